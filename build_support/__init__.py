@@ -1,0 +1,1 @@
+"""Build logic shared by setup.py and Bazel. It is not installed."""

@@ -1,0 +1,119 @@
+"""Builds the op library, the optional XLA library and the record of what they were built for."""
+
+import filecmp
+import json
+import platform
+import shutil
+import sys
+from pathlib import Path
+
+from build_support import cuda, settings, tensorflow_install
+from build_support.cuda import Cuda
+from build_support.settings import BuildError
+from build_support.steps import Step, run_all
+from build_support.tensorflow_install import TensorFlow
+from build_support.toolchain import XLA_INCLUDES, Toolchain
+
+LIBRARY = "libtf_roiops.so"
+XLA_LIBRARY = "libtf_roiops_xla.so"
+BUILD_INFO = "build_info.json"
+OUTPUTS = (LIBRARY, XLA_LIBRARY, BUILD_INFO)
+
+
+def build_info(tensorflow: TensorFlow, toolkit: Cuda | None) -> str:
+    """Returns what the loader needs to know before it loads anything."""
+    facts = {
+        "version": settings.package_version(),
+        "tensorflow": tensorflow.version,
+        "cuda": toolkit.version if toolkit else None,
+        "cuda_architectures": toolkit.architectures if toolkit else [],
+    }
+    return json.dumps(facts, indent=2) + "\n"
+
+
+def simd_variants() -> dict[str, list[str]]:
+    variants: dict[str, dict[str, list[str]]] = settings.sources()["SIMD_VARIANTS"]
+    if sys.platform != "linux" or platform.machine() not in variants:
+        raise BuildError(
+            f"tf_roiops builds on Linux for {' and '.join(variants)}, "
+            f"but this is {sys.platform} on {platform.machine()}."
+        )
+    return variants[platform.machine()]
+
+
+def reason_to_skip_xla(tensorflow: TensorFlow) -> str | None:
+    wanted = settings.switch("TF_ROIOPS_XLA")
+    if wanted is False:
+        return "TF_ROIOPS_XLA is 0"
+    if not settings.sources()["XLA_SOURCES"]:
+        return "there are no XLA sources"
+    if tensorflow.has_xla_headers:
+        return None
+    reason = f"TensorFlow {tensorflow.version} lacks the headers for it"
+    if wanted:
+        raise BuildError(f"TF_ROIOPS_XLA is 1, but {reason}.")
+    return reason
+
+
+def _objects(toolchain: Toolchain, with_cuda: bool) -> list[Step]:
+    """Lists the op library's objects, the slowest first so that the cores finish together."""
+    lists = settings.sources()
+    for_nvcc = lists["CUDA_SOURCES"] + lists["CUDA_HOST_SOURCES"] if with_cuda else []
+    return [
+        *map(toolchain.compile_with_nvcc, for_nvcc),
+        *map(toolchain.compile_with_tensorflow, lists["TENSORFLOW_SOURCES"]),
+        *map(toolchain.compile, lists["CPU_SOURCES"] + lists["CORE_SOURCES"]),
+        *(
+            toolchain.compile(source, flags, variant)
+            for variant, flags in simd_variants().items()
+            for source in lists["SIMD_SOURCES"]
+        ),
+    ]
+
+
+def _install(built: Path, target: Path) -> None:
+    if target.exists() and filecmp.cmp(built, target, shallow=False):
+        return
+    # Writing over a library would crash the processes that have it mapped; renaming does not.
+    partial = target.with_suffix(".partial.so")
+    shutil.copy(built, partial)
+    partial.replace(target)
+
+
+def build(package: Path, jobs: int) -> None:
+    """Brings `OUTPUTS` up to date in the folder `package`."""
+    tensorflow = tensorflow_install.require()
+    toolkit, no_cuda = cuda.find()
+    no_xla = reason_to_skip_xla(tensorflow)
+    print(f"Building against {tensorflow.distribution} {tensorflow.version}", flush=True)
+    if toolkit:
+        print(f"With CUDA {toolkit.version} (TF_ROIOPS_CUDA=0 builds without it)", flush=True)
+    else:
+        print(f"Without CUDA: {no_cuda}", flush=True)
+
+    toolchain = Toolchain(tensorflow, toolkit)
+    objects = _objects(toolchain, with_cuda=toolkit is not None)
+    xla_sources = [] if no_xla else settings.sources()["XLA_SOURCES"]
+    xla_objects = [toolchain.compile_with_tensorflow(s, XLA_INCLUDES) for s in xla_sources]
+    xla_errors = run_all(objects, jobs, optional=xla_objects)
+
+    library = toolchain.link(LIBRARY, objects, toolkit.link_flags() if toolkit else [])
+    run_all([library], jobs)
+    xla_flags = ["-Wl,-rpath,$ORIGIN", "-l:libtensorflow_cc.so.2"]
+    xla_library = toolchain.link(XLA_LIBRARY, [*xla_objects, library], xla_flags)
+    if xla_objects and not xla_errors:
+        xla_errors = run_all([], jobs, optional=[xla_library])
+    if xla_errors:
+        if settings.switch("TF_ROIOPS_XLA"):
+            raise xla_errors[0]
+        print(xla_errors[0], file=sys.stderr)
+        no_xla = "it failed to build (TF_ROIOPS_XLA=1 makes that an error)"
+
+    package.mkdir(parents=True, exist_ok=True)
+    _install(library.output, package / LIBRARY)
+    if no_xla:
+        print(f"Without the XLA library: {no_xla}")
+        (package / XLA_LIBRARY).unlink(missing_ok=True)
+    else:
+        _install(xla_library.output, package / XLA_LIBRARY)
+    (package / BUILD_INFO).write_text(build_info(tensorflow, toolkit))

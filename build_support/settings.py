@@ -1,0 +1,55 @@
+"""What a build is told: the lists in cc/sources.bzl, and the environment's switches."""
+
+import ast
+import os
+import re
+import shlex
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+class BuildError(Exception):
+    """A failure whose message tells the user what to do."""
+
+
+def sources() -> dict[str, Any]:
+    """Returns the assignments in cc/sources.bzl, whose literals are also Python's."""
+    module = ast.parse((ROOT / "cc" / "sources.bzl").read_text(encoding="utf-8"))
+    return {
+        ast.unparse(statement.targets[0]): ast.literal_eval(statement.value)
+        for statement in module.body
+        if isinstance(statement, ast.Assign)
+    }
+
+
+def package_version() -> str:
+    # Python 3.10 has no TOML parser.
+    project = (ROOT / "pyproject.toml").read_text(encoding="utf-8")
+    return str(re.findall(r'^version = "(.+)"$', project, re.MULTILINE)[0])
+
+
+def switch(name: str) -> bool | None:
+    """Reads a variable that is 0, 1, or unset to let the build decide."""
+    value = os.environ.get(name, "")
+    if value not in ("", "0", "1"):
+        raise BuildError(f"{name} must be 0, 1 or unset, but it is {value!r}.")
+    return value == "1" if value else None
+
+
+def words(name: str) -> list[str]:
+    return shlex.split(os.environ.get(name, ""))
+
+
+def compiler() -> list[str]:
+    return words("CXX") or ["c++"]
+
+
+def build_folder() -> Path:
+    return Path(os.environ.get("TF_ROIOPS_BUILD_DIR") or ROOT / ".build").resolve()
+
+
+def jobs() -> int:
+    # A file that includes TensorFlow takes a gigabyte or more to compile, hence the cap.
+    return int(os.environ.get("TF_ROIOPS_JOBS") or min(len(os.sched_getaffinity(0)), 8))
