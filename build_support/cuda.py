@@ -21,27 +21,22 @@ class Cuda:
     architectures: list[int]
 
     def command(self) -> list[str]:
-        """Returns nvcc with all its flags except the input, the output and the warnings."""
-        lists = settings.sources()
+        """Returns nvcc with its host compiler and its targets."""
         host_compiler = [word for word in settings.compiler() if not word.startswith("-")][-1]
         newest = self.architectures[-1]
         return [
             self.nvcc,
             f"-ccbin={shutil.which(host_compiler) or host_compiler}",
-            *lists["NVCC_FLAGS"],
-            *(f"-Xcompiler={flag}" for flag in lists["COMPILE_FLAGS"] if flag.startswith("-f")),
             *(f"-gencode=arch=compute_{a},code=sm_{a}" for a in self.architectures),
             f"-gencode=arch=compute_{newest},code=compute_{newest}",
             "-Wno-deprecated-gpu-targets",
-            "-DTF_ROIOPS_CUDA",
-            "-I.",
         ]
 
     def link_flags(self) -> list[str]:
         """Links the runtime statically and privately, so that the library loads without CUDA."""
         # Toolkits are laid out in several ways, and nvcc knows its own.
         plan = subprocess.run(
-            [*self.command()[:2], "--dryrun", "unused.o"], capture_output=True, text=True
+            [*self.command(), "--dryrun", "unused.o"], capture_output=True, text=True
         ).stderr
         folders = shlex.split(" ".join(re.findall(r"^#\$ LIBRARIES=(.*)$", plan, re.MULTILINE)))
         hide = "-Wl,--exclude-libs,libcudart_static.a"

@@ -22,6 +22,15 @@ def _compiler_version() -> str:
         raise BuildError(f"A C++17 compiler is needed; install one or set CXX. {error}") from None
 
 
+def _fast_linker() -> list[str]:
+    """GNU ld takes 14 s to read TensorFlow's libraries, where gold takes under 2."""
+    for flag in ("-fuse-ld=gold", "-fuse-ld=lld"):
+        trial = subprocess.run([*settings.compiler(), flag, "-Wl,--version"], capture_output=True)
+        if trial.returncode == 0:
+            return [flag]
+    return []
+
+
 def _cached_abi_flags(tensorflow: TensorFlow) -> list[str]:
     cache = settings.build_folder() / f"{digest(repr(tensorflow).encode())}-flags.json"
     if not cache.exists():
@@ -30,22 +39,41 @@ def _cached_abi_flags(tensorflow: TensorFlow) -> list[str]:
     return list(json.loads(cache.read_text()))
 
 
+def string_abi(tensorflow_flags: list[str]) -> list[str]:
+    """Returns the flag that every source needs, to lay out std::string as TensorFlow does."""
+    return [flag for flag in tensorflow_flags if "CXX11_ABI" in flag]
+
+
+def warning_flags() -> list[str]:
+    strict = ["-Werror"] if settings.switch("TF_ROIOPS_WERROR") else []
+    return [*settings.sources()["WARNING_FLAGS"], *strict]
+
+
+def nvcc_command(cuda: Cuda, tensorflow_flags: list[str]) -> list[str]:
+    lists = settings.sources()
+    host_flags = [flag for flag in lists["COMPILE_FLAGS"] if flag.startswith("-f")]
+    return [
+        *cuda.command(),
+        *lists["NVCC_FLAGS"],
+        *(f"-Xcompiler={flag}" for flag in host_flags + warning_flags()),
+        *(["--Werror=all-warnings"] if settings.switch("TF_ROIOPS_WERROR") else []),
+        *string_abi(tensorflow_flags),
+        "-DTF_ROIOPS_CUDA",
+        "-I.",
+    ]
+
+
 class Toolchain:
     def __init__(self, tensorflow: TensorFlow, cuda: Cuda | None) -> None:
-        lists = settings.sources()
         self._tensorflow = tensorflow
         self._cuda = cuda
         self._compiler_version = _compiler_version()
         self._tensorflow_flags = _cached_abi_flags(tensorflow)
-        # Every source must agree with TensorFlow on the layout of std::string.
-        self._string_abi = [flag for flag in self._tensorflow_flags if "CXX11_ABI" in flag]
-        self._strict = bool(settings.switch("TF_ROIOPS_WERROR"))
-        self._warnings = lists["WARNING_FLAGS"] + ["-Werror"] * self._strict
         self._cxx = [
             *settings.compiler(),
-            *lists["COMPILE_FLAGS"],
-            *self._warnings,
-            *self._string_abi,
+            *settings.sources()["COMPILE_FLAGS"],
+            *warning_flags(),
+            *string_abi(self._tensorflow_flags),
             *(["-DTF_ROIOPS_CUDA"] if cuda else []),
             "-I.",
             *settings.words("CXXFLAGS"),
@@ -63,12 +91,7 @@ class Toolchain:
 
     def compile_with_nvcc(self, source: str) -> Step:
         assert self._cuda is not None
-        command = [
-            *self._cuda.command(),
-            *self._string_abi,
-            *(f"-Xcompiler={flag}" for flag in self._warnings),
-            *(["--Werror=all-warnings"] if self._strict else []),
-        ]
+        command = nvcc_command(self._cuda, self._tensorflow_flags)
         return self._object(source, source, command, self._cuda.version)
 
     def link(self, name: str, parts: Sequence[Step], flags: Sequence[str]) -> Step:
@@ -76,6 +99,7 @@ class Toolchain:
         command = [
             *settings.compiler(),
             "-shared",
+            *_fast_linker(),
             f"-Wl,-soname,{name}",
             "-Wl,-z,defs",
             *settings.words("LDFLAGS"),
