@@ -1,0 +1,63 @@
+# Every target makes its own Python environment. See docs/building.md.
+
+PYTHON ?= python3
+VENV ?= .venv
+TENSORFLOW ?= tensorflow>=2.19,<2.23
+CLANG_FORMAT ?= clang-format
+# For test-tensorflow.
+DISTRIBUTION = tensorflow
+
+BIN = $(VENV)/bin
+CPP_FILES = $(shell find $(wildcard cc tests benchmarks) -name '*.h' -o -name '*.cc' -o -name '*.cu' -o -name '*.cuh')
+
+.PHONY: build demo benchmark test test-slow test-tensorflow test-bazel lint format clean
+# The build is parallel by itself, and two runs of pip must not share an environment.
+.NOTPARALLEL:
+
+build: $(VENV)/.ready
+	$(BIN)/python setup.py --quiet build_ext --inplace
+
+demo: build $(VENV)/.extra-demo
+	$(BIN)/python examples/demo.py $(ARGS)
+
+benchmark: build $(VENV)/.extra-test
+	$(BIN)/python -m benchmarks $(ARGS)
+
+test: build $(VENV)/.extra-test
+	$(BIN)/python -m pytest -m "not slow" $(ARGS)
+
+test-slow: build $(VENV)/.extra-test
+	$(BIN)/python -m pytest -m slow $(ARGS)
+
+test-tensorflow:
+	$(if $(VERSION),,$(error Give a version: make test-tensorflow DISTRIBUTION=tensorflow-cpu VERSION=2.19))
+	$(MAKE) test VENV=.build/$(DISTRIBUTION)-$(VERSION) TENSORFLOW='$(DISTRIBUTION)==$(VERSION).*'
+
+test-bazel: export PYTHON_BIN_PATH = $(abspath $(BIN))/python
+test-bazel: $(VENV)/.extra-test
+	bazel build //:package
+	bazel test //... $(ARGS)
+
+lint: $(VENV)/.extra-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	@$(CLANG_FORMAT) --dry-run --Werror $(CPP_FILES) && echo "clang-format: no changes"
+
+format: $(VENV)/.extra-lint
+	$(BIN)/ruff check --select I --fix .
+	$(BIN)/ruff format .
+	@$(CLANG_FORMAT) -i $(CPP_FILES)
+
+clean:
+	rm -rf .build dist *.egg-info tf_roiops/*.so tf_roiops/build_info.json
+
+$(VENV)/.ready:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --upgrade setuptools '$(TENSORFLOW)'
+	touch $@
+
+# The build comes first because pip would run it without showing progress or warnings.
+$(VENV)/.extra-%: $(VENV)/.ready pyproject.toml | build
+	$(BIN)/python -m pip install --quiet --no-build-isolation --editable '.[$*]'
+	touch $@
