@@ -8,6 +8,7 @@ CLANG_FORMAT ?= clang-format
 DISTRIBUTION = tensorflow
 
 BIN = $(VENV)/bin
+BUILD = $(BIN)/python setup.py --quiet build_ext --inplace
 CPP_FILES = $(shell find $(wildcard cc tests benchmarks) -name '*.h' -o -name '*.cc' -o -name '*.cu' -o -name '*.cuh')
 
 .PHONY: build demo benchmark test test-slow test-tensorflow test-bazel lint format clean
@@ -15,7 +16,7 @@ CPP_FILES = $(shell find $(wildcard cc tests benchmarks) -name '*.h' -o -name '*
 .NOTPARALLEL:
 
 build: $(VENV)/.ready
-	$(BIN)/python setup.py --quiet build_ext --inplace
+	$(BUILD)
 
 demo: build $(VENV)/.extra-demo
 	$(BIN)/python examples/demo.py $(ARGS)
@@ -58,6 +59,7 @@ $(VENV)/.ready:
 	touch $@
 
 # The build comes first because pip would run it without showing progress or warnings.
-$(VENV)/.extra-%: $(VENV)/.ready pyproject.toml | build
+$(VENV)/.extra-%: $(VENV)/.ready pyproject.toml
+	$(BUILD)
 	$(BIN)/python -m pip install --quiet --no-build-isolation --editable '.[$*]'
 	touch $@
