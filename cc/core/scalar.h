@@ -1,0 +1,122 @@
+// Element types and the arithmetic that the CPU and CUDA share.
+#pragma once
+
+#include <cstdint>
+
+#ifdef __CUDACC__
+#define TF_ROIOPS_INLINE __host__ __device__ __forceinline__
+#else
+// Always inlined, so that no copy compiled for a newer processor reaches the linker.
+#define TF_ROIOPS_INLINE inline __attribute__((always_inline))
+#endif
+
+namespace tf_roiops {
+
+enum class DType { kFloat16, kBFloat16, kFloat32, kFloat64, kInt32, kInt64 };
+
+struct Float16 {
+  uint16_t bits;
+};
+struct BFloat16 {
+  uint16_t bits;
+};
+
+// The type of positions, weights and sums for elements of type T. Templates call it P.
+template <class T>
+struct Precision {
+  using Type = float;
+};
+template <>
+struct Precision<double> {
+  using Type = double;
+};
+template <class T>
+using PrecisionOf = typename Precision<T>::Type;
+
+TF_ROIOPS_INLINE DType PrecisionFor(DType dtype) {
+  return dtype == DType::kFloat64 ? dtype : DType::kFloat32;
+}
+
+TF_ROIOPS_INLINE int64_t SizeOf(DType dtype) {
+  if (dtype == DType::kFloat16 || dtype == DType::kBFloat16) return 2;
+  return dtype == DType::kFloat32 || dtype == DType::kInt32 ? 4 : 8;
+}
+
+template <class T>
+TF_ROIOPS_INLINE T Min(T a, T b) {
+  return b < a ? b : a;
+}
+template <class T>
+TF_ROIOPS_INLINE T Max(T a, T b) {
+  return a < b ? b : a;
+}
+template <class T>
+TF_ROIOPS_INLINE T Clamp(T value, T low, T high) {
+  return Min(Max(value, low), high);
+}
+TF_ROIOPS_INLINE int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
+TF_ROIOPS_INLINE int64_t RoundUp(int64_t a, int64_t b) { return CeilDiv(a, b) * b; }
+
+// False for NaN.
+template <class P>
+TF_ROIOPS_INLINE bool IsFinite(P value) {
+  return value - value == 0;
+}
+
+// These two take values that fit an int. Unlike floor(), they need no library call on SSE2.
+template <class P>
+TF_ROIOPS_INLINE int FloorToInt(P value) {
+  const int whole = static_cast<int>(value);
+  return whole - (value < static_cast<P>(whole));
+}
+template <class P>
+TF_ROIOPS_INLINE int CeilToInt(P value) {
+  return -FloorToInt(-value);
+}
+
+// Indexes everything that comes as a (y, x) pair.
+enum Axis { kY = 0, kX = 1 };
+
+// The integers in [begin, end).
+struct Span {
+  int begin, end;
+
+  TF_ROIOPS_INLINE int size() const { return end - begin; }
+  TF_ROIOPS_INLINE bool empty() const { return end <= begin; }
+  TF_ROIOPS_INLINE bool Contains(int value) const { return value >= begin && value < end; }
+  TF_ROIOPS_INLINE Span Within(Span other) const {
+    return {Max(begin, other.begin), Min(end, other.end)};
+  }
+};
+
+// The first integer of `span` that meets `holds`, which stays true from there on; else its end.
+template <class Predicate>
+TF_ROIOPS_INLINE int FirstWhere(Span span, Predicate holds) {
+  while (!span.empty()) {
+    const int middle = span.begin + span.size() / 2;
+    span = holds(middle) ? Span{span.begin, middle} : Span{middle + 1, span.end};
+  }
+  return span.begin;
+}
+
+// A position between two pixels of one axis.
+template <class P>
+struct Lerp {
+  int pixel[2];
+  P weight[2];
+  // The weights' right-hand derivatives by the position.
+  P slope[2];
+};
+
+// Holds the position within an axis of `size` > 0 pixels.
+template <class P>
+TF_ROIOPS_INLINE Lerp<P> LerpClamped(P position, int size) {
+  const P last = static_cast<P>(size - 1);
+  const P held = Clamp(position, P(0), last);
+  const int low = static_cast<int>(held);
+  const P fraction = held - static_cast<P>(low);
+  const P slope = position >= 0 && position < last ? 1 : 0;
+  return {{low, Min(low + 1, size - 1)}, {1 - fraction, fraction}, {-slope, slope}};
+}
+
+}  // namespace tf_roiops

@@ -1,0 +1,58 @@
+#include "cc/cpu/instruction_sets.h"
+
+#include <atomic>
+
+namespace tf_roiops::cpu {
+namespace {
+
+// Each set includes the one before it.
+int CountUsable() {
+#if defined(__x86_64__)
+  __builtin_cpu_init();
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return 1;
+#if defined(TF_ROIOPS_EMULATE_AVX512)
+  return 3;
+#endif
+  return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                 __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")
+             ? 3
+             : 2;
+#else
+  return 1;
+#endif
+}
+
+const int kUsable = CountUsable();
+std::atomic<int> active{kUsable - 1};
+
+}  // namespace
+
+#define TF_ROIOPS_MICROKERNELS_OF(isa)                                    \
+  Microkernels<P> {                                                       \
+    isa::MakeAverageKernels<P>(dtype), isa::MakeMaximumKernels<P>(dtype), \
+        isa::MakeConvertKernels<P>(dtype)                                 \
+  }
+
+template <class P>
+Microkernels<P> ActiveMicrokernels(DType dtype) {
+#if defined(__x86_64__)
+  if (active == 2) return TF_ROIOPS_MICROKERNELS_OF(avx512);
+  if (active == 1) return TF_ROIOPS_MICROKERNELS_OF(avx2);
+#endif
+  return TF_ROIOPS_MICROKERNELS_OF(baseline);
+}
+template Microkernels<float> ActiveMicrokernels(DType);
+template Microkernels<double> ActiveMicrokernels(DType);
+
+extern "C" const char* tf_roiops_instruction_set_name(int index) {
+  static constexpr const char* kNames[] = {"baseline", "avx2", "avx512"};
+  return index >= 0 && index < kUsable ? kNames[index] : nullptr;
+}
+
+extern "C" int tf_roiops_instruction_set() { return active; }
+
+extern "C" void tf_roiops_use_instruction_set(int index) {
+  if (tf_roiops_instruction_set_name(index)) active = index;
+}
+
+}  // namespace tf_roiops::cpu

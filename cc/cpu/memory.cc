@@ -1,0 +1,65 @@
+#include "cc/cpu/memory.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <new>
+
+namespace tf_roiops::cpu {
+
+void PrepareToWrite([[maybe_unused]] void* data, [[maybe_unused]] int64_t bytes,
+                    [[maybe_unused]] const Host& host) {
+#ifdef MADV_HUGEPAGE
+  constexpr int64_t kHugePage = 2 << 20;
+  constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which older headers lack.
+  if (bytes < 2 * kHugePage) return;
+  const int64_t page = sysconf(_SC_PAGESIZE), address = reinterpret_cast<intptr_t>(data);
+  const int64_t begin = RoundUp(address, page), end = (address + bytes) / page * page;
+  const auto at = [](int64_t place) { return reinterpret_cast<void*>(place); };
+  // Memory that the allocator has handed out before is mapped to its end.
+  unsigned char mapped = 0;
+  if (mincore(at(end - page), page, &mapped) == 0 && (mapped & 1)) return;
+  // Both calls are hints: where they fail, the pages arrive as they are written.
+  madvise(at(begin), end - begin, MADV_HUGEPAGE);
+  const int64_t first = begin / kHugePage * kHugePage;
+  const int64_t pieces = CeilDiv(end - first, kHugePage);
+  host.ParallelFor(pieces, [&](int64_t task, int) {
+    // The two ragged ends are made of small pages and take longest, so they start first.
+    const int64_t piece = first + (task + pieces - 1) % pieces * kHugePage;
+    const int64_t from = Max(piece, begin);
+    madvise(at(from), Min(piece + kHugePage, end) - from, kPopulateWrite);
+  });
+#endif
+}
+
+void FillWithZeros(void* data, int64_t bytes, const Host& host) {
+  host.For(bytes).ParallelRuns(bytes, [&](int64_t begin, int64_t end, int) {
+    std::memset(static_cast<char*>(data) + begin, 0, end - begin);
+  });
+}
+
+void FillWithNan(void* data, DType dtype, int64_t count) {
+  if (dtype == DType::kFloat64) {
+    std::fill_n(static_cast<double*>(data), count, NAN);
+  } else if (dtype == DType::kFloat32) {
+    std::fill_n(static_cast<float*>(data), count, NAN);
+  } else {
+    std::fill_n(static_cast<uint16_t*>(data), count, 0x7fc0);  // NaN in both 16-bit types.
+  }
+}
+
+// glibc's own aligned allocation cannot reuse a freed block of the same size, so with it the heap
+// would grow, and fault, for many calls.
+void* AllocateAligned(int64_t bytes) {
+  void* block = std::malloc(bytes + kCacheLine);
+  if (!block) throw std::bad_alloc();
+  void** aligned =
+      reinterpret_cast<void**>(RoundUp(reinterpret_cast<intptr_t>(block) + 1, kCacheLine));
+  aligned[-1] = block;
+  return aligned;
+}
+
+}  // namespace tf_roiops::cpu

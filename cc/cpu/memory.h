@@ -1,0 +1,59 @@
+// Scratch buffers, and making fresh memory cheap to write.
+#pragma once
+
+#include <cstdlib>
+#include <memory>
+
+#include "cc/cpu/host.h"
+
+namespace tf_roiops::cpu {
+
+constexpr int kCacheLine = 64;
+
+// An element of a tensor whose type is known only at run time.
+inline const void* Advance(const void* data, DType dtype, int64_t elements) {
+  return static_cast<const char*>(data) + elements * SizeOf(dtype);
+}
+inline void* Advance(void* data, DType dtype, int64_t elements) {
+  return static_cast<char*>(data) + elements * SizeOf(dtype);
+}
+
+// Maps the pages of a large buffer that is about to be overwritten, as huge pages where Linux has
+// them. A fault for every 4 kB would cost more than the arithmetic of most ops.
+void PrepareToWrite(void* data, int64_t bytes, const Host& host);
+
+// Streaming stores pay when a tensor will not stay in cache and is written in whole cache lines.
+inline bool IsWorthStreaming(const void* data, int64_t bytes, int64_t bytes_per_run) {
+  return bytes >= 8 << 20 && (reinterpret_cast<intptr_t>(data) | bytes_per_run) % kCacheLine == 0;
+}
+
+void FillWithZeros(void* data, int64_t bytes, const Host& host);
+void FillWithNan(void* data, DType dtype, int64_t count);
+
+void* AllocateAligned(int64_t bytes);
+
+// Uninitialised and aligned to a cache line.
+template <class T>
+class Scratch {
+ public:
+  // Keeps the contents only if it need not grow.
+  T* Reserve(int64_t count) {
+    if (count > capacity_) {
+      data_.reset();
+      capacity_ = 0;
+      data_.reset(static_cast<T*>(AllocateAligned(count * sizeof(T))));
+      capacity_ = count;
+    }
+    return data();
+  }
+  T* data() const { return data_.get(); }
+
+ private:
+  struct Free {
+    void operator()(void* data) const { std::free(static_cast<void**>(data)[-1]); }
+  };
+  std::unique_ptr<T, Free> data_;
+  int64_t capacity_ = 0;
+};
+
+}  // namespace tf_roiops::cpu

@@ -1,0 +1,111 @@
+// The inner loops, compiled once for each instruction set. They know no geometry: they are given
+// addresses and weights, and stream through channels. `void*` data has the features' type, and
+// offsets and strides count elements.
+#pragma once
+
+#include "cc/core/scalar.h"
+
+namespace tf_roiops::cpu {
+
+// Sums that a microkernel adds to need this many spare elements after the last channel.
+constexpr int kWidestVector = 16;
+
+// Part of a tensor. `end` is the end of the whole, up to which wide loads may run over.
+struct Source {
+  const void *data, *end;
+};
+
+template <class P>
+struct Tap {
+  int64_t offset;
+  P weight;
+};
+
+// Neighbouring bins that share their row taps. Bin j is those crossed with the column taps from
+// starts[j] to starts[j + 1]: offsets add and weights multiply.
+template <class P>
+struct BinRow {
+  const Tap<P>* rows;
+  int row_count;
+  const Tap<P>* columns;
+  const int* starts;
+  int bins;
+};
+
+template <class P>
+struct AverageKernels {
+  // Bin j goes to out + j * bin_stride.
+  void (*gather)(const BinRow<P>& row, Source map, int channels, void* out, int64_t bin_stride,
+                 bool stream);
+  // The same, from a map whose channels lie `channel_stride` apart.
+  void (*gather_strided)(const BinRow<P>& row, Source map, int64_t channel_stride, int channels,
+                         void* out, int64_t bin_stride);
+  // The adjoint of gather.
+  void (*scatter)(const BinRow<P>& row, Source grad, int64_t bin_stride, int channels, P* sums);
+  // The first bin's dot product with `grad`.
+  P (*dot)(const BinRow<P>& row, Source map, int64_t channel_stride, int channels, Source grad);
+};
+
+// A sample's place along one axis, for maxima. A whole pixel uses only index 0.
+template <class P>
+struct Candidate {
+  int64_t offset[2];
+  P weight[2];
+  // In the sums of a backward pass; negative where the pixel belongs to another tile.
+  int64_t sum_offset[2];
+  // Stands for a run of samples off the map, which take part as 0.
+  bool outside;
+};
+
+// As BinRow, with candidates in row-major order.
+template <class P>
+struct CandidateRow {
+  const Candidate<P>* rows;
+  int row_count;
+  const Candidate<P>* columns;
+  const int* starts;
+  int bins;
+  bool whole_pixels;
+};
+
+template <class P>
+struct MaximumKernels {
+  void (*pool)(const CandidateRow<P>& row, Source map, int channels, void* out, bool stream);
+  // Finds each maximum again, and adds the bin's gradient there.
+  void (*scatter)(const CandidateRow<P>& row, Source map, Source grad, int64_t bin_stride,
+                  int channels, P* sums);
+};
+
+// `count` runs of `length` elements.
+struct Runs {
+  int64_t count, length, from_stride, to_stride;
+};
+
+template <class P>
+struct ConvertKernels {
+  int lanes;
+  void (*widen)(Source from, P* to, Runs runs);
+  void (*narrow)(const P* from, void* to, Runs runs, bool stream);
+};
+
+template <class P>
+struct Microkernels {
+  AverageKernels<P> average;
+  MaximumKernels<P> maximum;
+  ConvertKernels<P> convert;
+};
+
+#define TF_ROIOPS_DECLARE_MICROKERNELS(isa)          \
+  namespace isa {                                    \
+  template <class P>                                 \
+  AverageKernels<P> MakeAverageKernels(DType dtype); \
+  template <class P>                                 \
+  MaximumKernels<P> MakeMaximumKernels(DType dtype); \
+  template <class P>                                 \
+  ConvertKernels<P> MakeConvertKernels(DType dtype); \
+  }
+TF_ROIOPS_DECLARE_MICROKERNELS(baseline)
+TF_ROIOPS_DECLARE_MICROKERNELS(avx2)
+TF_ROIOPS_DECLARE_MICROKERNELS(avx512)
+
+}  // namespace tf_roiops::cpu

@@ -1,0 +1,160 @@
+"""Box layouts and formats. The native ops read dense layouts themselves, in xyxy order."""
+
+import dataclasses
+import functools
+import warnings
+from typing import Any
+
+import tensorflow as tf
+
+from tf_roiops import _arguments as arguments
+from tf_roiops._arguments import TensorLike
+
+BOX_FORMATS = (
+    "xyxy",
+    "yxyx",
+    "xywh",
+    "center_xywh",
+    "center_yxhw",
+    "rel_xyxy",
+    "rel_yxyx",
+    "rel_xywh",
+    "rel_center_xywh",
+)
+
+
+@dataclasses.dataclass
+class Boxes:
+    """Boxes in a dense layout, and the way back to the layout that they came in."""
+
+    coordinates: tf.Tensor
+    box_indices: list[tf.Tensor]
+    boxes_per_image: list[tf.Tensor]
+    ragged_like: tf.RaggedTensor | None = None
+    from_list: bool = False
+
+    def flatten(self, per_box: TensorLike, rank: int) -> TensorLike:
+        """Lays out an argument that has `rank` dimensions for each box as the boxes now are."""
+        if self.ragged_like is not None and isinstance(per_box, tf.RaggedTensor):
+            return _dense_rows(per_box)
+        if self.from_list and _is_list_of_arrays(per_box, rank + 1):
+            return tf.concat(list(per_box), 0)
+        return per_box
+
+    def restore(self, pooled: tf.Tensor) -> tf.Tensor | tf.RaggedTensor:
+        return pooled if self.ragged_like is None else self.ragged_like.with_values(pooled)
+
+
+def read(
+    boxes: TensorLike,
+    dtype: tf.DType,
+    columns: int,
+    box_indices: TensorLike | None,
+    boxes_per_image: TensorLike | None,
+) -> Boxes:
+    """Takes boxes of `columns` coordinates in any layout."""
+    ragged = isinstance(boxes, tf.RaggedTensor)
+    if not ragged and not _is_list_of_arrays(boxes, 2):
+        return Boxes(
+            _coordinates(boxes, dtype, columns),
+            arguments.indices("box_indices", box_indices),
+            arguments.indices("boxes_per_image", boxes_per_image),
+        )
+    if box_indices is not None or boxes_per_image is not None:
+        raise ValueError(
+            "Ragged boxes and lists of boxes already say which image each box belongs to: "
+            "leave out box_indices and boxes_per_image."
+        )
+    if ragged:
+        if boxes.shape.rank not in (None, 3):
+            raise ValueError(
+                f"Ragged boxes must have shape [B, None, {columns}], got {boxes.shape}."
+            )
+        coordinates = _coordinates(_dense_rows(boxes, columns), dtype, columns)
+        return Boxes(coordinates, [], [boxes.row_lengths()], ragged_like=boxes)
+    parts = [_coordinates(part, dtype, columns) for part in boxes]
+    for image, part in enumerate(parts):
+        if not part.shape.is_compatible_with([None, columns]):
+            raise ValueError(f"boxes[{image}] must have shape [N, {columns}], got {part.shape}.")
+    counts = [_row_count(part) for part in parts]
+    return Boxes(tf.concat(parts, 0), [], [tf.stack(counts)], from_list=True)
+
+
+def to_xyxy(boxes: tf.Tensor, box_format: str, image_size: TensorLike | None) -> tf.Tensor:
+    """Converts the last four columns, and keeps an index column."""
+    box_format = arguments.choice("box_format", box_format, BOX_FORMATS)
+    if box_format == "xyxy":
+        return boxes
+    if not boxes.shape[-1:].is_compatible_with([4]) and boxes.shape[-1:] != [5]:
+        return boxes  # For the op to refuse, with the shape that the user gave.
+    first, second, third, fourth = tf.unstack(boxes[..., -4:], num=4, axis=-1)
+    swapped = "yx" in box_format.replace("xyxy", "")
+    x, y, x2, y2 = (second, first, fourth, third) if swapped else (first, second, third, fourth)
+    if box_format.startswith("rel_"):
+        height, width = _image_size(image_size, box_format, boxes.dtype)
+        x, y, x2, y2 = x * width, y * height, x2 * width, y2 * height
+    if "center" in box_format:
+        x, y, x2, y2 = x - x2 / 2, y - y2 / 2, x + x2 / 2, y + y2 / 2
+    elif "wh" in box_format:
+        x2, y2 = x + x2, y + y2
+    return tf.concat([boxes[..., :-4], tf.stack([x, y, x2, y2], -1)], -1)
+
+
+def _image_size(image_size: TensorLike | None, box_format: str, dtype: tf.DType) -> Any:
+    if image_size is None:
+        raise ValueError(f"box_format={box_format!r} needs image_size=(height, width).")
+    if isinstance(image_size, tf.TensorShape):
+        image_size = image_size.as_list()
+    size = arguments.real_tensor("image_size", image_size)
+    if not size.shape.is_compatible_with([2]):
+        raise ValueError(f"image_size must be (height, width), got shape {size.shape}.")
+    return tf.unstack(tf.cast(size, dtype), num=2)
+
+
+def _is_list_of_arrays(value: Any, rank: int) -> bool:
+    """Tells a list with an array for each image from a nested list that spells out one array."""
+    if not isinstance(value, list | tuple):
+        return False
+    shapes = (tf.TensorShape(item.shape) for item in value if hasattr(item, "shape"))
+    return any(shape.rank is None or shape.rank >= rank for shape in shapes)
+
+
+def _row_count(tensor: tf.Tensor) -> int | tf.Tensor:
+    known = tf.compat.dimension_value(tensor.shape[0])
+    return tf.shape(tensor)[0] if known is None else known
+
+
+def _dense_rows(ragged: tf.RaggedTensor, columns: int | None = None) -> tf.Tensor:
+    rows = ragged.values
+    if not isinstance(rows, tf.RaggedTensor):
+        return rows
+    # tf.ragged.constant makes every dimension ragged unless told otherwise.
+    dense = rows.to_tensor(shape=None if columns is None else [None, columns])
+    lengths = rows.row_lengths()
+    checks = [tf.debugging.assert_equal(tf.size(dense), tf.size(rows.flat_values), _UNEVEN)]
+    if columns is not None:
+        checks.append(tf.debugging.assert_equal(lengths, tf.cast(columns, lengths.dtype), _UNEVEN))
+    with tf.control_dependencies(checks):
+        return tf.identity(dense)
+
+
+_UNEVEN = "boxes, offsets and levels may be ragged only in the number of boxes per image"
+
+
+def _coordinates(value: TensorLike, dtype: tf.DType, columns: int) -> tf.Tensor:
+    tensor = arguments.real_tensor("boxes", value, dtype)
+    if tensor.dtype in (tf.float16, tf.bfloat16):
+        _warn_of_rounded_boxes()
+    if tensor is not value and tensor.shape == [0]:
+        tensor = tf.reshape(tensor, [0, columns])
+    return arguments.cast(tensor, dtype)
+
+
+@functools.cache
+def _warn_of_rounded_boxes() -> None:
+    warnings.warn(
+        "tf_roiops got boxes in 16-bit floats, which have already lost pixels (bfloat16 holds "
+        "1001.3 as 1000). Keep boxes in float32. Under mixed precision, pass autocast=False to "
+        "the subclassed layers and models that hand them on.",
+        stacklevel=6,
+    )

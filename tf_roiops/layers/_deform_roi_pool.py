@@ -1,0 +1,128 @@
+"""Deformable RoI pooling that learns its own offsets."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tf_roiops import _arguments as arguments
+from tf_roiops._arguments import Pair, TensorLike
+from tf_roiops._ops.box_op import Pooled
+from tf_roiops._ops.pooling import deform_ps_roi_pool
+from tf_roiops.layers._base import NativeLayer, register
+
+
+@register
+class DeformRoIPool(NativeLayer):
+    """Pools, predicts an offset for each bin from the result, and pools again with the offsets.
+
+    Called as `layer(features, boxes)`. The predictor reads the first result flattened as (row,
+    column, channel), in either data format. Its last layer starts at zero, and gives an (x, y) pair
+    for each bin and then, if `modulated`, a logit for each bin. The weights are each dense layer's
+    kernel and bias, in order.
+
+    Args:
+        hidden_units: The width of each of the predictor's ReLU layers.
+        modulated: Whether to scale each bin by a predicted sigmoid, which starts at 0.5.
+
+    The other arguments are those of `tf_roiops.deform_ps_roi_pool`.
+    """
+
+    def __init__(
+        self,
+        output_size: Pair,
+        spatial_scale: float = 1.0,
+        sampling_ratio: Pair = 4,
+        offset_scale: float = 0.1,
+        hidden_units: Sequence[int] = (1024, 1024),
+        modulated: bool = False,
+        *,
+        box_format: str = "xyxy",
+        data_format: str = "channels_last",
+        **kwargs: Any,
+    ) -> None:
+        options = {
+            "output_size": output_size,
+            "spatial_scale": spatial_scale,
+            "sampling_ratio": sampling_ratio,
+            "offset_scale": offset_scale,
+            "hidden_units": [arguments.integer("hidden_units", units) for units in hidden_units],
+            "modulated": arguments.flag("modulated", modulated),
+            "box_format": box_format,
+            "data_format": data_format,
+        }
+        super().__init__(options, **kwargs)
+        self._rows, self._columns = arguments.pair("output_size", output_size)
+        self._channels_first = arguments.is_channels_first(data_format)
+        self.hidden = [
+            keras.layers.Dense(units, "relu", dtype=self.dtype_policy, name=f"hidden_{index}")
+            for index, units in enumerate(self.hidden_units)
+        ]
+        self.predictor = keras.layers.Dense(
+            self._rows * self._columns * (3 if modulated else 2),
+            kernel_initializer="zeros",
+            dtype=self.dtype_policy,
+            name="predictor",
+        )
+
+    def build(self, features_shape: Sequence[int | None]) -> None:
+        channels = features_shape[1 if self._channels_first else -1]
+        if len(features_shape) != 4 or channels is None:
+            raise ValueError(
+                f"features must have rank 4 and a known number of channels, got {features_shape}."
+            )
+        self._channels = channels
+        width = self._rows * self._columns * channels
+        for dense in (*self.hidden, self.predictor):
+            dense.build((None, width))
+            width = dense.units
+
+    def call(
+        self,
+        features: TensorLike,
+        boxes: TensorLike,
+        box_indices: TensorLike | None = None,
+        boxes_per_image: TensorLike | None = None,
+        image_size: TensorLike | None = None,
+    ) -> Pooled:
+        image = arguments.feature_map(self._cast_features(features), self._channels_first)
+
+        def pool(offsets: TensorLike | None) -> Pooled:
+            return deform_ps_roi_pool(
+                image,
+                boxes,
+                offsets,
+                **self._options("output_size", "spatial_scale", "sampling_ratio", "offset_scale"),
+                group_size=1,
+                box_indices=box_indices,
+                boxes_per_image=boxes_per_image,
+                box_format=self.box_format,
+                image_size=image_size,
+            )
+
+        plain = pool(None)
+        offsets, logits = self._predict(_rows_of(plain))
+        moved = _rows_of(pool(offsets))
+        if logits is not None:
+            moved *= tf.sigmoid(logits)
+        if self._channels_first:
+            moved = arguments.channels_to_front(moved)
+        return plain.with_values(moved) if isinstance(plain, tf.RaggedTensor) else moved
+
+    def _predict(self, pooled: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor | None]:
+        bins = self._rows * self._columns
+        hidden = tf.reshape(pooled, [-1, bins * self._channels])
+        for dense in (*self.hidden, self.predictor):
+            hidden = dense(hidden)
+
+        def per_bin(values: tf.Tensor, depth: int) -> tf.Tensor:
+            shaped = tf.reshape(values, tf.concat([tf.shape(pooled)[:-1], [depth]], 0))
+            return tf.ensure_shape(shaped, pooled.shape[:-1] + [depth])
+
+        logits = per_bin(hidden[:, 2 * bins :], 1) if self.modulated else None
+        return per_bin(hidden[:, : 2 * bins], 2), logits
+
+
+def _rows_of(pooled: Pooled) -> tf.Tensor:
+    return pooled.values if isinstance(pooled, tf.RaggedTensor) else pooled
