@@ -14,6 +14,10 @@ CPU_SOURCES = [
     "cc/cpu/box_maximum.cc",
     "cc/cpu/box_reader.cc",
     "cc/cpu/box_tiles.cc",
+    "cc/cpu/conv_call.cc",
+    "cc/cpu/conv_filter_gradient.cc",
+    "cc/cpu/conv_forward.cc",
+    "cc/cpu/conv_input_gradients.cc",
     "cc/cpu/host.cc",
     "cc/cpu/instruction_sets.cc",
     "cc/cpu/memory.cc",
@@ -24,7 +28,9 @@ CPU_SOURCES = [
 SIMD_SOURCES = [
     "cc/cpu/simd/average.cc",
     "cc/cpu/simd/convert.cc",
+    "cc/cpu/simd/matrix.cc",
     "cc/cpu/simd/maximum.cc",
+    "cc/cpu/simd/sample.cc",
 ]
 
 SIMD_VARIANTS = {

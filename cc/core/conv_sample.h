@@ -14,6 +14,18 @@ struct ConvSample {
   SampleState state;
   Lerp<P> y, x;
   P mask;
+
+  // The value of a sample that is not inside.
+  TF_ROIOPS_INLINE P Fill() const {
+    return state == SampleState::kOutside ? P(0) : P(__builtin_nanf(""));
+  }
+  // Corners are numbered in row-major order.
+  TF_ROIOPS_INLINE int64_t Pixel(int corner, int width) const {
+    return int64_t{y.pixel[corner / 2]} * width + x.pixel[corner % 2];
+  }
+  TF_ROIOPS_INLINE P Weight(int corner) const {
+    return mask * y.weight[corner / 2] * x.weight[corner % 2];
+  }
 };
 
 // An output position, in the terms that its taps need.
@@ -75,27 +87,21 @@ TF_ROIOPS_INLINE ConvSample<P> SampleAt(const ConvProblem& problem, const Site& 
   return sample;
 }
 
-// The gradients of one sample.
+// Writes the gradients of sample `index`; either tensor may be null. `dots` holds, for each corner,
+// the sum over channels of the column's gradient times the corner's value.
 template <class P>
-struct SampleGradient {
-  P dy, dx, mask;
-};
-
-// `dots` holds, for the corners in row-major order, the sum over channels of the column's
-// gradient times the corner's value.
-template <class P>
-TF_ROIOPS_INLINE SampleGradient<P> GradientOf(const ConvSample<P>& sample, const P* dots) {
-  if (sample.state != SampleState::kInside) {
-    const P fill = sample.state == SampleState::kOutside ? P(0) : P(__builtin_nanf(""));
-    return {fill, fill, fill};
-  }
-  const auto blend = [&](const P* rows, const P* columns) {
-    return rows[0] * (columns[0] * dots[0] + columns[1] * dots[1]) +
-           rows[1] * (columns[0] * dots[2] + columns[1] * dots[3]);
+TF_ROIOPS_INLINE void WriteSampleGradients(const ConvSample<P>& sample, const P* dots,
+                                           int64_t index, P* offsets, P* mask) {
+  const auto blend = [&](const P* rows, const P* columns, P factor) {
+    if (sample.state != SampleState::kInside) return sample.Fill();
+    return factor * (rows[0] * (columns[0] * dots[0] + columns[1] * dots[1]) +
+                     rows[1] * (columns[0] * dots[2] + columns[1] * dots[3]));
   };
-  return {sample.mask * blend(sample.y.slope, sample.x.weight),
-          sample.mask * blend(sample.y.weight, sample.x.slope),
-          blend(sample.y.weight, sample.x.weight)};
+  if (offsets) {
+    offsets[2 * index] = blend(sample.y.slope, sample.x.weight, sample.mask);
+    offsets[2 * index + 1] = blend(sample.y.weight, sample.x.slope, sample.mask);
+  }
+  if (mask) mask[index] = blend(sample.y.weight, sample.x.weight, 1);
 }
 
 }  // namespace tf_roiops

@@ -54,6 +54,15 @@ struct Operands {
   Tensor output;
 
   void Add(std::string_view name, Tensor tensor);
+
+  // Visits the tensors that can be results.
+  template <class Visit>
+  void ForEach(Visit visit) const {
+    for (const Tensor& level : features) visit(level);
+    for (const Tensor* tensor : {&offsets, &mask, &filters, &output}) {
+      if (*tensor) visit(*tensor);
+    }
+  }
 };
 
 std::ostream& operator<<(std::ostream& stream, const Shape& shape);

@@ -27,10 +27,11 @@ std::atomic<int> active{kUsable - 1};
 
 }  // namespace
 
-#define TF_ROIOPS_MICROKERNELS_OF(isa)                                    \
-  Microkernels<P> {                                                       \
-    isa::MakeAverageKernels<P>(dtype), isa::MakeMaximumKernels<P>(dtype), \
-        isa::MakeConvertKernels<P>(dtype)                                 \
+#define TF_ROIOPS_MICROKERNELS_OF(isa)                                       \
+  Microkernels<P> {                                                          \
+    isa::MakeAverageKernels<P>(dtype), isa::MakeMaximumKernels<P>(dtype),    \
+        isa::MakeConvertKernels<P>(dtype), isa::MakeSampleKernels<P>(dtype), \
+        isa::MakeMatrixKernels<P>()                                          \
   }
 
 template <class P>

@@ -88,11 +88,72 @@ struct ConvertKernels {
   void (*narrow)(const P* from, void* to, Runs runs, bool stream);
 };
 
+// One bilinear sample. Off the map, pixel[0] is negative and weight[0] is its value.
+template <class P>
+struct Corners {
+  int64_t pixel[4];
+  P weight[4];
+};
+
+// `count` samples, `stride` Corners apart, each over `channels` of pixels `pixel_stride` long.
+template <class P>
+struct Samples {
+  const Corners<P>* corners;
+  int64_t count, stride, pixel_stride;
+  int channels;
+};
+
+// In all four, sample i has the row at rows + i * row_stride.
+template <class P>
+struct SampleKernels {
+  void (*read)(const Samples<P>& samples, Source map, P* rows, int64_t row_stride);
+  void (*read_narrow)(const Samples<P>& samples, Source map, void* rows, int64_t row_stride,
+                      bool stream);
+  // The adjoint of read.
+  void (*spread)(const Samples<P>& samples, const P* rows, int64_t row_stride, P* sums);
+  // Gives each sample four numbers: its row's dot product with each corner's pixel.
+  void (*corner_dots)(const Samples<P>& samples, Source map, const P* rows, int64_t row_stride,
+                      P* dots);
+};
+
+// c = a b, or c += a b. The inner dimension is `segments` runs of `depth`. The columns of b come in
+// panels of MatrixKernels::panel_width. Rows of b and c may be read up to a vector past their end.
+template <class P>
+struct MatrixProduct {
+  int rows, columns, segments, depth;
+  const P* a;
+  int64_t a_row, a_segment, a_depth;
+  const P* b;
+  int64_t b_panel, b_segment, b_depth;
+  P* c;
+  int64_t c_row;
+  bool accumulate;
+};
+
+// The same element by element, for depthwise filters. Rows have room for a whole last vector.
+template <class P>
+struct ElementProduct {
+  int rows, columns;
+  const P *a, *b;
+  P* c;
+  int64_t a_row, b_row, c_row;
+  bool accumulate;
+};
+
+template <class P>
+struct MatrixKernels {
+  int panel_width;
+  void (*multiply)(const MatrixProduct<P>& product);
+  void (*multiply_elements)(const ElementProduct<P>& product);
+};
+
 template <class P>
 struct Microkernels {
   AverageKernels<P> average;
   MaximumKernels<P> maximum;
   ConvertKernels<P> convert;
+  SampleKernels<P> sample;
+  MatrixKernels<P> matrix;
 };
 
 #define TF_ROIOPS_DECLARE_MICROKERNELS(isa)          \
@@ -103,6 +164,10 @@ struct Microkernels {
   MaximumKernels<P> MakeMaximumKernels(DType dtype); \
   template <class P>                                 \
   ConvertKernels<P> MakeConvertKernels(DType dtype); \
+  template <class P>                                 \
+  SampleKernels<P> MakeSampleKernels(DType dtype);   \
+  template <class P>                                 \
+  MatrixKernels<P> MakeMatrixKernels();              \
   }
 TF_ROIOPS_DECLARE_MICROKERNELS(baseline)
 TF_ROIOPS_DECLARE_MICROKERNELS(avx2)

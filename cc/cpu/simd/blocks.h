@@ -32,6 +32,12 @@ struct Block {
     return Trim<T>(Read(pixel, v, end), v);
   }
 
+  // As ReadExactly, from scratch that has room for a whole last vector.
+  template <class P>
+  TF_ROIOPS_INLINE Vector<P> ReadScratch(const P* row, int v) const {
+    return Trim<P>(Load(row + first + v * kLanes<P>), v);
+  }
+
   template <class T>
   TF_ROIOPS_INLINE void Write(T* pixel, int v, Vector<T> vector) const {
     T* to = pixel + first + v * kLanes<T>;

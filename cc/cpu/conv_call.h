@@ -1,0 +1,77 @@
+// What every CPU convolution kernel starts from: sampling into tiles, and how to cut up the work.
+#pragma once
+
+#include <vector>
+
+#include "cc/core/conv_sample.h"
+#include "cc/cpu/host.h"
+#include "cc/cpu/memory.h"
+#include "cc/cpu/microkernels.h"
+
+namespace tf_roiops::cpu {
+
+// Scratch memory is at most these three together, and one image's gradient.
+constexpr int64_t kPackedFilterBytes = 37 << 20;
+constexpr int64_t kChunkBytes = 8 << 20;
+constexpr int64_t kWorkerBytes = 16 << 20;
+
+// The most sites in a tile.
+constexpr int kTileSites = 144;
+
+// A row stride with room for a vector to run over, in an odd number of cache lines so that the rows
+// of a tile fall into different cache sets.
+inline int64_t PaddedRow(int64_t length) {
+  return (CeilDiv(length + kWidestVector - 1, kWidestVector) | 1) * kWidestVector;
+}
+
+// Cuts [0, size) into the fewest even spans of at most `most`, which is a multiple of `step`.
+std::vector<Span> CutEvenly(int size, int most, int step = 1);
+
+// Calls visit(index, part) for each run of `width` that `span` meets.
+template <class Visit>
+void ForEachPart(Span span, int width, Visit visit) {
+  for (int index = span.begin / width; int64_t{index} * width < span.end; ++index) {
+    visit(index, span.Within({index * width, (index + 1) * width}));
+  }
+}
+
+template <class P>
+class ConvCall {
+ public:
+  ConvCall(const ConvProblem& call, const Host& pool);
+
+  const ConvProblem& problem;
+  const Microkernels<P> kernels;
+  const Host host;
+
+  bool depthwise() const { return problem.group_inputs() == 1 && problem.group_outputs() == 1; }
+
+  // The features, filters, or a tensor of the output's shape, from an element on.
+  Source Features(int64_t start) const;
+  Source Filters(int64_t start) const;
+  Source InOutput(const void* tensor, int64_t start) const;
+
+  Corners<P> CornersOf(const ConvSample<P>& sample, int image) const {
+    if (sample.state != SampleState::kInside) return {{-1}, {sample.Fill()}};
+    Corners<P> corners;
+    for (int corner = 0; corner < 4; ++corner) {
+      corners.pixel[corner] = image * problem.pixels() + sample.Pixel(corner, problem.size[kX]);
+      corners.weight[corner] = sample.Weight(corner);
+    }
+    return corners;
+  }
+
+  // One tap of up to kTileSites sites.
+  void FindCorners(int64_t first_site, int count, int offset_group, int tap,
+                   Corners<P>* corners) const;
+  // Gives each of those sites a row of `channels`.
+  void SampleTile(int64_t first_site, int count, int tap, Span channels, P* rows,
+                  int64_t row_stride) const;
+
+  // Blocks of at most `most` channels, each made of whole groups or inside one.
+  std::vector<Span> ChannelBlocks(int most) const;
+  // A tile of at most `most` sites that shares `sites` evenly among the threads.
+  static int TileSites(int64_t sites, int64_t most, int threads);
+};
+
+}  // namespace tf_roiops::cpu

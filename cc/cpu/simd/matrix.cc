@@ -1,0 +1,98 @@
+// Matrix products of cache-sized tiles.
+#include "cc/cpu/microkernels.h"
+#include "cc/cpu/simd/vector.h"
+
+namespace tf_roiops::cpu {
+namespace {
+
+// Two vectors of sums for each row, two of b and one of a fill the registers.
+#if defined(TF_ROIOPS_NEON)
+constexpr int kRows = 12;
+#else
+constexpr int kRows = kVectorBytes == 64 ? 12 : 6;
+#endif
+
+// R rows by V vectors, of which `columns` are stored.
+template <int R, int V, class P>
+__attribute__((noinline)) void MultiplyBlock(const MatrixProduct<P>& product, const P* a,
+                                             const P* b, P* c, int columns) {
+  const int64_t a_row = product.a_row, a_depth = product.a_depth, b_depth = product.b_depth;
+  const int64_t c_row = product.c_row;
+  Vector<P> sums[R][V] = {};
+  TF_ROIOPS_UNROLL
+  for (int r = 0; r < R; ++r) __builtin_prefetch(c + r * c_row, 1);
+  for (int segment = 0; segment < product.segments; ++segment) {
+    const P* left = a + segment * product.a_segment;
+    const P* right = b + segment * product.b_segment;
+    _Pragma("GCC unroll 2") for (int k = product.depth; k > 0; --k) {
+      Vector<P> panel[V];
+      TF_ROIOPS_UNROLL
+      for (int v = 0; v < V; ++v) panel[v] = Load(right + v * kLanes<P>);
+      TF_ROIOPS_UNROLL
+      for (int r = 0; r < R; ++r) {
+        const Vector<P> value = Broadcast(left[r * a_row]);
+        TF_ROIOPS_UNROLL
+        for (int v = 0; v < V; ++v) sums[r][v] = MulAdd(value, panel[v], sums[r][v]);
+      }
+      left += a_depth;
+      right += b_depth;
+    }
+  }
+  const bool accumulate = product.accumulate;
+  TF_ROIOPS_UNROLL
+  for (int r = 0; r < R; ++r) {
+    TF_ROIOPS_UNROLL
+    for (int v = 0; v < V; ++v) {
+      P* to = c + r * c_row + v * kLanes<P>;
+      const Vector<P> sum = accumulate ? Load(to) + sums[r][v] : sums[r][v];
+      v < V - 1 ? Store(to, sum) : StoreFirst(to, sum, columns - v * kLanes<P>);
+    }
+  }
+}
+
+template <int R, int V, class P>
+void MultiplyPanel(const MatrixProduct<P>& product, int row, const P* b, P* c, int columns) {
+  for (; row + R <= product.rows; row += R) {
+    MultiplyBlock<R, V>(product, product.a + row * product.a_row, b, c + row * product.c_row,
+                        columns);
+  }
+  if constexpr (R > 1) MultiplyPanel<(R > 4 ? 4 : R / 2), V>(product, row, b, c, columns);
+}
+
+// A panel of b stays in the first-level cache while the rows of a pass by.
+template <class P>
+void Multiply(const MatrixProduct<P>& product) {
+  const P* b = product.b;
+  for (int first = 0; first < product.columns; first += 2 * kLanes<P>, b += product.b_panel) {
+    const int columns = product.columns - first;
+    columns > kLanes<P> ? MultiplyPanel<kRows, 2>(product, 0, b, product.c + first, columns)
+                        : MultiplyPanel<kRows, 1>(product, 0, b, product.c + first, columns);
+  }
+}
+
+template <class P>
+void MultiplyElements(const ElementProduct<P>& given) {
+  const ElementProduct<P> product = given;
+  for (int row = 0; row < product.rows; ++row) {
+    const P *a = product.a + row * product.a_row, *b = product.b + row * product.b_row;
+    P* c = product.c + row * product.c_row;
+    for (int i = 0; i < product.columns; i += kLanes<P>) {
+      const Vector<P> before = product.accumulate ? Load(c + i) : Vector<P>{};
+      Store(c + i, MulAdd(Load(a + i), Load(b + i), before));
+    }
+  }
+}
+
+}  // namespace
+
+namespace TF_ROIOPS_ISA {
+
+template <class P>
+MatrixKernels<P> MakeMatrixKernels() {
+  return {2 * kLanes<P>, Multiply<P>, MultiplyElements<P>};
+}
+template MatrixKernels<float> MakeMatrixKernels();
+template MatrixKernels<double> MakeMatrixKernels();
+
+}  // namespace TF_ROIOPS_ISA
+}  // namespace tf_roiops::cpu
