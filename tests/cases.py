@@ -201,6 +201,8 @@ def _near_ties(case):
     del options["mode"]
     near = np.zeros(case.output.shape, bool)
     for k, box in enumerate(case.arrays["boxes"]):
+        if box[0] == -1:
+            continue
         image = case.arrays["features"][int(box[0])]
         y, x = geometry.align_points(box[1:], **options)
         if y.shape[-1] > 1:

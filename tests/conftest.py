@@ -1,0 +1,43 @@
+"""Fixtures for the whole suite. TensorFlow is imported late, since some tests never need it."""
+
+import functools
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+
+@functools.cache
+def _why_no_gpu():
+    import tensorflow as tf
+
+    import tf_roiops
+
+    if not tf.config.list_physical_devices("GPU"):
+        return "TensorFlow sees no GPU"
+    with tf.device("GPU:0"):
+        pooled = tf_roiops.roi_align(tf.ones([1, 2, 2, 1]), [[0.0, 0.0, 2.0, 2.0]], 1)
+    # Without a GPU kernel TensorFlow falls back to the CPU and says nothing.
+    return None if "GPU" in pooled.device else "tf_roiops was built without CUDA"
+
+
+@pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
+def device(request):
+    """Runs the test once on each kind of device, and gives its name: "cpu" or "gpu"."""
+    import tensorflow as tf
+
+    if request.param == "gpu":
+        if reason := _why_no_gpu():
+            pytest.skip(reason)
+        tf.config.experimental.enable_tensor_float_32_execution(False)
+    with tf.device(f"{request.param.upper()}:0"):
+        yield request.param
+
+
+@pytest.fixture
+def cpu():
+    """Keeps the test on the CPU even where there is a GPU."""
+    import tensorflow as tf
+
+    with tf.device("CPU:0"):
+        yield
