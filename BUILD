@@ -103,5 +103,8 @@ filegroup(
             ":package",
         ],
     )
-    for name in ["test_loader"]
+    for name in [
+        "test_loader",
+        "test_roi_align",
+    ]
 ]
