@@ -7,6 +7,8 @@ from typing import Any
 import tensorflow as tf
 
 from tf_roiops import _library
+from tf_roiops._portable import twin
+from tf_roiops._portable.mode import is_portable
 
 # A value is a tensor or, for the pyramid and for optional inputs, a list of them.
 Inputs = dict[str, Any]
@@ -31,6 +33,12 @@ class NativeOp:
     def __call__(
         self, inputs: Inputs, attributes: Attributes, name: str | None = None
     ) -> tf.Tensor:
+        if is_portable():
+            shape = self.output_shape(inputs, attributes)
+            with tf.name_scope(name or self.name.removeprefix("Roiops")) as scope:
+                output = twin(self.name, inputs, attributes)
+                output.set_shape(shape)
+                return tf.identity(output, name=scope)
         try:
             return getattr(_library.ops, self.name)(**inputs, **attributes, name=name)
         except tf.errors.InvalidArgumentError:
@@ -107,11 +115,9 @@ class NativeOp:
         """Where the op is linear in x, <u, gradient of x> is <grad, op with u in place of x>."""
         inputs, attributes = self.read_node(node, node.inputs), self.read_attributes(node)
         grad, names = node.inputs[-1], _decode(node.get_attr("with_respect_to"))
-        if "offsets" in names or self.name == "RoiopsRoiPool" or attributes.get("mode") == "max":
-            raise NotImplementedError(
-                f"{self.name} has no second-order gradient through offsets or maxima."
-            )
         dense = [tf.convert_to_tensor(tensor) for tensor in upstream]
+        if "offsets" in names or self.name == "RoiopsRoiPool" or attributes.get("mode") == "max":
+            return self._second_order_of_twin(inputs, attributes, grad, names, dense)
         replacements = tf.nest.pack_sequence_as([inputs[name] for name in names], dense)
         total: Inputs = {}
         outputs = []
@@ -124,6 +130,28 @@ class NativeOp:
                     tf.nest.map_structure(tf.add, total[other], part) if other in total else part
                 )
         return [*self._in_order(inputs, total), tf.add_n(outputs)]
+
+    def _second_order_of_twin(
+        self,
+        inputs: Inputs,
+        attributes: Attributes,
+        grad: tf.Tensor,
+        names: Sequence[str],
+        upstream: Sequence[tf.Tensor],
+    ) -> list[tf.Tensor | None]:
+        """No kernel has these terms, but TensorFlow can differentiate stock ops twice."""
+        # Copies, so that a tensor given for two arguments is not credited with both gradients twice.
+        sources = {name: inputs[name] for name in _DIFFERENTIABLE if name in inputs}
+        sources, grad = tf.nest.map_structure(tf.identity, (sources, grad))
+        zero = tf.UnconnectedGradients.ZERO
+        with tf.GradientTape() as outer:
+            outer.watch((sources, grad))
+            with tf.GradientTape() as inner:
+                inner.watch(sources)
+                output = twin(self.name, inputs | sources, attributes)
+            first = inner.gradient(output, [sources[name] for name in names], grad, zero)
+        second, of_grad = outer.gradient(tf.nest.flatten(first), (sources, grad), upstream, zero)
+        return [*self._in_order(inputs, second), of_grad]
 
 
 def _decode(value: Any) -> Any:

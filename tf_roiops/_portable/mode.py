@@ -1,0 +1,97 @@
+"""The switch between native ops and their twins, and what keeps the two kinds of trace apart."""
+
+import contextlib
+import importlib
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import tensorflow as tf
+
+_lock = threading.Lock()
+_open_blocks: list[int] = []  # The thread of each.
+_hooks = contextlib.ExitStack()
+
+
+@contextlib.contextmanager
+def portable() -> Iterator[None]:
+    """Makes every op in the block run, or be traced, as stock TensorFlow ops.
+
+    Results and gradients are the same, at several times the cost. A model exported in the block
+    loads where tf_roiops is not installed, and converts to ONNX and LiteRT. A bad box gives a row
+    of NaN instead of an error.
+
+    A `tf.function` keeps separate traces for inside and outside. A concrete function or a loaded
+    SavedModel cannot be traced again: saving one with native ops in the block raises `ValueError`.
+    The block covers its own thread, and those in which a distribution strategy runs replicas.
+
+    >>> pool = tf.function(lambda x: tf_roiops.roi_align(x, [[0, 0, 2, 2]], 1))
+    >>> with portable():
+    ...     graph = pool.get_concrete_function(tf.TensorSpec([1, None, None, 8])).graph
+    >>> any(node.type.startswith("Roiops") for node in graph.get_operations())
+    False
+    """
+    thread = threading.get_ident()
+    with _lock:
+        if not _open_blocks:
+            _install_hooks()
+        _open_blocks.append(thread)
+    try:
+        yield
+    finally:
+        with _lock:
+            _open_blocks.remove(thread)
+            if not _open_blocks:
+                _hooks.close()
+
+
+def is_portable() -> bool:
+    # MirroredStrategy runs each replica in a new thread, which cannot tell who started it.
+    return bool(_open_blocks) and (
+        threading.get_ident() in _open_blocks or tf.distribute.has_strategy()
+    )
+
+
+def _install_hooks() -> None:
+    """TensorFlow has no public way to extend a trace's key, or to see a graph before it is saved."""
+    with contextlib.ExitStack() as stack:
+        _hook(stack, "eager.polymorphic_function.function_context", "make_function_context", _rekey)
+        _hook(stack, "saved_model.save", "_build_meta_graph", _refuse_native_ops)
+        _hooks.push(stack.pop_all())
+
+
+def _hook(stack: contextlib.ExitStack, path: str, name: str, after: Callable[[Any], Any]) -> None:
+    """Passes the results of one of TensorFlow's functions through `after`, in portable code."""
+    try:
+        module = importlib.import_module(f"tensorflow.python.{path}")
+        original = getattr(module, name)
+    except (ImportError, AttributeError) as error:
+        raise RuntimeError(
+            f"tf_roiops.portable() needs tensorflow.python.{path}.{name} to keep native ops out of "
+            f"exports, and TensorFlow {tf.__version__} lacks it."
+        ) from error
+
+    def hooked(*args: Any, **kwargs: Any) -> Any:
+        result = original(*args, **kwargs)
+        return after(result) if is_portable() else result
+
+    setattr(module, name, hooked)
+    stack.callback(setattr, module, name, original)
+
+
+def _rekey(key: Any) -> Any:
+    return key._replace(context=(key.context, "tf_roiops.portable"))
+
+
+def _refuse_native_ops(built: Any) -> Any:
+    graph = built[0].graph_def
+    bodies = [graph.node, *(function.node_def for function in graph.library.function)]
+    native = {node.op for body in bodies for node in body if node.op.startswith("Roiops")}
+    if native:
+        raise ValueError(
+            f"This SavedModel would not be portable: it holds {', '.join(sorted(native))}, from a "
+            "concrete function or a loaded SavedModel that was traced outside "
+            "tf_roiops.portable(). Call get_concrete_function inside the block, or export from the "
+            "model's Python code or .keras file."
+        )
+    return built
