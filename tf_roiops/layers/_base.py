@@ -1,7 +1,7 @@
 """What every layer needs to keep positions exact and to tell Keras the truth."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import keras
 import numpy as np
@@ -9,6 +9,8 @@ import tensorflow as tf
 
 from tf_roiops import _arguments as arguments
 from tf_roiops import _library
+
+Shape: TypeAlias = Sequence[int | None]
 
 register = keras.saving.register_keras_serializable(package="tf_roiops")
 
@@ -24,13 +26,12 @@ class NativeLayer(keras.layers.Layer):
             )
         # Autocast would round boxes and offsets to 16 bits along with the features.
         super().__init__(**{**kwargs, "autocast": False})
-        # Keras would take a nested list of numbers apart, or refuse it.
-        self._convert_input_args = False
+        # Keras would refuse boxes written as nested lists of numbers.
         self._allow_non_tensor_positional_args = True
         self.supports_jit = _library.XLA_AVAILABLE
         self._option_names = tuple(options)
         for name, value in options.items():
-            # Keras would wrap a list or dict in a tracker, which is then saved as if it had weights.
+            # Keras would wrap a list or dict in a tracker, and save it as if it had weights.
             object.__setattr__(self, name, _plain(value))
 
     def _options(self, *names: str) -> dict[str, Any]:
@@ -41,8 +42,26 @@ class NativeLayer(keras.layers.Layer):
             arguments.real_tensor("features", features), tf.as_dtype(self.compute_dtype)
         )
 
+    def compute_output_spec(self, *args: Any, **kwargs: Any) -> keras.KerasTensor:
+        # Traces `call`, so that the op checks every argument while the model is being built.
+        return keras.Operation.compute_output_spec(self, *args, **kwargs)
+
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), **self._options()}
+
+
+def trace_shape(function: Callable[[], tf.Tensor]) -> tuple[int | None, ...]:
+    """Runs the ops' checks and shape functions on a `function` of `stand_in`s, and no kernel."""
+    with tf.Graph().as_default():
+        try:
+            return tuple(function().shape.as_list())
+        except ValueError as error:
+            raise ValueError(str(error).partition(" for '{{node")[0]) from None
+
+
+def stand_in(shape: Shape | None = None, dtype: str = "float32") -> tf.Tensor:
+    """Returns a placeholder: by default, for a map of any size."""
+    return tf.compat.v1.placeholder(dtype, [None] * 4 if shape is None else shape)
 
 
 def _plain(value: Any) -> Any:

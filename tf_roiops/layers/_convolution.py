@@ -1,6 +1,5 @@
 """A deformable stand-in for `keras.layers.Conv2D`."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -9,7 +8,7 @@ import tensorflow as tf
 from tf_roiops import _arguments as arguments
 from tf_roiops._arguments import Pair, TensorLike
 from tf_roiops._ops.convolution import BORDERS, Padding, deform_conv2d, read_padding
-from tf_roiops.layers._base import NativeLayer, register
+from tf_roiops.layers._base import NativeLayer, Shape, register, stand_in, trace_shape
 
 # Arguments that hold a Keras object, and the module that reads and writes each.
 _OBJECTS = {
@@ -41,7 +40,8 @@ class DeformConv2D(NativeLayer):
         offset_groups: How many equal groups of input channels have offsets of their own.
         modulated: Whether each sample is also scaled by a predicted sigmoid (DCNv2).
         predict_offsets: If False, the call is `layer(x, offsets, modulation=None)`, with the
-            `offsets` and `mask` of `tf_roiops.deform_conv2d`.
+            `offsets` and `mask` of `tf_roiops.deform_conv2d`. Those tensors then take the place
+            of `offset_groups` and `modulated`.
         border: As in `tf_roiops.deform_conv2d`.
     """
 
@@ -106,8 +106,10 @@ class DeformConv2D(NativeLayer):
         self.activity_regularizer = keras.regularizers.get(activity_regularizer)
         self.kernel_constraint = keras.constraints.get(kernel_constraint)
         self.bias_constraint = keras.constraints.get(bias_constraint)
+        # The op has limits of its own, which should also fail here and not at the first call.
+        self.compute_output_shape(None)
 
-    def build(self, inputs_shape: Sequence[int | None]) -> None:
+    def build(self, inputs_shape: Shape) -> None:
         axis = 1 if self._channels_first else -1
         channels = inputs_shape[axis] if len(inputs_shape) == 4 else None
         if channels is None or channels % self.groups or channels % self.offset_groups:
@@ -156,25 +158,26 @@ class DeformConv2D(NativeLayer):
             offsets, modulation = self._predict(features)
         elif offsets is None:
             raise ValueError("With predict_offsets=False, call the layer as layer(x, offsets).")
-        elif self._channels_first:
-            offsets = arguments.feature_map(offsets, True)
-            modulation = None if modulation is None else arguments.feature_map(modulation, True)
-        outputs = deform_conv2d(
-            features,
-            offsets,
-            self.kernel,
-            modulation,
-            **self._options("strides", "padding", "border"),
-            dilations=self.dilation_rate,
-        )
+        else:
+            offsets = self._per_site("offsets", offsets, features)
+            if modulation is not None:
+                modulation = self._per_site("modulation", modulation, features)
+        outputs = self._convolve(features, offsets, self.kernel, modulation)
         if self.bias is not None:
             outputs = tf.nn.bias_add(outputs, tf.cast(self.bias, outputs.dtype))
         if self._channels_first:
             outputs = arguments.channels_to_front(outputs)
         return self.activation(outputs)
 
+    def _convolve(self, *tensors: TensorLike | None) -> tf.Tensor:
+        window = self._options("strides", "padding", "border")
+        return deform_conv2d(*tensors, **window, dilations=self.dilation_rate)
+
+    def _per_site(self, name: str, value: TensorLike, features: tf.Tensor) -> tf.Tensor:
+        tensor = arguments.positions(name, value, features)
+        return arguments.channels_to_back(name, tensor, 4) if self._channels_first else tensor
+
     def _predict(self, features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor | None]:
-        window = self._options("strides", "padding")
         kernel = tf.cast(self.predictor_kernel, features.dtype)
         if self.dilation_rate == (1, 1):
             padding = self.padding
@@ -182,25 +185,31 @@ class DeformConv2D(NativeLayer):
             predicted = tf.nn.conv2d(features, kernel, self.strides, pads)
         else:
             # TensorFlow's own CPU kernels may have no gradient for a dilated convolution.
-            still = tf.zeros(self._offsets_shape(features), tf.float32)
-            predicted = deform_conv2d(
-                features, still, kernel, **window, dilations=self.dilation_rate
-            )
+            # On whole pixels the two border rules agree.
+            predicted = self._convolve(features, self._zero_offsets(features), kernel)
         predicted = tf.nn.bias_add(predicted, tf.cast(self.predictor_bias, features.dtype))
         if not self.modulated:
             return predicted, None
         offsets, logits = tf.split(predicted, [2 * self._samples, self._samples], axis=-1)
         return offsets, tf.sigmoid(logits)
 
-    def _offsets_shape(self, features: tf.Tensor) -> list[Any]:
-        """Returns the shape of one group's offsets."""
-        batch, *sizes, _ = tf.unstack(tf.shape(features))
+    def _zero_offsets(self, features: tf.Tensor) -> tf.Tensor:
+        batch, *sizes, _ = tf.unstack(tf.shape(features), num=4)
         for axis, stride in enumerate(self.strides):
             if self.padding != "same":
                 pads = 0 if self.padding == "valid" else sum(self.padding[axis])
                 sizes[axis] += pads - (self.kernel_size[axis] - 1) * self.dilation_rate[axis]
             sizes[axis] = tf.maximum((sizes[axis] + stride - 1) // stride, 0)
-        return [batch, *sizes, 2 * self.kernel_size[0] * self.kernel_size[1]]
+        return tf.zeros([batch, *sizes, 2 * self.kernel_size[0] * self.kernel_size[1]])
+
+    def compute_output_shape(self, inputs_shape: Shape | None) -> Shape:
+        def convolve() -> tf.Tensor:
+            features = arguments.feature_map(stand_in(inputs_shape), self._channels_first)
+            kernel = stand_in([*self.kernel_size, None, self.filters])
+            outputs = self._convolve(features, stand_in(), kernel)
+            return arguments.channels_to_front(outputs) if self._channels_first else outputs
+
+        return trace_shape(convolve)
 
     def get_config(self) -> dict[str, Any]:
         objects = {name: module.serialize(getattr(self, name)) for name, module in _OBJECTS.items()}

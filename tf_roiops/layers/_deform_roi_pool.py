@@ -1,5 +1,6 @@
 """Deformable RoI pooling that learns its own offsets."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,17 +11,21 @@ from tf_roiops import _arguments as arguments
 from tf_roiops._arguments import Pair, TensorLike
 from tf_roiops._ops.box_op import Pooled
 from tf_roiops._ops.pooling import deform_ps_roi_pool
-from tf_roiops.layers._base import NativeLayer, register
+from tf_roiops.layers._base import Shape, register, stand_in
+from tf_roiops.layers._box_layer import BoxLayer
 
 
 @register
-class DeformRoIPool(NativeLayer):
+class DeformRoIPool(BoxLayer):
     """Pools, predicts an offset for each bin from the result, and pools again with the offsets.
 
     Called as `layer(features, boxes)`. The predictor reads the first result flattened as (row,
     column, channel), in either data format. Its last layer starts at zero, and gives an (x, y) pair
     for each bin and then, if `modulated`, a logit for each bin. The weights are each dense layer's
     kernel and bias, in order.
+
+    >>> DeformRoIPool(7, hidden_units=[32])(tf.ones([1, 20, 20, 8]), [[2, 2, 15, 12]]).shape
+    TensorShape([1, 7, 7, 8])
 
     Args:
         hidden_units: The width of each of the predictor's ReLU layers.
@@ -47,7 +52,7 @@ class DeformRoIPool(NativeLayer):
             "spatial_scale": spatial_scale,
             "sampling_ratio": sampling_ratio,
             "offset_scale": offset_scale,
-            "hidden_units": [arguments.integer("hidden_units", units) for units in hidden_units],
+            "hidden_units": _widths(hidden_units),
             "modulated": arguments.flag("modulated", modulated),
             "box_format": box_format,
             "data_format": data_format,
@@ -66,41 +71,24 @@ class DeformRoIPool(NativeLayer):
             name="predictor",
         )
 
-    def build(self, features_shape: Sequence[int | None]) -> None:
-        channels = features_shape[1 if self._channels_first else -1]
-        if len(features_shape) != 4 or channels is None:
+    def build(self, features_shape: Shape) -> None:
+        axis = 1 if self._channels_first else -1
+        channels = features_shape[axis] if len(features_shape) == 4 else None
+        if channels is None:
             raise ValueError(
                 f"features must have rank 4 and a known number of channels, got {features_shape}."
             )
+        self.input_spec = keras.layers.InputSpec(ndim=4, axes={axis: channels})
         self._channels = channels
         width = self._rows * self._columns * channels
         for dense in (*self.hidden, self.predictor):
             dense.build((None, width))
             width = dense.units
 
-    def call(
-        self,
-        features: TensorLike,
-        boxes: TensorLike,
-        box_indices: TensorLike | None = None,
-        boxes_per_image: TensorLike | None = None,
-        image_size: TensorLike | None = None,
-    ) -> Pooled:
-        image = arguments.feature_map(self._cast_features(features), self._channels_first)
-
-        def pool(offsets: TensorLike | None) -> Pooled:
-            return deform_ps_roi_pool(
-                image,
-                boxes,
-                offsets,
-                **self._options("output_size", "spatial_scale", "sampling_ratio", "offset_scale"),
-                group_size=1,
-                box_indices=box_indices,
-                boxes_per_image=boxes_per_image,
-                box_format=self.box_format,
-                image_size=image_size,
-            )
-
+    def _pool(self, *tensors: TensorLike, **optional: TensorLike | None) -> Pooled:
+        features, boxes = tensors
+        image = arguments.feature_map(features, self._channels_first)
+        pool = functools.partial(self._pool_at, image, boxes, **optional, data_format="NHWC")
         plain = pool(None)
         offsets, logits = self._predict(_rows_of(plain))
         moved = _rows_of(pool(offsets))
@@ -110,6 +98,18 @@ class DeformRoIPool(NativeLayer):
             moved = arguments.channels_to_front(moved)
         return plain.with_values(moved) if isinstance(plain, tf.RaggedTensor) else moved
 
+    def _pool_stand_ins(self, features_shape: Any, boxes: TensorLike, **extras: Any) -> Pooled:
+        features = stand_in(features_shape)
+        return self._pool_at(features, boxes, None, data_format=self.data_format, **extras)
+
+    def _pool_at(
+        self, features: tf.Tensor, boxes: TensorLike, offsets: tf.Tensor | None, **extras: Any
+    ) -> Pooled:
+        names = ("output_size", "spatial_scale", "sampling_ratio", "offset_scale", "box_format")
+        return deform_ps_roi_pool(
+            features, boxes, offsets, **self._options(*names), group_size=1, **extras
+        )
+
     def _predict(self, pooled: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor | None]:
         bins = self._rows * self._columns
         hidden = tf.reshape(pooled, [-1, bins * self._channels])
@@ -118,10 +118,19 @@ class DeformRoIPool(NativeLayer):
 
         def per_bin(values: tf.Tensor, depth: int) -> tf.Tensor:
             shaped = tf.reshape(values, tf.concat([tf.shape(pooled)[:-1], [depth]], 0))
-            return tf.ensure_shape(shaped, pooled.shape[:-1] + [depth])
+            return tf.ensure_shape(shaped, pooled.shape[:-1].concatenate([depth]))
 
         logits = per_bin(hidden[:, 2 * bins :], 1) if self.modulated else None
         return per_bin(hidden[:, : 2 * bins], 2), logits
+
+
+def _widths(hidden_units: Any) -> list[int]:
+    if not hasattr(hidden_units, "__len__"):
+        raise TypeError(f"hidden_units must be a list of widths, got {hidden_units!r}.")
+    widths = [arguments.integer("hidden_units", units) for units in hidden_units]
+    if min(widths, default=1) < 1:
+        raise ValueError(f"hidden_units must each be at least 1, got {widths}.")
+    return widths
 
 
 def _rows_of(pooled: Pooled) -> tf.Tensor:

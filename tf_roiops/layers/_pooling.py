@@ -3,37 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import tensorflow as tf
-
 from tf_roiops._arguments import Pair, TensorLike
 from tf_roiops._ops.align import multilevel_roi_align, roi_align, roi_align_rotated
 from tf_roiops._ops.box_op import Pooled
 from tf_roiops._ops.pooling import deform_ps_roi_pool, ps_roi_align, ps_roi_pool, roi_pool
-from tf_roiops.layers._base import NativeLayer, register
-
-
-class BoxLayer(NativeLayer):
-    _function: Callable[..., Pooled]
-
-    def call(
-        self,
-        features: TensorLike,
-        boxes: TensorLike,
-        box_indices: TensorLike | None = None,
-        boxes_per_image: TensorLike | None = None,
-        image_size: TensorLike | None = None,
-    ) -> Pooled:
-        return self._pool(
-            self._cast_features(features),
-            boxes,
-            box_indices=box_indices,
-            boxes_per_image=boxes_per_image,
-            image_size=image_size,
-        )
-
-    def _pool(self, *tensors: TensorLike, **optional: TensorLike | None) -> Pooled:
-        given = {name: value for name, value in optional.items() if value is not None}
-        return self._function(*tensors, **self._options(), **given)
+from tf_roiops.layers._base import register, stand_in
+from tf_roiops.layers._box_layer import BoxLayer
 
 
 @register
@@ -107,7 +82,7 @@ class MultilevelRoIAlign(BoxLayer):
         levels: TensorLike | None = None,
     ) -> Pooled:
         return self._pool(
-            tf.nest.map_structure(self._cast_features, features),
+            _each_level(self._cast_features, features),
             boxes,
             box_indices=box_indices,
             boxes_per_image=boxes_per_image,
@@ -115,12 +90,25 @@ class MultilevelRoIAlign(BoxLayer):
             levels=levels,
         )
 
+    def _pool_stand_ins(self, features_shape: Any, boxes: TensorLike, **extras: Any) -> Pooled:
+        if features_shape is None:
+            scales = self.spatial_scales
+            if not isinstance(scales, Mapping | tuple):
+                raise TypeError(f"spatial_scales must be a list or a dict, got {scales!r}.")
+            if not scales:
+                raise ValueError("spatial_scales must hold at least one scale, got none.")
+            features_shape = _each_level(lambda _: None, scales)
+        # With levels any scales will do, and only a call says whether there are levels.
+        levels = stand_in(boxes.shape[:-1], "int32")
+        return self._pool(_each_level(stand_in, features_shape), boxes, levels=levels, **extras)
+
 
 @register
 class RoIAlignRotated(BoxLayer):
     """`tf_roiops.roi_align_rotated` as a layer: `layer(features, boxes)`."""
 
     _function = staticmethod(roi_align_rotated)
+    _coordinates = 5
 
     def __init__(
         self,
@@ -270,3 +258,13 @@ class DeformPSRoIPool(BoxLayer):
             boxes_per_image=boxes_per_image,
             image_size=image_size,
         )
+
+    def _pool_stand_ins(self, features_shape: Any, boxes: TensorLike, **extras: Any) -> Pooled:
+        return self._pool(stand_in(features_shape), boxes, None, **extras)
+
+
+def _each_level(function: Callable[[Any], Any], pyramid: Any) -> Any:
+    """Leaves anything but a list or a dict alone, for the op to refuse."""
+    if isinstance(pyramid, Mapping):
+        return {key: function(level) for key, level in pyramid.items()}
+    return list(map(function, pyramid)) if isinstance(pyramid, Sequence) else pyramid
