@@ -52,8 +52,8 @@ void BoxAverage<P>::FeatureGradient(const BoxCall<P>& call, const void* grad,
           const Span channels = place.channels.Within(slab);
           if (channels.empty()) return;
           const int64_t start = problem.BinStart(box, place.i, place.j) + channels.begin;
-          call.kernels.average.scatter(row, call.InOutput(grad, start), problem.channels,
-                                       channels.size(), sums + (channels.begin - slab.begin));
+          call.kernels.average.scatter(row, call.GradientsFrom(grad, start), channels.size(),
+                                       sums + (channels.begin - slab.begin));
         };
         walkers[worker].Walk(call, box, {0, problem.bins[kY]}, layout, false, scatter,
                              [](const BinPlace&) {});

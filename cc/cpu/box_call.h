@@ -40,6 +40,9 @@ class BoxCall {
   Source Image(int level, int image) const;
   // Part of a tensor of the output's shape.
   Source InOutput(const void* tensor, int64_t start) const;
+  BinGradients GradientsFrom(const void* grad, int64_t start) const {
+    return {InOutput(grad, start), problem.channels, problem.BinStart(0, 1, 0)};
+  }
   // Whether an output is too large to stay in cache, and its bins lie on whole cache lines.
   bool ShouldStream(const void* output) const;
 

@@ -94,8 +94,8 @@ void BoxMaximum<P>::FeatureGradient(const BoxCall<P>& call, const void* grad,
         image.data = Advance(image.data, problem.dtype, slab.begin);
         walkers[worker].Walk(call, box, {}, &tile, [&](const CandidateRow<P>& row, int i, int j) {
           call.kernels.maximum.scatter(
-              row, image, call.InOutput(grad, problem.BinStart(box, i, j) + slab.begin),
-              problem.channels, slab.size(), sums);
+              row, image, call.GradientsFrom(grad, problem.BinStart(box, i, j) + slab.begin),
+              slab.size(), sums);
         });
       });
 }

@@ -9,7 +9,7 @@
 namespace tf_roiops::cpu {
 namespace {
 
-constexpr int64_t kTileBytes = 288 << 10;
+constexpr int64_t kTileBytes = 1200 << 10;
 constexpr int64_t kAllTilesBytes = 12 << 20;
 
 struct Tile {
@@ -120,9 +120,9 @@ class Tiling {
   int64_t Elements(const Window& window) const { return window.area() * pixel_stride_; }
 
   void ChooseSizes() {
-    // A bin that crosses tiles is visited in each, and a maximum is searched whole each time. So
-    // maxima, and pixels made long by cells, trade channels for area.
-    const int most = problem_.maximum ? 64 : problem_.cell_count() > 1 ? 32 : 256;
+    // A bin that crosses tiles is visited in each, so tiles want area. Wide slabs read the output's
+    // gradient in long pieces, but cells multiply a slab's size.
+    const int most = problem_.cell_count() > 1 ? 32 : problem_.maximum ? 256 : 1024;
     slab_ = Min<int>(problem_.channels,
                      RoundUp(CeilDiv(problem_.channels, CeilDiv(problem_.channels, most)), 32));
     cell_stride_ = slab_ < 4 && problem_.cell_count() > 1
@@ -132,7 +132,9 @@ class Tiling {
     // Keeps the pixels of a column out of each other's cache sets.
     if (pixel_stride_ % 128 == 0) pixel_stride_ += 16;
 
-    double pixels = Max<double>(kTileBytes / sizeof(P) / pixel_stride_, 144);
+    const int64_t bytes = Clamp(kAllTilesBytes / call_.host.threads(), kTileBytes / 4, kTileBytes);
+    double pixels = Max<double>(bytes / sizeof(P) / pixel_stride_, 64);
+    // A maximum is searched whole for each tile that its bin reaches.
     for (const Window& footprint : footprints_) {
       if (problem_.maximum) pixels = Max(pixels, 4.0 * footprint.area() / problem_.bin_count());
     }
@@ -161,7 +163,7 @@ class Tiling {
       first_band_[level + 1] = BandOf(level, images, 0);
     }
     bands_.resize(first_band_[problem_.levels]);
-    for (int index = 0; index < problem_.box_count; ++index) {
+    for (const int index : call_.SpatialOrder()) {
       if (footprints_[index].empty()) continue;
       const Box<P>& box = call_.boxes[index];
       const Span rows = footprints_[index].span[kY];

@@ -1,7 +1,8 @@
 // The frame of every backward pass to the features.
 //
 // A task owns a tile of the gradient, sums into a cache-sized buffer, and visits the boxes that
-// reach the tile in index order. So each element is the same sum for any tiling and thread count.
+// reach the tile in one fixed order. So each element is the same sum for any tiling and thread
+// count.
 #pragma once
 
 #include "cc/cpu/box_call.h"

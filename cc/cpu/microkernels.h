@@ -30,6 +30,19 @@ struct BinRow {
   const Tap<P>* columns;
   const int* starts;
   int bins;
+  // If the columns read a short stretch of each row with no gaps, where it starts and how long it
+  // is. The two axes are then applied in turn, which takes fewer steps and reads memory in order.
+  int64_t stretch_start = 0, stretch_length = 0;
+};
+
+// In elements.
+constexpr int kLongestStretch = 12 << 10;
+
+// A bin's gradient comes from main memory in pieces too short for the processor to foresee, so
+// scatters fetch what lies `ahead` of each.
+struct BinGradients {
+  Source source;
+  int64_t bin_stride, ahead;
 };
 
 template <class P>
@@ -41,7 +54,7 @@ struct AverageKernels {
   void (*gather_strided)(const BinRow<P>& row, Source map, int64_t channel_stride, int channels,
                          void* out, int64_t bin_stride);
   // The adjoint of gather.
-  void (*scatter)(const BinRow<P>& row, Source grad, int64_t bin_stride, int channels, P* sums);
+  void (*scatter)(const BinRow<P>& row, BinGradients grad, int channels, P* sums);
   // The first bin's dot product with `grad`.
   P (*dot)(const BinRow<P>& row, Source map, int64_t channel_stride, int channels, Source grad);
 };
@@ -72,8 +85,7 @@ template <class P>
 struct MaximumKernels {
   void (*pool)(const CandidateRow<P>& row, Source map, int channels, void* out, bool stream);
   // Finds each maximum again, and adds the bin's gradient there.
-  void (*scatter)(const CandidateRow<P>& row, Source map, Source grad, int64_t bin_stride,
-                  int channels, P* sums);
+  void (*scatter)(const CandidateRow<P>& row, Source map, BinGradients grad, int channels, P* sums);
 };
 
 // `count` runs of `length` elements.

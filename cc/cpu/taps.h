@@ -1,6 +1,7 @@
 // Turns the samples of bins into taps: one weight for each pixel, however many samples touch it.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "cc/core/rotated_bins.h"
@@ -12,7 +13,7 @@ namespace tf_roiops::cpu {
 template <class P>
 class TapList {
  public:
-  void Clear() { starts_.assign(1, 0); }
+  void Clear() { starts_.resize(1); }
   const Tap<P>* taps() const { return taps_.data(); }
   const int* starts() const { return starts_.data(); }
   int bins() const { return static_cast<int>(starts_.size()) - 1; }
@@ -205,12 +206,23 @@ class BinWalker {
     if (!whole) rows = rows.Within(y.BinsNear(layout.window[kY]));
     fill(rows_, y, kY, rows);
     fill(columns_, x, kX, columns);
+    BinRow<P> row{nullptr, 0, columns_.taps(), columns_.starts(), columns.size()};
+    if (whole && problem.cell_count() == 1 && columns_.size()) {
+      const auto [first, last] =
+          std::minmax_element(row.columns, row.columns + columns_.size(),
+                              [](auto& a, auto& b) { return a.offset < b.offset; });
+      const int64_t length = last->offset - first->offset + problem.channels;
+      if (length <= Min<int64_t>(kLongestStretch, int64_t{columns_.size()} * problem.channels)) {
+        row.stretch_start = first->offset;
+        row.stretch_length = length;
+      }
+    }
     for (int i = 0; i < rows.size(); ++i) {
-      const int first = rows_.starts()[i], count = rows_.starts()[i + 1] - first;
-      if (!whole && !count) continue;
-      visit(BinRow<P>{rows_.taps() + first, count, columns_.taps(), columns_.starts(),
-                      columns.size()},
-            BinPlace{rows.begin + i, columns.begin, {0, problem.channels}});
+      row.rows = rows_.taps() + rows_.starts()[i];
+      row.row_count = rows_.starts()[i + 1] - rows_.starts()[i];
+      if (whole || row.row_count) {
+        visit(row, BinPlace{rows.begin + i, columns.begin, {0, problem.channels}});
+      }
     }
   }
 

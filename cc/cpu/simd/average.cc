@@ -31,17 +31,58 @@ TF_ROIOPS_INLINE void SumBin(const BinRow<P>& row, int bin, Source map, B block,
   });
 }
 
-template <class T, class P = PrecisionOf<T>>
-void Gather(const BinRow<P>& bins, Source map, int channels, void* out, int64_t bin_stride,
-            bool stream) {
-  const BinRow<P> row = bins;
+template <class T, class Out, class P = PrecisionOf<T>>
+void SumBins(const BinRow<P> row, Source map, int channels, Out* out, int64_t bin_stride,
+             bool stream) {
   for (int bin = 0; bin < row.bins; ++bin) {
     ForEachBlock<T, kBlockVectors>(channels, [&](auto block) TF_ROIOPS_LAMBDA {
       Vector<T> sums[block.kVectors] = {};
       SumBin<T>(row, bin, map, block, sums);
-      block.WriteAll(static_cast<T*>(out) + bin * bin_stride, sums, stream);
+      block.WriteAll(out + bin * bin_stride, sums, stream);
     });
   }
+}
+
+// Adds R rows to `line`, or with `fresh` starts it from them.
+template <int R, class T, class P>
+void BlendRows(const Tap<P>* rows, const T* pixels, const T* end, int length, bool fresh, P* line) {
+  Vector<T> weights[R];
+  const T* starts[R];
+  TF_ROIOPS_UNROLL
+  for (int r = 0; r < R; ++r) {
+    weights[r] = Broadcast(rows[r].weight);
+    starts[r] = pixels + rows[r].offset;
+  }
+  ForEachBlock<T, 2>(length, [&](auto block) TF_ROIOPS_LAMBDA {
+    TF_ROIOPS_UNROLL
+    for (int v = 0; v < block.kVectors; ++v) {
+      P* to = block.Start(line) + v * kLanes<T>;
+      Vector<T> sum = fresh ? Vector<T>{} : Load(to);
+      TF_ROIOPS_UNROLL
+      for (int r = 0; r < R; ++r) sum = MulAdd(weights[r], block.Read(starts[r], v, end), sum);
+      Store(to, sum);
+    }
+  });
+}
+
+template <class T, class P = PrecisionOf<T>>
+void Gather(const BinRow<P>& row, Source map, int channels, void* out, int64_t bin_stride,
+            bool stream) {
+  if (!row.stretch_length || row.row_count < 2) {
+    return SumBins<T>(row, map, channels, static_cast<T*>(out), bin_stride, stream);
+  }
+  static constexpr decltype(&BlendRows<1, T, P>) kBlend[] = {
+      BlendRows<1, T, P>, BlendRows<2, T, P>, BlendRows<3, T, P>, BlendRows<4, T, P>};
+  alignas(64) P line[kLongestStretch + kWidestVector];
+  for (int r = 0; r < row.row_count; r += 4) {
+    kBlend[Min(row.row_count - r, 4) - 1](
+        row.rows + r, static_cast<const T*>(map.data) + row.stretch_start,
+        static_cast<const T*>(map.end), row.stretch_length, r == 0, line);
+  }
+  const Tap<P> only_row{-row.stretch_start, 1};
+  SumBins<P>({&only_row, 1, row.columns, row.starts, row.bins},
+             {line, line + row.stretch_length + kWidestVector}, channels, static_cast<T*>(out),
+             bin_stride, stream);
 }
 
 // One vector of a bin whose channels are spread out.
@@ -81,13 +122,15 @@ void GatherStrided(const BinRow<P>& row, Source map, int64_t channel_stride, int
 }
 
 template <class T, class P = PrecisionOf<T>>
-void Scatter(const BinRow<P>& bins, Source grad, int64_t bin_stride, int channels, P* sums) {
+void Scatter(const BinRow<P>& bins, BinGradients grad, int channels, P* sums) {
   const BinRow<P> row = bins;
-  const T* end = static_cast<const T*>(grad.end);
+
+  const T* end = static_cast<const T*>(grad.source.end);
   for (int bin = 0; bin < row.bins; ++bin) {
     if (row.starts[bin] == row.starts[bin + 1]) continue;
-    const T* from = static_cast<const T*>(grad.data) + bin * bin_stride;
+    const T* from = static_cast<const T*>(grad.source.data) + bin * grad.bin_stride;
     ForEachBlock<T, kBlockVectors>(channels, [&](auto block) TF_ROIOPS_LAMBDA {
+      block.Prefetch(from, grad.ahead);
       Vector<T> values[block.kVectors];
       TF_ROIOPS_UNROLL
       for (int v = 0; v < block.kVectors; ++v) values[v] = block.ReadExactly(from, v, end);

@@ -14,10 +14,19 @@ struct Block {
 
   static constexpr bool IsTail(int v) { return kRagged && v == N - 1; }
 
+  // Where the block starts among a pixel's channels. Hidden from the optimiser, which would
+  // otherwise keep an index register for each vector.
+  template <class T>
+  TF_ROIOPS_INLINE T* Start(T* pixel) const {
+    T* start = pixel + first;
+    asm("" : "+r"(start));
+    return start;
+  }
+
   // Vector `v` of the channels that start at `pixel`, in a tensor that stops at `end`.
   template <class T>
   TF_ROIOPS_INLINE Vector<T> Read(const T* pixel, int v, const T* end) const {
-    const T* from = pixel + first + v * kLanes<T>;
+    const T* from = Start(pixel) + v * kLanes<T>;
     return IsTail(v) ? LoadBefore(from, end) : Load(from);
   }
 
@@ -35,12 +44,12 @@ struct Block {
   // As ReadExactly, from scratch that has room for a whole last vector.
   template <class P>
   TF_ROIOPS_INLINE Vector<P> ReadScratch(const P* row, int v) const {
-    return Trim<P>(Load(row + first + v * kLanes<P>), v);
+    return Trim<P>(Load(Start(row) + v * kLanes<P>), v);
   }
 
   template <class T>
   TF_ROIOPS_INLINE void Write(T* pixel, int v, Vector<T> vector) const {
-    T* to = pixel + first + v * kLanes<T>;
+    T* to = Start(pixel) + v * kLanes<T>;
     IsTail(v) ? StoreFirst(to, vector, tail) : Store(to, vector);
   }
 
@@ -49,17 +58,27 @@ struct Block {
   TF_ROIOPS_INLINE void WriteAll(T* pixel, const Vector<T>* vectors, bool stream) const {
     if (!kRagged && N * kLanes<T> * sizeof(T) % 64 == 0 && stream) {
       TF_ROIOPS_UNROLL
-      for (int v = 0; v < N; ++v) Stream(pixel + first + v * kLanes<T>, vectors[v]);
+      for (int v = 0; v < N; ++v) Stream(Start(pixel) + v * kLanes<T>, vectors[v]);
     } else {
       TF_ROIOPS_UNROLL
       for (int v = 0; v < N; ++v) Write(pixel, v, vectors[v]);
     }
   }
 
+  template <class T>
+  TF_ROIOPS_INLINE void Prefetch(const T* pixel, int64_t ahead) const {
+    // As an integer, since the address may lie past the tensor.
+    const uintptr_t address = reinterpret_cast<uintptr_t>(pixel + first) + ahead * sizeof(T);
+    TF_ROIOPS_UNROLL
+    for (unsigned byte = 0; byte < N * kLanes<T> * sizeof(T); byte += 64) {
+      __builtin_prefetch(reinterpret_cast<const void*>(address + byte));
+    }
+  }
+
   // Adds weight * vector to scratch sums, which have room for a whole last vector.
   template <class P>
   TF_ROIOPS_INLINE void AddTo(P* pixel, int v, Vector<P> weight, Vector<P> vector) const {
-    P* to = pixel + first + v * kLanes<P>;
+    P* to = Start(pixel) + v * kLanes<P>;
     Store(to, MulAdd(weight, vector, Load(to)));
   }
 };

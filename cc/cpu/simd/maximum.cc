@@ -78,12 +78,12 @@ TF_ROIOPS_INLINE void FindWinners(const CandidateRow<P>& row, int bin, Source ma
 }
 
 template <class T, bool kWholePixels, class P = PrecisionOf<T>>
-void Scatter(const CandidateRow<P> row, Source map, Source grad, int64_t bin_stride, int channels,
-             P* sums) {
-  const T* end = static_cast<const T*>(grad.end);
+void Scatter(const CandidateRow<P> row, Source map, BinGradients grad, int channels, P* sums) {
+  const T* end = static_cast<const T*>(grad.source.end);
   for (int bin = 0; bin < row.bins; ++bin) {
-    const T* from = static_cast<const T*>(grad.data) + bin * bin_stride;
+    const T* from = static_cast<const T*>(grad.source.data) + bin * grad.bin_stride;
     ForEachBlock<T, kBlockVectors>(channels, [&](auto block) TF_ROIOPS_LAMBDA {
+      block.Prefetch(from, grad.ahead);
       Mask<T> winners[block.kVectors] = {};
       FindWinners<T, kWholePixels>(row, bin, map, block, winners);
       Vector<T> values[block.kVectors];
