@@ -1,0 +1,64 @@
+"""Describes this installation of tf_roiops, and checks every op on every device."""
+
+import argparse
+import platform
+import sys
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+import tf_roiops
+from tf_roiops import _library, _runtime
+from tf_roiops._known_values import CASES, Case
+
+
+def _describe(devices: list[str]) -> dict[str, str]:
+    build = _library.BUILD_INFO
+    available = ", ".join(_runtime.instruction_sets())
+    return {
+        "tf_roiops": f"{tf_roiops.__version__} ({tf_roiops.library_path()})",
+        "TensorFlow": f"{tf.__version__} (built for {build['tensorflow']})",
+        "Keras": keras.__version__,
+        "NumPy": np.__version__,
+        "Python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",
+        "Instruction set": f"{_runtime.instruction_set()} (available: {available})",
+        "CUDA": build["cuda"] or "not built",
+        "XLA": "available" if _library.XLA_AVAILABLE else "not available",
+        "Devices": ", ".join(devices),
+    }
+
+
+def _find_fault(case: Case, device: str) -> str | None:
+    try:
+        with tf.device(device):
+            used = case.verify()
+    except Exception as error:  # Whatever broke this op, the others are still worth a report.
+        return str(error) or type(error).__name__
+    # Where TensorFlow finds no kernel, it silently takes the CPU's.
+    return None if used.endswith(device) else f"it ran on {used}"
+
+
+def main() -> int:
+    devices = [device.name.removeprefix("/device:") for device in tf.config.list_logical_devices()]
+    for label, text in _describe(devices).items():
+        print(f"{label:17}{text}")
+    failures = 0
+    for device in devices:
+        if not (
+            device.startswith("CPU") or (device.startswith("GPU") and _library.BUILD_INFO["cuda"])
+        ):
+            print(f"\n{device} is not checked: this build has no kernels for it, and uses the CPU.")
+            continue
+        print(f"\nForward and backward on {device}")
+        for name, case in CASES.items():
+            fault = _find_fault(case, device)
+            failures += fault is not None
+            print(f"  {name:22}{'ok' if fault is None else f'FAILED: {fault}'}", flush=True)
+    print(f"\nFailed checks: {failures}." if failures else "\nAll checks passed.")
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    argparse.ArgumentParser(prog="python -m tf_roiops", description=__doc__).parse_args()
+    sys.exit(main())
