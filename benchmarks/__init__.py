@@ -1,0 +1,1 @@
+"""Times tf_roiops beside other libraries. Run `python -m benchmarks --help`."""

@@ -1,0 +1,81 @@
+"""The arrays of a workload: channels last, float32, and the same in every process."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchmarks.workloads import Workload
+
+Array = NDArray[Any]
+
+
+@dataclasses.dataclass
+class Inputs:
+    maps: list[Array]
+    # The other tensors of the op in tf_roiops, by name. Boxes have an index column.
+    others: dict[str, Array]
+    # The gradient of the output.
+    upstream: Array
+
+
+def make_inputs(workload: Workload) -> Inputs:
+    # NumPy promises this generator's numbers for every version, and peers have their own NumPy.
+    random = np.random.RandomState(0)
+
+    def normal(*shape: int) -> Array:
+        # Repeating a prime number of values is many times quicker than drawing them all.
+        return np.resize(random.standard_normal(262_147).astype("float32"), shape)
+
+    if workload.op == "deform_conv2d":
+        *sites, outputs = workload.output_shape
+        depth = workload.shape[3] // workload.groups
+        others = {
+            "offsets": normal(*sites, 18) * 2,
+            "mask": random.uniform(size=(*sites, 9)).astype("float32"),
+            "filters": normal(3, 3, depth, outputs) / (9 * depth) ** 0.5,
+        }
+    else:
+        others = {"boxes": _boxes(workload, random)}
+        if workload.op == "deform_ps_roi_pool":
+            others["offsets"] = normal(*workload.output_shape[:3], 2)
+    maps = [normal(*shape) for shape in workload.map_shapes]
+    return Inputs(maps, others, normal(*workload.output_shape))
+
+
+def _boxes(workload: Workload, random: np.random.RandomState) -> Array:
+    """Draws boxes inside the image, with sides and proportions uniform in the logarithm."""
+    batch, height, width, _ = workload.shape
+    limit = np.array([width, height]) / workload.scales[0] - 1
+    count = workload.boxes
+    images = np.arange(count) * batch // count
+    least, greatest = np.log(workload.sides)
+    side = np.exp(random.uniform(least, greatest, (count, 1)))
+    stretch = 2 ** (random.uniform(-0.5, 0.5, (count, 1)) * [1, -1])
+    sizes = np.minimum(side * stretch, limit)
+    corners = random.uniform(size=(count, 2)) * (limit - sizes)
+    if workload.objects:
+        # The first few boxes are the objects, and each box is a jittered copy of one.
+        chosen = images * workload.objects + random.randint(workload.objects, size=count)
+        sizes = sizes[chosen] * random.uniform(0.8, 1.25, (count, 2))
+        jitter = sizes * random.uniform(-0.15, 0.15, (count, 2))
+        corners = np.clip(corners[chosen] + jitter, 0, limit - sizes)
+    if workload.op == "roi_align_rotated":
+        columns = [corners + sizes / 2, sizes, random.uniform(-np.pi / 2, np.pi / 2, count)]
+    else:
+        columns = [corners, corners + sizes]
+    return np.column_stack([images, *columns]).astype("float32")
+
+
+def channels_first(array: Array) -> Array:
+    return np.ascontiguousarray(np.moveaxis(array, -1, 1))
+
+
+def channels_last(array: Array) -> Array:
+    return np.moveaxis(array, 1, -1)
+
+
+def outputs_first(filters: Array) -> Array:
+    """Returns filters as every peer takes them: [outputs, inputs, height, width]."""
+    return np.ascontiguousarray(np.transpose(filters, (3, 2, 0, 1)))

@@ -1,0 +1,52 @@
+"""One module for each library. Its `prepare(workload, inputs)` gives `Calls`, or None if it cannot.
+
+Every library gets its inputs in its own layout before the clock starts.
+"""
+
+import dataclasses
+import os
+from collections.abc import Callable
+from typing import Any
+
+from benchmarks.inputs import Array
+
+
+@dataclasses.dataclass(frozen=True)
+class Library:
+    title: str
+    # The modules that an interpreter must have. The first one's version is reported.
+    needs: tuple[str, ...]
+    suites: tuple[str, ...] = ("main", "convolutions")
+    # A floor computes something else, to show what the hardware allows.
+    floor: bool = False
+
+
+OURS = "ours"
+LIBRARIES = {
+    OURS: Library("tf_roiops", ("tf_roiops",), ("main", "convolutions", "variations", "scaling")),
+    "crop_and_resize": Library("`crop_and_resize`", ("tensorflow",)),
+    "torchvision": Library("torchvision", ("torchvision",), ("main", "convolutions", "variations")),
+    "mxnet": Library("MXNet", ("mxnet",)),
+    "onnxruntime": Library("ONNX Runtime", ("onnxruntime", "onnx")),
+    "openvino": Library("OpenVINO", ("openvino",)),
+    "ncnn": Library("ncnn", ("ncnn",)),
+    "copy": Library("Copy", ("numpy",), floor=True),
+    "conv2d": Library("`tf.nn.conv2d`", ("tensorflow",), floor=True),
+}
+
+
+@dataclasses.dataclass
+class Calls:
+    forward: Callable[[], Any]
+    # Forward and backward for every trainable input. Returns the gradient of the first map.
+    step: Callable[[], Any] | None = None
+    # Turns what those return into a channels-last array.
+    read: Callable[[Any], Array] | None = None
+    # The same for `step`, where it differs.
+    read_gradient: Callable[[Any], Array] | None = None
+    # Why the results are not expected to equal ours.
+    caveat: str = ""
+
+
+def threads() -> int:
+    return len(os.sched_getaffinity(0))

@@ -1,0 +1,68 @@
+"""ONNX Runtime, on models of one node. Forward only."""
+
+from typing import Any
+
+import onnxruntime
+from onnx import TensorProto, helper, numpy_helper
+
+from benchmarks.inputs import Array, Inputs, channels_first, channels_last, outputs_first
+from benchmarks.libraries import Calls, threads
+from benchmarks.workloads import Workload
+
+
+def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
+    options, others = workload.options, inputs.others
+    feeds, size = {"features": channels_first(inputs.maps[0])}, workload.output_shape[1]
+    if workload.op == "roi_align":
+        feeds["boxes"] = others["boxes"][:, 1:].copy()
+        feeds["images"] = others["boxes"][:, 0].astype("int64")
+        shift = "half_pixel" if options["aligned"] else "output_half_pixel"
+        node = helper.make_node(
+            "RoiAlign",
+            feeds,
+            ["output"],
+            coordinate_transformation_mode=shift,
+            output_height=size,
+            output_width=size,
+            sampling_ratio=options["sampling_ratio"],
+            spatial_scale=options["spatial_scale"],
+        )
+        return _calls(node, feeds, [])
+    if workload.op == "roi_pool":
+        feeds["boxes"] = others["boxes"]
+        bins = {"pooled_shape": (size, size), "spatial_scale": options["spatial_scale"]}
+        return _calls(helper.make_node("MaxRoiPool", feeds, ["output"], **bins), feeds, [])
+    if workload.op == "deform_conv2d":
+        feeds |= {name: channels_first(others[name]) for name in ("offsets", "mask")}
+        node = helper.make_node(
+            "DeformConv",
+            ["features", "filters", "offsets", "", "mask"],
+            ["output"],
+            group=workload.groups,
+            pads=[options["padding"]] * 4,
+            strides=[options["strides"]] * 2,
+        )
+        filters = numpy_helper.from_array(outputs_first(others["filters"]), "filters")
+        return _calls(node, feeds, [filters])
+    return None
+
+
+def _calls(node: Any, feeds: dict[str, Array], weights: list[Any]) -> Calls:
+    describe = helper.make_tensor_value_info
+    graph = helper.make_graph(
+        [node],
+        "benchmark",
+        [
+            describe(name, helper.np_dtype_to_tensor_dtype(a.dtype), a.shape)
+            for name, a in feeds.items()
+        ],
+        [describe("output", TensorProto.FLOAT, None)],
+        weights,
+    )
+    model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 19)])
+    settings = onnxruntime.SessionOptions()
+    settings.intra_op_num_threads = threads()
+    session = onnxruntime.InferenceSession(
+        model.SerializeToString(), settings, ["CPUExecutionProvider"]
+    )
+    return Calls(lambda: session.run(None, feeds)[0], read=channels_last)

@@ -1,0 +1,67 @@
+"""OpenVINO in float32, on models of one node. Forward only."""
+
+from typing import Any
+
+import openvino
+from openvino import opset15
+from openvino.utils.node_factory import NodeFactory
+
+from benchmarks.inputs import Inputs, channels_first, channels_last, outputs_first
+from benchmarks.libraries import Calls
+from benchmarks.workloads import Workload
+
+
+def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
+    node = _node(workload)
+    if node is None:
+        return None
+    kind, attributes = node
+    others = inputs.others
+    feeds = [channels_first(inputs.maps[0])]
+    if kind.startswith("ROIAlign"):
+        feeds += [others["boxes"][:, 1:].copy(), others["boxes"][:, 0].astype("int32")]
+    elif "boxes" in others:
+        feeds.append(others["boxes"])
+    feeds += [channels_first(others[name]) for name in ("offsets", "mask") if name in others]
+    parameters = [opset15.parameter(array.shape, array.dtype) for array in feeds]
+    operands = list(parameters)
+    if "filters" in others:
+        operands.insert(2, opset15.constant(outputs_first(others["filters"])))
+    model = openvino.Model(NodeFactory("opset15").create(kind, operands, attributes), parameters)
+    compiled = openvino.compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    request = compiled.create_infer_request()
+    return Calls(
+        lambda: request.infer(feeds, share_inputs=True, share_outputs=True)[0], read=channels_last
+    )
+
+
+def _node(workload: Workload) -> tuple[str, dict[str, Any]] | None:
+    options = workload.options
+    _, size, _, depth = workload.output_shape
+    if workload.op == "deform_conv2d":
+        return "DeformableConvolution", {
+            "strides": [options["strides"]] * 2,
+            "pads_begin": [options["padding"]] * 2,
+            "pads_end": [options["padding"]] * 2,
+            "dilations": [1, 1],
+            "group": workload.groups,
+            "deformable_group": 1,
+            "bilinear_interpolation_pad": True,
+        }
+    scale, ratio = {"spatial_scale": workload.scales[0]}, options.get("sampling_ratio", 1)
+    bins = {**scale, "pooled_h": size, "pooled_w": size, "sampling_ratio": ratio}
+    shift = "half_pixel_for_nn" if options.get("aligned") else "asymmetric"
+    cells = {**scale, "output_dim": depth, "group_size": size}
+    cells |= {"spatial_bins_x": ratio, "spatial_bins_y": ratio}
+    moves = {"part_size": size, "trans_std": options.get("offset_scale")}
+    nodes: dict[str, tuple[str, dict[str, Any]]] = {
+        "roi_align": ("ROIAlign", {**bins, "mode": "avg", "aligned_mode": shift}),
+        "roi_align_rotated": ("ROIAlignRotated", {**bins, "clockwise_mode": False}),
+        "roi_pool": ("ROIPooling", {**scale, "output_size": [size, size], "method": "max"}),
+        "ps_roi_pool": ("PSROIPooling", {**cells, "mode": "average"}),
+        "deform_ps_roi_pool": (
+            "DeformablePSROIPooling",
+            {**cells, **moves, "mode": "bilinear_deformable"},
+        ),
+    }
+    return nodes.get(workload.op)

@@ -1,0 +1,80 @@
+"""Measures one call: its time, its peak memory, and a sample of its result."""
+
+import ctypes
+import dataclasses
+import gc
+import re
+import statistics
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.inputs import Array
+
+SAMPLE_SIZE = 20_000
+# Seconds. Tracing and cold caches are a small part of a first call that takes this long.
+_TOO_SLOW_TO_WARM_UP = 4
+
+
+@dataclasses.dataclass
+class Measurement:
+    milliseconds: float
+    # None where the system does not tell.
+    megabytes: float | None
+    sample: list[float] | None
+
+
+def resident_megabytes() -> float:
+    _release_free_memory()
+    return _status("VmRSS")
+
+
+def measure(
+    call: Callable[[], Any], read: Callable[[Any], Array] | None, seconds: float, baseline: float
+) -> Measurement:
+    """The first call gives the sample, and the peak above `baseline` megabytes."""
+    _release_free_memory()
+    has_peak = _reset_peak()
+    start = time.perf_counter()
+    result = call()
+    first = time.perf_counter() - start
+    megabytes = max(_status("VmHWM") - baseline, 0) if has_peak else None
+    sample = _sample(read(result)) if read else None
+    del result
+    times = [first] if first > _TOO_SLOW_TO_WARM_UP else []
+    spent = sum(times)
+    # Three calls at the least, but for those so slow that noise hardly matters.
+    while not times or spent < seconds or (len(times) < 3 and spent < 3 * seconds):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+        spent += times[-1]
+    return Measurement(1000 * statistics.median(times), megabytes, sample)
+
+
+def _sample(array: Array) -> list[float]:
+    places = np.random.RandomState(0).randint(array.size, size=SAMPLE_SIZE)
+    return list(array[np.unravel_index(places, array.shape)].astype(float).tolist())
+
+
+def _release_free_memory() -> None:
+    """Otherwise a call could reuse what an earlier one freed, and seem to need nothing."""
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
+def _reset_peak() -> bool:
+    try:
+        Path("/proc/self/clear_refs").write_text("5")
+    except OSError:
+        return False
+    return True
+
+
+def _status(field: str) -> float:
+    found = re.search(rf"{field}:\s+(\d+) kB", Path("/proc/self/status").read_text())
+    return int(found[1]) * 1024 / 1e6 if found else 0

@@ -1,0 +1,137 @@
+"""Writes results as Markdown."""
+
+import math
+import platform
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from benchmarks.libraries import LIBRARIES, OURS
+from benchmarks.measure import SAMPLE_SIZE, Measurement
+from benchmarks.results import LEAST_AGREEMENT, PASSES, Results
+from benchmarks.runner import Settings
+from benchmarks.workloads import Workload
+
+Quantity = Callable[[Measurement], float | None]
+Column = Callable[[Workload], str]
+
+_PEERS = [name for name, library in LIBRARIES.items() if name != OURS and not library.floor]
+_LEGEND = (
+    "Each cell is forward / forward and backward, and a time is a median. Lead is the fastest "
+    "peer's time over ours. Memory is the growth of the process's resident set at its peak, "
+    "results included, but not buffers that a library fills before its first call. "
+    f"Agreement is the share of {SAMPLE_SIZE:,} sampled outputs, and as many "
+    "gradients of the features, that equal ours, for the peer that agrees least."
+)
+
+
+def report(suites: dict[str, list[Workload]], results: Results, settings: Settings) -> str:
+    blocks = [_conditions(results, settings), _LEGEND]
+    for suite, workloads in suites.items():
+        blocks += [f"## {suite.capitalize()}", *_suite(suite, workloads, results)]
+    return "\n\n".join(blocks)
+
+
+def _suite(suite: str, workloads: list[Workload], results: Results) -> Iterator[str]:
+    libraries = [name for name, library in LIBRARIES.items() if suite in library.suites]
+
+    def per_library(quantity: Quantity) -> dict[str, Column]:
+        def column(library: str) -> Column:
+            return lambda w: _pair(_values(results, w, library, quantity))
+
+        def versus_base(workload: Workload) -> str:
+            if workload.base is None:
+                return ""
+            values = (_values(results, w, OURS, quantity) for w in (workload, workload.base))
+            return _ratios(*values)
+
+        # A floor reuses its buffers, or does another job, so its memory says nothing.
+        shown = [name for name in libraries if quantity is _time or not LIBRARIES[name].floor]
+        return {**{LIBRARIES[n].title: column(n) for n in shown}, "Ours over base": versus_base}
+
+    def lead(workload: Workload) -> str:
+        times = [_values(results, workload, peer, _time) for peer in _PEERS if peer in libraries]
+        fastest = [min(filter(None, peers), default=None) for peers in zip(*times, strict=True)]
+        return _ratios(fastest, _values(results, workload, OURS, _time)) if times else ""
+
+    def agreement(workload: Workload) -> str:
+        shares = results.agreement(workload.name)
+        strict = [s for peer, s in shares.items() if (workload.name, peer) not in results.caveats]
+        if not strict:
+            return "not compared" if set(libraries) & set(_PEERS) else ""
+        return f"{min(strict):.2%}" + (" **differs**" if min(strict) < LEAST_AGREEMENT else "")
+
+    yield _table(workloads, {"Op": lambda w: f"`{w.op}`", "Features": _features, "Job": _job})
+    yield "Time in milliseconds:"
+    yield _table(workloads, {**per_library(_time), "Lead": lead, "Agreement": agreement})
+    yield "Peak memory in megabytes:"
+    yield _table(workloads, per_library(lambda measurement: measurement.megabytes))
+    notes = [
+        f"- On `{w.name}`, {LIBRARIES[peer].title} {results.caveats[w.name, peer]}. It is timed "
+        f"all the same, and agrees in {share:.1%}."
+        for w in workloads
+        for peer, share in results.agreement(w.name).items()
+        if peer in libraries and (w.name, peer) in results.caveats
+    ]
+    if notes:
+        yield "\n".join(notes)
+
+
+def _conditions(results: Results, settings: Settings) -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    pages = "huge pages for every library" if settings.huge_pages else "default allocator settings"
+    versions = {LIBRARIES[name].needs[0]: version for name, version in results.versions.items()}
+    return (
+        f"{model[1] if model else platform.machine()}, {settings.threads} thread(s), {pages}. "
+        f"Versions: {', '.join(f'{name} {version}' for name, version in versions.items())}."
+    )
+
+
+def _features(workload: Workload) -> str:
+    coarser = len(workload.scales) - 1
+    return " x ".join(map(str, workload.shape)) + (f" and {coarser} coarser" if coarser else "")
+
+
+def _job(workload: Workload) -> str:
+    _, size, _, outputs = workload.output_shape
+    options = workload.options
+    if workload.op == "deform_conv2d":
+        return f"3 x 3 to {outputs}, stride {options['strides']}, groups {workload.groups}"
+    ratio = options.get("sampling_ratio")
+    samples = "" if ratio is None else f", {f'{ratio} x {ratio}' if ratio else 'adaptive'} samples"
+    boxes = "1 box" if workload.boxes == 1 else f"{workload.boxes} boxes"
+    return f"{boxes}, {size} x {size} bins{samples}"
+
+
+def _time(measurement: Measurement) -> float:
+    return measurement.milliseconds
+
+
+def _values(
+    results: Results, workload: Workload, library: str, quantity: Quantity
+) -> list[float | None]:
+    found = (results.get(workload.name, library, name) for name in PASSES)
+    return [quantity(measurement) if measurement else None for measurement in found]
+
+
+def _ratios(above: list[float | None], below: list[float | None]) -> str:
+    return _pair([a / b if a and b else None for a, b in zip(above, below, strict=True)], "x")
+
+
+def _pair(values: list[float | None], unit: str = "") -> str:
+    if all(value is None for value in values):
+        return ""
+    return " / ".join("-" if value is None else _number(value) + unit for value in values)
+
+
+def _number(value: float) -> str:
+    """Gives three significant digits, but never an exponent or more than two decimals."""
+    return f"{value:.{max(0, 2 - int(math.log10(max(value, 1))))}f}"
+
+
+def _table(workloads: list[Workload], columns: dict[str, Column]) -> str:
+    cells = {"Workload": [f"`{workload.name}`" for workload in workloads]}
+    cells |= {title: [column(w) for w in workloads] for title, column in columns.items()}
+    cells = {title: column for title, column in cells.items() if any(column)}
+    rows = [list(cells), ["---"] * len(cells), *zip(*cells.values(), strict=True)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)

@@ -1,0 +1,168 @@
+"""What is timed. Peers' interpreters import this too, so it needs nothing but Python."""
+
+import dataclasses
+from dataclasses import replace
+from typing import Any
+
+
+@dataclasses.dataclass(frozen=True)
+class Workload:
+    name: str
+    op: str
+    # Batch, height, width and channels. A pyramid starts with this map.
+    shape: tuple[int, int, int, int]
+    # The keyword arguments of the op in tf_roiops.
+    options: dict[str, Any]
+    boxes: int = 0
+    # The least and greatest side of a box, in image pixels.
+    sides: tuple[int, int] = (56, 224)
+    # If not 0, the boxes crowd on this many objects in each image, as a detector's proposals do.
+    objects: int = 0
+    # A convolution is 3 x 3 and modulated, with as many outputs as inputs unless this is set.
+    outputs: int = 0
+    groups: int = 1
+    dtype: str = "float32"
+    channels_first: bool = False
+    eager: bool = False
+    # If not 0, the process is held to this many processors.
+    threads: int = 0
+    # The workload that this one is a variation of.
+    base: "Workload | None" = None
+
+    def vary(self, change: str, **fields: Any) -> "Workload":
+        return replace(self, name=f"{self.name}/{change}", base=self, **fields)
+
+    @property
+    def scales(self) -> list[float]:
+        """One for each map."""
+        return list(self.options.get("spatial_scales", [self.options.get("spatial_scale", 1)]))
+
+    @property
+    def map_shapes(self) -> list[tuple[int, int, int, int]]:
+        batch, height, width, channels = self.shape
+        steps = [round(self.scales[0] / scale) for scale in self.scales]
+        return [(batch, height // step, width // step, channels) for step in steps]
+
+    @property
+    def output_shape(self) -> tuple[int, int, int, int]:
+        batch, height, width, channels = self.shape
+        if self.op == "deform_conv2d":
+            stride = self.options["strides"]
+            return batch, -(-height // stride), -(-width // stride), self.outputs or channels
+        size = self.options["output_size"]
+        return self.boxes, size, size, channels // size**2 if "ps_" in self.op else channels
+
+
+def _bins(size: int, stride: int, **options: Any) -> dict[str, Any]:
+    return {"output_size": size, "spatial_scale": 1 / stride, **options}
+
+
+def _convolution(
+    name: str, height: int, width: int, channels: int, stride: int = 1, **fields: Any
+) -> Workload:
+    options = {"strides": stride, "padding": 1}
+    return Workload(name, "deform_conv2d", (1, height, width, channels), options, **fields)
+
+
+# Mask R-CNN's heads on images of 800 x 1344.
+_BOX_HEAD = Workload(
+    "box_head", "roi_align", (2, 100, 168, 256), _bins(7, 8, sampling_ratio=2, aligned=True), 1024
+)
+_MASK_HEAD = replace(
+    _BOX_HEAD, name="mask_head", options=_bins(14, 8, sampling_ratio=0, aligned=True), boxes=256
+)
+_C4_HEAD = Workload(
+    "c4_head",
+    "roi_align",
+    (1, 50, 84, 1024),
+    _bins(14, 16, sampling_ratio=0, aligned=True),
+    boxes=128,
+    sides=(32, 600),
+)
+_FPN = Workload(
+    "fpn",
+    "multilevel_roi_align",
+    (1, 200, 336, 256),
+    {
+        "output_size": 7,
+        "spatial_scales": [1 / 4, 1 / 8, 1 / 16, 1 / 32],
+        "sampling_ratio": 2,
+        "aligned": False,
+    },
+    boxes=1000,
+    sides=(32, 600),
+)
+# Fast R-CNN and R-FCN, with 21 classes, on an image of about 600 x 1000.
+_FAST_RCNN = Workload("fast_rcnn", "roi_pool", (1, 38, 63, 512), _bins(7, 16), 300, (32, 500))
+_RFCN = replace(_FAST_RCNN, name="rfcn", op="ps_roi_pool", shape=(1, 38, 63, 21 * 49))
+# Two stages of a ResNet-50 on an image of 800 x 1344.
+_DCN_C3 = _convolution("dcn_c3", 100, 168, 128)
+_DCN_C4 = _convolution("dcn_c4", 50, 84, 256)
+# Small enough to leave room for ten times as much.
+_SMALL_HEAD = replace(_BOX_HEAD, name="small_head", shape=(1, 100, 168, 64), boxes=512)
+_SMALL_DCN = _convolution("small_dcn", 50, 84, 64, outputs=64)
+
+
+def _by_threads(workload: Workload) -> list[Workload]:
+    one = replace(workload, name=f"{workload.name}/1_thread", threads=1)
+    return [one, replace(workload, name=f"{workload.name}/2_threads", threads=2, base=one)]
+
+
+SUITES = {
+    "main": [
+        _BOX_HEAD,
+        _MASK_HEAD,
+        _C4_HEAD,
+        _FPN,
+        replace(_BOX_HEAD, name="rotated_head", op="roi_align_rotated"),
+        _FAST_RCNN,
+        _RFCN,
+        replace(
+            _RFCN, name="rfcn_align", op="ps_roi_align", options=_bins(7, 16, sampling_ratio=2)
+        ),
+        replace(
+            _RFCN,
+            name="deform_rfcn",
+            op="deform_ps_roi_pool",
+            options=_bins(7, 16, sampling_ratio=4, offset_scale=0.1),
+        ),
+        _DCN_C3,
+        _DCN_C4,
+    ],
+    "convolutions": [
+        _convolution("dcn_c5", 25, 42, 512),
+        _convolution("dcn_stride_2", 100, 168, 128, stride=2),
+        _convolution("dcn_32_groups", 50, 84, 256, groups=32),
+        _convolution("dcn_depthwise", 50, 84, 256, groups=256),
+        _convolution("dcn_odd_channels", 50, 84, 99, outputs=75),
+    ],
+    "variations": [
+        _BOX_HEAD,
+        _BOX_HEAD.vary("clustered", objects=3),
+        _BOX_HEAD.vary("1_box", boxes=1),
+        _BOX_HEAD.vary("1_box_eager", boxes=1, eager=True),
+        _BOX_HEAD.vary("10_boxes", boxes=10),
+        _BOX_HEAD.vary("10_boxes_eager", boxes=10, eager=True),
+        _BOX_HEAD.vary("3_channels", shape=(2, 100, 168, 3)),
+        _BOX_HEAD.vary("100_channels", shape=(2, 100, 168, 100)),
+        _BOX_HEAD.vary("float16", dtype="float16"),
+        _BOX_HEAD.vary("bfloat16", dtype="bfloat16"),
+        _BOX_HEAD.vary("batch_16", shape=(16, 100, 168, 256)),
+        _BOX_HEAD.vary("max", options={**_BOX_HEAD.options, "mode": "max"}),
+        _BOX_HEAD.vary("channels_first", channels_first=True),
+    ],
+    "scaling": [
+        _SMALL_HEAD,
+        _SMALL_HEAD.vary("10x_boxes", boxes=5120),
+        _SMALL_HEAD.vary("10x_pixels", shape=(1, 316, 532, 64)),
+        _SMALL_HEAD.vary("10x_channels", shape=(1, 100, 168, 640)),
+        _SMALL_DCN,
+        _SMALL_DCN.vary("10x_pixels", shape=(1, 158, 266, 64)),
+        _SMALL_DCN.vary("10x_channels", shape=(1, 50, 84, 640)),
+        *_by_threads(_BOX_HEAD),
+        *_by_threads(_FAST_RCNN),
+        *_by_threads(_RFCN),
+        *_by_threads(_DCN_C4),
+    ],
+}
+WORKLOADS = {workload.name: workload for suite in SUITES.values() for workload in suite}
