@@ -48,8 +48,9 @@ class BoxCase:
 
 
 def _fresh_deform_roi_pool(features, boxes, output_size, hidden_units, modulated, **options):
+    still = np.zeros((*boxes.shape[:-1], *output_size, 2))
     pooled = tf_roiops.deform_ps_roi_pool(
-        features, boxes, None, output_size, group_size=1, **options
+        features, boxes, still, output_size, group_size=1, **options
     )
     return pooled * 0.5 if modulated else pooled
 

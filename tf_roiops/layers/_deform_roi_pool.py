@@ -1,6 +1,5 @@
 """Deformable RoI pooling that learns its own offsets."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -88,10 +87,9 @@ class DeformRoIPool(BoxLayer):
     def _pool(self, *tensors: TensorLike, **optional: TensorLike | None) -> Pooled:
         features, boxes = tensors
         image = arguments.feature_map(features, self._channels_first)
-        pool = functools.partial(self._pool_at, image, boxes, **optional, data_format="NHWC")
-        plain = pool(None)
+        plain = self._pool_at(image, boxes, None, **optional)
         offsets, logits = self._predict(_rows_of(plain))
-        moved = _rows_of(pool(offsets))
+        moved = _rows_of(self._pool_at(image, boxes, offsets, **optional))
         if logits is not None:
             moved *= tf.sigmoid(logits)
         if self._channels_first:
