@@ -35,6 +35,11 @@ class Results:
         for name, fields in record["passes"].items():
             self.measurements[workload, library, name] = Measurement(**fields)
 
+    def replace_peaks(self, library: str, record: dict[str, Any]) -> None:
+        for name, fields in record.get("passes", {}).items():
+            if measurement := self.get(record["workload"], library, name):
+                measurement.megabytes = fields["megabytes"]
+
     def get(self, workload: str, library: str, name: str) -> Measurement | None:
         return self.measurements.get((workload, library, name))
 

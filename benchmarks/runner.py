@@ -7,12 +7,16 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from benchmarks.libraries import LIBRARIES, OURS, threads
 from benchmarks.results import Results
 from benchmarks.workloads import Workload
 
 _ROOT = Path(__file__).absolute().parent.parent
+_HUGE_PAGES = "glibc.malloc.hugetlb=1"
+# Every block of 64 kB or more is mapped afresh, and unmapped when freed.
+_NO_REUSE = "glibc.malloc.mmap_threshold=65536"
 _PRINT_MODULES = (
     "import importlib.util, sys; print(*filter(importlib.util.find_spec, sys.argv[1:]))"
 )
@@ -47,33 +51,36 @@ def run_library(
             by_threads.setdefault(workload.threads or settings.threads, []).append(workload.name)
     for count, names in by_threads.items():
         print(f"Running {library} with {count} thread(s)", file=sys.stderr, flush=True)
-        with tempfile.NamedTemporaryFile("r") as file:
-            job = {"library": library, "workloads": names, "results": file.name}
-            text = json.dumps({**job, "threads": count, "seconds": settings.seconds})
-            done = subprocess.run(
-                [python, "-m", "benchmarks.worker", text],
-                cwd=_ROOT,
-                env=_environment(settings.huge_pages, count),
-                capture_output=True,
-                text=True,
-            )
-            for line in file:
-                results.add(library, json.loads(line))
-        if done.returncode:
-            reason = done.stderr.strip().rpartition("\n")[2]
-            results.errors.append(f"{library} stopped with status {done.returncode}: {reason}")
+        job = {
+            "library": library,
+            "workloads": names,
+            "threads": count,
+            "seconds": settings.seconds,
+        }
+        tunable = _HUGE_PAGES if settings.huge_pages else ""
+        for record in _work(python, job, tunable, results.errors):
+            results.add(library, record)
+        if LIBRARIES[library].keeps_heaps:
+            for record in _work(python, {**job, "seconds": 0}, _NO_REUSE, results.errors):
+                results.replace_peaks(library, record)
 
 
-def _environment(huge_pages: bool, thread_count: int) -> dict[str, str]:
+def _work(
+    python: str, job: dict[str, Any], tunable: str, errors: list[str]
+) -> list[dict[str, Any]]:
     environment = {
         **os.environ,
         "CUDA_VISIBLE_DEVICES": "",
-        "OMP_NUM_THREADS": str(thread_count),
+        "GLIBC_TUNABLES": ":".join(filter(None, [os.environ.get("GLIBC_TUNABLES"), tunable])),
+        "OMP_NUM_THREADS": str(job["threads"]),
         # These two turn off OpenVINO's and ONNX Runtime's usage reports.
         "CI": "true",
         "ORT_DISABLE_TELEMETRY": "1",
     }
-    if huge_pages:
-        tunables = [os.environ.get("GLIBC_TUNABLES"), "glibc.malloc.hugetlb=1"]
-        environment["GLIBC_TUNABLES"] = ":".join(filter(None, tunables))
-    return environment
+    with tempfile.NamedTemporaryFile("r") as file:
+        command = [python, "-m", "benchmarks.worker", json.dumps({**job, "results": file.name})]
+        done = subprocess.run(command, cwd=_ROOT, env=environment, capture_output=True, text=True)
+        if done.returncode:
+            reason = done.stderr.strip().rpartition("\n")[2]
+            errors.append(f"{job['library']} stopped with status {done.returncode}: {reason}")
+        return [json.loads(line) for line in file]

@@ -19,12 +19,20 @@ class Library:
     suites: tuple[str, ...] = ("main", "convolutions")
     # A floor computes something else, to show what the hardware allows.
     floor: bool = False
+    # TensorFlow allocates on its own threads, whose heaps glibc will not hand back on request. A
+    # call could reuse them and seem to need nothing, so its peak is taken in a second process.
+    keeps_heaps: bool = False
 
 
 OURS = "ours"
 LIBRARIES = {
-    OURS: Library("tf_roiops", ("tf_roiops",), ("main", "convolutions", "variations", "scaling")),
-    "crop_and_resize": Library("`crop_and_resize`", ("tensorflow",)),
+    OURS: Library(
+        "tf_roiops",
+        ("tf_roiops",),
+        ("main", "convolutions", "variations", "scaling"),
+        keeps_heaps=True,
+    ),
+    "crop_and_resize": Library("`crop_and_resize`", ("tensorflow",), keeps_heaps=True),
     "torchvision": Library("torchvision", ("torchvision",), ("main", "convolutions", "variations")),
     "mxnet": Library("MXNet", ("mxnet",)),
     "onnxruntime": Library("ONNX Runtime", ("onnxruntime", "onnx")),
