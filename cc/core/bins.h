@@ -31,6 +31,13 @@ struct Comb {
     return {FirstWhere({0, count}, [&](int p) { return sign * Position(p) >= from; }),
             FirstWhere({0, count}, [&](int p) { return sign * Position(p) > to; })};
   }
+
+  // At least those of the samples inside that touch some pixels.
+  TF_ROIOPS_INLINE Span Near(Span pixels) const {
+    // A search pays only among many samples.
+    if (inside.size() <= 16) return inside;
+    return inside.Within(Between(static_cast<P>(pixels.begin - 1), static_cast<P>(pixels.end)));
+  }
 };
 
 // As LerpClamped, but never weighs a pixel by 0, which would turn an infinite maximum into NaN.

@@ -22,9 +22,11 @@ struct Box {
   TF_ROIOPS_INLINE bool bad() const { return state > BoxState::kGood; }
 };
 
+// The length of the boxes' axis, [K] or the N of [B, N], less any padding that XLA added.
 TF_ROIOPS_INLINE int RealBoxCount(const BoxProblem& problem) {
-  if (!problem.real_boxes.present) return problem.box_count;
-  return static_cast<int>(Clamp<int64_t>(problem.real_boxes[0], 0, problem.box_count));
+  const int bound = problem.rows_per_image ? problem.rows_per_image : problem.box_count;
+  if (!problem.real_boxes.present) return bound;
+  return static_cast<int>(Clamp<int64_t>(problem.real_boxes[0], 0, bound));
 }
 
 // Turns boxes_per_image into where each image's boxes end, and says whether the counts fit.
@@ -34,7 +36,7 @@ TF_ROIOPS_INLINE bool SumCounts(const BoxProblem& problem, int* ends) {
   int sum = 0;
   for (int image = 0; image < problem.images; ++image) {
     const int64_t count = problem.boxes_per_image[image];
-    if (count < 0 || count > (padded ? problem.rows_per_image : total - sum)) return false;
+    if (count < 0 || count > (padded ? total : total - sum)) return false;
     ends[image] = sum += static_cast<int>(count);
   }
   return padded || sum == total;
@@ -43,12 +45,11 @@ TF_ROIOPS_INLINE bool SumCounts(const BoxProblem& problem, int* ends) {
 // -1 for padding. Not whole, or out of range, if the input is bad.
 template <class P>
 TF_ROIOPS_INLINE double ImageOf(const BoxProblem& problem, const int* ends, int index) {
-  if (index >= RealBoxCount(problem)) return -1;
+  const int row = problem.rows_per_image ? index % problem.rows_per_image : index;
+  if (row >= RealBoxCount(problem)) return -1;
   if (problem.rows_per_image) {
     const int image = index / problem.rows_per_image;
-    const bool padding = problem.boxes_per_image.present &&
-                         index % problem.rows_per_image >= problem.boxes_per_image[image];
-    return padding ? -1 : image;
+    return problem.boxes_per_image.present && row >= problem.boxes_per_image[image] ? -1 : image;
   }
   if (problem.box_indices.present) return static_cast<double>(problem.box_indices[index]);
   if (problem.boxes_per_image.present) {

@@ -58,6 +58,11 @@ struct Level {
   const void* features;
 };
 
+// The bins that fall in some cells, when a grid of `cells` is stretched over `bins`.
+TF_ROIOPS_INLINE Span BinsInCells(Span span, int cells, int bins) {
+  return {(span.begin * bins + cells - 1) / cells, (span.end * bins + cells - 1) / cells};
+}
+
 // One call of a box op. Plain data, so that a CUDA kernel can take it by value.
 struct BoxProblem : BoxOptions {
   DType dtype;
@@ -96,9 +101,7 @@ struct BoxProblem : BoxOptions {
   }
   // The bins that read a range of cells.
   TF_ROIOPS_INLINE Span BinsOf(int axis, Span span) const {
-    const int round_up = cells[axis] - 1;
-    return {(span.begin * bins[axis] + round_up) / cells[axis],
-            (span.end * bins[axis] + round_up) / cells[axis]};
+    return BinsInCells(span, cells[axis], bins[axis]);
   }
 };
 

@@ -40,6 +40,8 @@ struct ConvProblem : ConvOptions {
   TF_ROIOPS_INLINE int offset_group_channels() const { return channels / offset_groups; }
   TF_ROIOPS_INLINE int group_inputs() const { return channels / groups; }
   TF_ROIOPS_INLINE int group_outputs() const { return out_channels / groups; }
+  // With nothing to sum, every result is zeros.
+  bool empty() const { return !sites() || !channels || !out_channels; }
   // Indexes the mask, and pairs of offsets.
   TF_ROIOPS_INLINE int64_t SampleIndex(int64_t site, int offset_group, int tap) const {
     return (site * offset_groups + offset_group) * taps() + tap;

@@ -17,14 +17,13 @@ struct Window {
   }
 };
 
+// The ends of a box's finite offsets along an axis, 0 included.
 template <class P>
-TF_ROIOPS_INLINE Span FootprintAlong(const BoxProblem& problem, const Box<P>& box, int index,
-                                     int axis) {
-  if (problem.kind == BoxKind::kRoiAlignRotated) {
-    return RotatedBins<P>(problem, box).Reach(axis, {0, problem.bins[kY]}, {0, problem.bins[kX]});
-  }
+struct OffsetRange {
   P least = 0, most = 0;
-  if (problem.offsets) {
+
+  TF_ROIOPS_INLINE OffsetRange(const BoxProblem& problem, int index, int axis) {
+    if (!problem.offsets) return;
     const P* offsets = static_cast<const P*>(problem.offsets) + index * problem.offsets_per_box();
     for (int64_t i = axis == kY; i < problem.offsets_per_box(); i += 2) {
       if (!IsFinite(offsets[i])) continue;
@@ -32,14 +31,23 @@ TF_ROIOPS_INLINE Span FootprintAlong(const BoxProblem& problem, const Box<P>& bo
       most = Max(most, offsets[i]);
     }
   }
-  return BinAxis<P>(problem, box, axis).Reach({0, problem.bins[axis]}, least, most);
+};
+
+template <class P>
+TF_ROIOPS_INLINE Span FootprintAlong(const BoxProblem& problem, const Box<P>& box,
+                                     OffsetRange<P> offsets, int axis) {
+  if (problem.kind == BoxKind::kRoiAlignRotated) {
+    return RotatedBins<P>(problem, box).Reach(axis, {0, problem.bins[kY]}, {0, problem.bins[kX]});
+  }
+  return BinAxis<P>(problem, box, axis).Reach({0, problem.bins[axis]}, offsets.least, offsets.most);
 }
 
 // Empty for padding and for a bad box.
 template <class P>
 TF_ROIOPS_INLINE Window FootprintOf(const BoxProblem& problem, const Box<P>& box, int index) {
   if (!box.good()) return {};
-  return {{FootprintAlong(problem, box, index, kY), FootprintAlong(problem, box, index, kX)}};
+  return {{FootprintAlong(problem, box, {problem, index, kY}, kY),
+           FootprintAlong(problem, box, {problem, index, kX}, kX)}};
 }
 
 }  // namespace tf_roiops

@@ -17,13 +17,16 @@ class RotatedBins {
     }
   }
 
-  // The comb of a bin along one of the box's axes, less the samples that are far from the map.
-  TF_ROIOPS_INLINE Comb<P> Bin(int axis, int index) const {
+  // The comb of a bin along one of the box's axes, less the samples that are far from some pixels.
+  TF_ROIOPS_INLINE Comb<P> BinNear(int axis, int index, Span rows, Span columns) const {
     Comb<P> comb = CentredComb(-box_.extent[axis] / 2, bin_[axis], samples_[axis], index);
     P low, high;
-    Project(axis, {0, size_[kY]}, {0, size_[kX]}, low, high);
-    if (comb.count && size_[kY] && size_[kX]) comb.inside = comb.Between(low, high);
+    Project(axis, rows, columns, low, high);
+    if (comb.count && !rows.empty() && !columns.empty()) comb.inside = comb.Between(low, high);
     return comb;
+  }
+  TF_ROIOPS_INLINE Comb<P> Bin(int axis, int index) const {
+    return BinNear(axis, index, {0, size_[kY]}, {0, size_[kX]});
   }
 
   // Calls visit(y, x) with the Lerps of each sample on the map, in row-major order.

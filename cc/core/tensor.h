@@ -43,6 +43,14 @@ struct Tensor {
   }
 };
 
+// An element of a tensor whose type is known only at run time.
+inline const void* Advance(const void* data, DType dtype, int64_t elements) {
+  return static_cast<const char*>(data) + elements * SizeOf(dtype);
+}
+inline void* Advance(void* data, DType dtype, int64_t elements) {
+  return static_cast<char*>(data) + elements * SizeOf(dtype);
+}
+
 // The tensors of one call, under the names that the ops give them. The results of a gradient op
 // are Operands too, each gradient standing in the place of its input.
 struct Operands {

@@ -12,7 +12,7 @@ namespace {
 
 [[noreturn]] void RefuseCounts(const BoxProblem& problem) {
   double sum = 0;
-  const int most = problem.rows_per_image ? problem.rows_per_image : RealBoxCount(problem);
+  const int most = RealBoxCount(problem);
   for (int image = 0; image < problem.images; ++image) {
     const int64_t count = problem.boxes_per_image[image];
     if (count < 0 || (problem.rows_per_image && count > most)) {

@@ -10,14 +10,6 @@ namespace tf_roiops::cpu {
 
 constexpr int kCacheLine = 64;
 
-// An element of a tensor whose type is known only at run time.
-inline const void* Advance(const void* data, DType dtype, int64_t elements) {
-  return static_cast<const char*>(data) + elements * SizeOf(dtype);
-}
-inline void* Advance(void* data, DType dtype, int64_t elements) {
-  return static_cast<char*>(data) + elements * SizeOf(dtype);
-}
-
 // Maps the pages of a large buffer that is about to be overwritten, as huge pages where Linux has
 // them. A fault for every 4 kB would cost more than the arithmetic of most ops.
 void PrepareToWrite(void* data, int64_t bytes, const Host& host);

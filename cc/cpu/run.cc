@@ -22,7 +22,7 @@ void RunBoxes(const BoxProblem& problem, const void* grad, const Operands& resul
 template <class P>
 void RunConvolution(const ConvProblem& problem, const void* grad, const Operands& results,
                     const Host& host) {
-  if (!problem.sites() || !problem.channels || !problem.out_channels) {
+  if (problem.empty()) {
     results.ForEach(
         [&](const Tensor& result) { FillWithZeros(result.data, result.bytes(), host); });
     return;

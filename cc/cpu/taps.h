@@ -23,9 +23,7 @@ class TapList {
   // weights are their derivatives by the position.
   void AddComb(const Comb<P>& comb, int size, const Layout& layout, int axis, int cell,
                bool slopes = false) {
-    const Span window = layout.window[axis];
-    Span samples = comb.inside;
-    if (samples.size() > 32) samples = samples.Within(comb.Between(window.begin - 1, window.end));
+    const Span samples = comb.Near(layout.window[axis]);
     if (samples.empty()) return Close(0, layout, axis, cell);
     const auto lerp_at = [&](int sample) { return LerpClamped(comb.Position(sample), size); };
     const auto share = [&](const Lerp<P>& lerp, int side) {
@@ -207,7 +205,9 @@ class BinWalker {
     fill(rows_, y, kY, rows);
     fill(columns_, x, kX, columns);
     BinRow<P> row{nullptr, 0, columns_.taps(), columns_.starts(), columns.size()};
-    if (whole && problem.cell_count() == 1 && columns_.size()) {
+    // Deformable pooling stays out, to give the same bits with no offsets as with zeros.
+    if (whole && problem.cell_count() == 1 && problem.kind != BoxKind::kDeformPsRoiPool &&
+        columns_.size()) {
       const auto [first, last] =
           std::minmax_element(row.columns, row.columns + columns_.size(),
                               [](auto& a, auto& b) { return a.offset < b.offset; });

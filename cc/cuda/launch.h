@@ -1,0 +1,76 @@
+// A kernel is a struct whose operator()(thread) uses no shared memory and no barrier. So the same
+// source, compiled as plain C++, runs on the host with its threads in any order.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+#include "cc/cuda/device.h"
+
+#ifdef __CUDACC__
+#include <cuda_runtime.h>
+#define TF_ROIOPS_DEVICE __device__ __forceinline__
+#define TF_ROIOPS_UNROLLED _Pragma("unroll")
+#else
+#define TF_ROIOPS_DEVICE inline
+#define TF_ROIOPS_UNROLLED
+#endif
+
+namespace tf_roiops::cuda {
+
+#ifdef __CUDACC__
+constexpr int kBlockThreads = 128;
+
+// As a grid constant, a kernel's arrays can be indexed without a copy for each thread.
+template <class Kernel>
+__global__ void __launch_bounds__(kBlockThreads, 1)
+    RunThreads(int64_t first, int64_t threads, const __grid_constant__ Kernel kernel) {
+  const int64_t thread = first + int64_t{blockIdx.x} * kBlockThreads + threadIdx.x;
+  if (thread < threads) kernel(thread);
+}
+
+template <class Kernel>
+void Launch(const Device& device, int64_t threads, Kernel kernel) {
+  constexpr int64_t kMostThreads = int64_t{kBlockThreads} << 30;
+  for (int64_t first = 0; first < threads; first += kMostThreads) {
+    const dim3 blocks(CeilDiv(Min(threads - first, kMostThreads), kBlockThreads));
+    void* arguments[] = {&first, &threads, &kernel};
+    const cudaError_t error = cudaLaunchKernel(RunThreads<Kernel>, blocks, kBlockThreads, arguments,
+                                               0, static_cast<cudaStream_t>(device.stream));
+    if (error != cudaSuccess) {
+      throw std::runtime_error(std::string("a CUDA launch failed: ") + cudaGetErrorString(error));
+    }
+  }
+}
+
+TF_ROIOPS_DEVICE int FetchAndAdd(int* counter, int amount) { return atomicAdd(counter, amount); }
+TF_ROIOPS_DEVICE int LowestBit(uint32_t bits) { return __ffs(bits) - 1; }
+#else
+// Defined by the tests.
+void LaunchOnHost(int64_t threads, const std::function<void(int64_t)>& kernel);
+
+template <class Kernel>
+void Launch(const Device&, int64_t threads, Kernel kernel) {
+  LaunchOnHost(threads, kernel);
+}
+
+inline int FetchAndAdd(int* counter, int amount) { return (*counter += amount) - amount; }
+inline int LowestBit(uint32_t bits) { return __builtin_ctz(bits); }
+#endif
+
+// Takes the fastest-varying digit off a thread's number. A 64-bit division costs several times
+// more.
+TF_ROIOPS_DEVICE int TakeDigit(int64_t& number, int base) {
+  const int64_t rest = number >> 32 ? number / base : uint32_t(number) / uint32_t(base);
+  const int digit = static_cast<int>(number - rest * base);
+  number = rest;
+  return digit;
+}
+
+template <class T>
+struct Zero {
+  T* data;
+  TF_ROIOPS_DEVICE void operator()(int64_t thread) const { data[thread] = T{}; }
+};
+
+}  // namespace tf_roiops::cuda
