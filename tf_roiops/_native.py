@@ -140,7 +140,7 @@ class NativeOp:
         upstream: Sequence[tf.Tensor],
     ) -> list[tf.Tensor | None]:
         """No kernel has these terms, but TensorFlow can differentiate stock ops twice."""
-        # Copies, so that a tensor given for two arguments is not credited with both gradients twice.
+        # Copies, so that a tensor given for two arguments does not get both gradients twice.
         sources = {name: inputs[name] for name in _DIFFERENTIABLE if name in inputs}
         sources, grad = tf.nest.map_structure(tf.identity, (sources, grad))
         zero = tf.UnconnectedGradients.ZERO

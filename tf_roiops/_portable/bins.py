@@ -102,6 +102,8 @@ def reduce_samples(
         return select((value >= so_far) | tf.math.is_nan(value), value, so_far)
 
     tensors = per_box, y.comb, x.comb
+    if (depth == 0) is True:  # There is nothing to add up, and the loop cannot scatter nothing.
+        return visit(None, tensors, (0, 0))
     if tf.is_tensor(y.steps) or tf.is_tensor(x.steps) or y.steps * x.steps > _MAX_UNROLLED:
         return _loop(visit, tensors, y, x, depth, tf.constant(-math.inf if maximum else 0, dtype))
     result = None
@@ -133,11 +135,13 @@ def _loop(
         steps = [tf.cast(step, blank.dtype) for step in divide(left - 1, columns)]
         return left - 1, visit(tf.concat([so_far, newcomers], 0), part, steps)
 
+    # One pass even without boxes, so that the features get a gradient of zeros and not None.
+    longest = tf.reduce_max(tf.concat([needed, [1]], 0))
     nothing = tf.fill([0, positions, depth], blank)
     _, result = tf.while_loop(
         lambda left, _: left > 0,
         body,
-        (tf.reduce_max(tf.concat([needed, [0]], 0)), nothing),
+        (longest, nothing),
         shape_invariants=(tf.TensorShape([]), tf.TensorShape([None, *nothing.shape[1:]])),
         parallel_iterations=1,
     )

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from tf_roiops._portable import bins
 from tf_roiops._portable.boxes import Boxes
-from tf_roiops._portable.sampling import Table, View, spoiler, select
+from tf_roiops._portable.sampling import Table, View, select, spoiler
 from tf_roiops._portable.shapes import Size, divide, reshape, sizes, with_shape
 
 Ints = Sequence[int]
@@ -35,7 +35,9 @@ class _Grid:
     def bins(self, axis: int, extent: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Returns each position's bin number, and each box's bin size."""
         size = bins.bin_size(extent, self.output_size[axis], self.boxes.good)
-        return tf.cast(self._bin[axis], extent.dtype), size
+        # The numbers may all be 0. LiteRT's converter folds a product with a constant 0 to a
+        # constant, even if its shape is unknown, and that then has no rows.
+        return tf.zeros_like(size) + tf.cast(self._bin[axis], extent.dtype), size
 
     def axes(self) -> list[tuple[int, tf.Tensor, tf.Tensor, tf.Tensor]]:
         """Returns y then x: the axis, the boxes' two coordinates along it, and the map's size."""
@@ -213,7 +215,7 @@ def deform_ps_roi_pool(
     boxes = Boxes([features], [spatial_scale], **layout)
     *parts, pair_values = sizes(offsets[0], len(boxes.leading) + 3)[-3:] if offsets else (1, 1, 2)
     grid = _Grid(boxes, output_size, group_size, classes=pair_values // 2)
-    moves = [tf.zeros([], boxes.dtype)] * 2
+    moves = [tf.zeros_like(boxes.scale)] * 2
     if offsets:
         given = with_shape("offsets", offsets[0], [*boxes.leading, *parts, 2 * grid.classes])
         flat = select(boxes.good, reshape(given, [boxes.count, math.prod(parts) * pair_values]))
@@ -226,7 +228,8 @@ def deform_ps_roi_pool(
         origin = start + index * size + moves[axis] * offset_scale * extent
         axes.append(bins.sampled_axis(origin, size, sampling_ratio[axis], boxes.good, None, None))
         samples = tf.reshape(tf.range(sampling_ratio[axis], dtype=boxes.dtype), [-1, 1, 1])
-        inside = _is_near(axes[axis].comb.position(samples, 0), side, 0.5)
+        comb = axes[axis].comb
+        inside = _is_near(comb.position(comb.first + samples, 0), side, 0.5)
         counts.append(tf.reduce_sum(tf.cast(inside, boxes.dtype), 0))
 
     def read(view: View, y: tf.Tensor, x: tf.Tensor, live: tf.Tensor) -> tf.Tensor:

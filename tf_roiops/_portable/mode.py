@@ -25,8 +25,9 @@ def portable() -> Iterator[None]:
     SavedModel cannot be traced again: saving one with native ops in the block raises `ValueError`.
     The block covers its own thread, and those in which a distribution strategy runs replicas.
 
+    >>> import tf_roiops
     >>> pool = tf.function(lambda x: tf_roiops.roi_align(x, [[0, 0, 2, 2]], 1))
-    >>> with portable():
+    >>> with tf_roiops.portable():
     ...     graph = pool.get_concrete_function(tf.TensorSpec([1, None, None, 8])).graph
     >>> any(node.type.startswith("Roiops") for node in graph.get_operations())
     False
@@ -53,7 +54,7 @@ def is_portable() -> bool:
 
 
 def _install_hooks() -> None:
-    """TensorFlow has no public way to extend a trace's key, or to see a graph before it is saved."""
+    """TensorFlow has no public way to extend a trace's key, or to vet a graph that it saves."""
     with contextlib.ExitStack() as stack:
         _hook(stack, "eager.polymorphic_function.function_context", "make_function_context", _rekey)
         _hook(stack, "saved_model.save", "_build_meta_graph", _refuse_native_ops)

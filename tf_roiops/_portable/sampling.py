@@ -69,7 +69,8 @@ class Table:
         if factor is not None:
             weights *= factor
         corners = self.pixels(view, rows, columns, live)
-        return tf.reduce_sum(corners * tf.expand_dims(weights, -1), 0)
+        # A gradient tape would keep the products for the sake of a reduce_sum.
+        return tf.squeeze(tf.add_n(tf.split(corners * tf.expand_dims(weights, -1), 4)), 0)
 
 
 def _corners(

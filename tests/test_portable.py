@@ -1,0 +1,269 @@
+"""The stock-op twins against the reference. Eager calls keep this quick; graphs get a sample."""
+
+import cases
+import harness
+import layouts
+import numpy as np
+import pytest
+import tensorflow as tf
+from test_box_edge_cases import assert_all_zero, slice_features, with_corners
+
+import tf_roiops
+
+RAMP = np.arange(1, 37, dtype=np.float32).reshape(1, 6, 6, 1)
+
+
+@pytest.fixture(autouse=True)
+def portable(cpu):
+    with tf_roiops.portable():
+        yield
+
+
+@pytest.fixture(params=harness.VARIANTS)
+def case(request):
+    return harness.small_case(request.param)
+
+
+@pytest.fixture(params=harness.BOX_VARIANTS)
+def box_case(request):
+    return harness.small_case(request.param)
+
+
+@pytest.mark.parametrize("seed", [2, 4, 5, 7])
+@pytest.mark.parametrize("op", cases.OPS)
+def test_outputs_and_gradients_are_the_references(op, seed):
+    harness.check(cases.get(op, f"small{seed}"), harness.FLOAT_TYPES[seed % 4])
+
+
+def test_a_graph_that_knows_no_size_holds_no_native_op_and_is_right(case):
+    if "sampling_ratio" in case.options:  # Fewer samples trace faster.
+        case = case.replace(sampling_ratio=0 if case.op == "roi_align" else 1)
+    tensors = harness.tensors_of(case)
+    traced = harness.trace(harness.function_of(case), tensors, lambda _, x: [None] * x.ndim)
+    assert b"Roiops" not in traced.graph.as_graph_def().SerializeToString()
+    assert traced.output_shapes.rank == 4
+    harness.check(case, function=traced)
+
+
+@pytest.mark.parametrize(
+    ("variant", "layout"),
+    [("roi_align", "padded"), ("roi_align", "box_indices"), ("deform_im2col", None)],
+)
+def test_ranks_may_be_unknown_too(variant, layout):
+    case = harness.small_case(variant)
+    tensors = harness.tensors_of(case)
+    if layout:
+        made = layouts.make(layout, case.replace(sampling_ratio=1))
+        case, tensors = made.case, made.pack(harness.tensors_of(made.case))
+    output = harness.trace(harness.function_of(case), tensors, lambda *_: None)(**tensors)
+    harness.assert_close(tf.reshape(output, case.output.shape), case.output)
+
+
+@pytest.mark.parametrize("name", layouts.NAMES)
+@pytest.mark.parametrize("variant", ["deform_ps_roi_pool", "multilevel_roi_align-levels"])
+def test_every_box_layout(variant, name):
+    layout = layouts.make(name, harness.small_case(variant), np.int64)
+    harness.check(layout.case, function=layout.flat_function(harness.function_of(layout.case)))
+
+
+def test_a_fixed_ratio_too_large_to_unroll():
+    harness.check(
+        harness.small_case("deform_ps_roi_pool").replace(sampling_ratio=(3, 6)), "float64"
+    )
+
+
+def test_shapes_and_mistakes_in_them_are_found_while_tracing():
+    pool = tf.function(lambda x, boxes: tf_roiops.ps_roi_pool(x, boxes, 2), autograph=False)
+    boxes = tf.TensorSpec([None, 7, 4])
+    traced = pool.get_concrete_function(tf.TensorSpec([3, None, None, 8]), boxes)
+    assert traced.output_shapes == [3, 7, 2, 2, 2]
+    with pytest.raises(ValueError, match="features has 9 channels"):
+        pool.get_concrete_function(tf.TensorSpec([3, None, None, 9]), boxes)
+
+
+@pytest.mark.parametrize(
+    ("variant", "name", "change", "message"),
+    [
+        ("deform_im2col", "offsets", lambda x: tf.transpose(x, [0, 2, 1, 3]), "offsets must have"),
+        ("deform_im2col", "mask", lambda x: x[:1], "mask must have"),
+        ("multilevel_roi_align-levels", "levels", lambda x: x[:1], "levels must have"),
+        ("multilevel_roi_align", "features", lambda x: [*x[:-1], x[-1][:1]], "features must have"),
+        ("ps_roi_pool", "boxes", lambda x: x[:, 1:], "boxes must have"),
+    ],
+)
+def test_a_wrong_size_that_shows_only_at_run_time_is_refused(variant, name, change, message):
+    case = harness.small_case(variant)
+    tensors = harness.tensors_of(case)
+    with pytest.raises(tf.errors.InvalidArgumentError, match=message):
+        harness.with_unknown_sizes(harness.function_of(case))(
+            **tensors | {name: change(tensors[name])}
+        )
+
+
+def test_a_bad_box_gives_a_row_of_nan_and_padding_a_row_of_zeros(box_case):
+    boxes = box_case.arrays["boxes"].copy()
+    boxes[:7, 0] = 2, -2, 0.5, np.nan, 0, 0, -1
+    boxes[4, -1], boxes[5, 1], boxes[6, 1:] = np.nan, 1e30, np.nan
+    output, gradients = harness.run(
+        harness.function_of(box_case),
+        harness.tensors_of(box_case.replace(boxes=boxes)),
+        box_case.grad_output,
+    )
+    assert np.isnan(output[:6]).all()
+    without = layouts.with_box_entries(box_case, np.s_[:7, 0], -1)
+    harness.assert_close(output[6:], without.output[6:])
+    tf.nest.map_structure(harness.assert_close, gradients, without.gradients)
+
+
+@pytest.mark.parametrize(
+    ("leading", "arguments", "bad"),
+    [
+        ([2], {"box_indices": [2**32, 1]}, [True, False]),
+        ([2], {"levels": [0, 1], "box_indices": [0, 1]}, [False, True]),
+        ([2], {"boxes_per_image": [1, 0]}, [True, True]),
+        ([2], {"boxes_per_image": [-1, 3]}, [True, True]),
+        ([2, 1], {"boxes_per_image": [2, 1]}, [True, False]),
+    ],
+)
+def test_bad_indices_levels_and_counts_give_nan(leading, arguments, bad):
+    boxes = tf.broadcast_to([0.0, 0, 2, 2], [*leading, 4])
+    output = tf_roiops.multilevel_roi_align(
+        [tf.ones([2, 3, 3, 1])], boxes, 1, spatial_scales=[1], **arguments
+    )
+    np.testing.assert_array_equal(output.numpy().ravel(), np.where(bad, np.nan, 1))
+
+
+def test_empty_tensors_give_zeros(box_case):
+    count, *bins, channels = box_case.output.shape
+    assert_all_zero(layouts.take_rows(box_case, []), (0, *bins, channels))
+    assert_all_zero(slice_features(box_case, np.s_[..., :0]), (count, *bins, 0))
+    assert_all_zero(slice_features(box_case, np.s_[:, :0]), box_case.output.shape)
+    padding = layouts.with_box_entries(box_case, np.s_[:, 0], -1)
+    assert_all_zero(slice_features(padding, np.s_[:0]), box_case.output.shape)
+
+
+@pytest.mark.parametrize("op", cases.CONV_OPS)
+def test_a_convolution_of_no_images_is_empty(op):
+    case = harness.small_case(op)
+    empty = case.replace(
+        **{name: case.arrays[name][:0] for name in ("features", "offsets", "mask")}
+    )
+    assert_all_zero(empty, (0, *case.output.shape[1:]))
+
+
+@pytest.mark.parametrize("variant", ["roi_align", "roi_align-max", "roi_align_rotated", "roi_pool"])
+def test_samples_far_from_the_map_are_skipped(variant):
+    case = slice_features(harness.small_case(variant), np.s_[:, :3, :2])
+    harness.check(
+        with_corners(case, [[-90.3, -70.1, 81.2, 100.7], [0.2, -9.4, 1.3, 310.1]]), "float64"
+    )
+    # Visiting the 10^12 samples of this box would never end.
+    huge = with_corners(case, [[-5e5, -5e5, 5e5, 5e5]])
+    assert np.isfinite(harness.function_of(huge)(**huge.arrays)).all()
+
+
+def test_nan_in_features_stays_where_it_is_sampled(case):
+    def spoiled(value):
+        features = harness.each(np.copy, case.arrays["features"])
+        for level in tf.nest.flatten(features):
+            level[:, 0, 0] = value
+        return case.replace(features=features)
+
+    output = harness.function_of(case)(**spoiled(np.nan).arrays).numpy()
+    touched = spoiled(1e6).output != spoiled(-1e6).output
+    assert np.isnan(output[touched]).all()
+    if (
+        "boxes" not in case.arrays
+    ):  # A tap on a pixel's centre also reads the next one, at weight 0.
+        touched |= np.isnan(output)
+        assert touched.mean() < 0.3
+    harness.assert_close(output[~touched], spoiled(-1e6).output[~touched])
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, 3e38])
+def test_an_offset_that_is_not_finite_gives_nan_and_a_huge_one_zero(value):
+    expected = [np.nan if value != 3e38 else 0, 1]
+    ones, offsets = tf.ones([1, 1, 2, 1]), np.float32([[[[0, value], [0, 0]]]])
+    columns = tf_roiops.deform_im2col(ones, offsets, 1)
+    pooled = tf_roiops.deform_ps_roi_pool(ones, [[0, 0, 1, 0]], offsets, (1, 2), group_size=1)
+    np.testing.assert_array_equal([columns[0, 0, :, 0], pooled[0, 0, :, 0]], [expected] * 2)
+
+
+@pytest.mark.parametrize(
+    "pool",
+    [
+        lambda features: tf_roiops.roi_pool(features, [[1, 1, 4, 4]], 1),
+        lambda features: tf_roiops.roi_align(features, [[1, 1, 5, 5]], 1, mode="max"),
+        lambda features: tf_roiops.roi_align(
+            features, [[1, 1, 5, 5]], 1, mode="max", sampling_ratio=4
+        ),
+    ],
+    ids=["roi_pool", "adaptive", "fixed"],
+)
+@pytest.mark.parametrize("peak", [99, np.inf])
+def test_the_first_of_equal_maxima_gets_the_gradient(pool, peak):
+    features = RAMP.copy()
+    features[0, [2, 2, 3], [3, 4, 1]] = peak
+    output, gradients = harness.run(pool, {"features": tf.constant(features)})
+    assert output.item() == peak
+    np.testing.assert_array_equal(gradients["features"], RAMP[0, 2, 3] == RAMP)
+
+
+def test_graph_optimisers_do_not_move_bin_edges():
+    # In float32, 21 times the reciprocal of 7 is more than 3.
+    ramp = tf.range(64.0)[None, None, :, None]
+    boxes = tf.constant([[0.0, 0, 7 * width - 1, 0] for width in range(1, 9)])
+    pooled = tf.function(lambda boxes: tf_roiops.roi_pool(ramp, boxes, (1, 7)))(boxes)
+    np.testing.assert_array_equal(pooled[:, 0, :, 0], np.outer(range(1, 9), range(1, 8)) - 1)
+
+
+def test_boxes_get_no_gradient(box_case):
+    tensors = harness.tensors_of(box_case)
+    with tf.GradientTape() as tape:
+        tape.watch(tensors["boxes"])
+        output = harness.function_of(box_case)(**tensors)
+    assert tape.gradient(output, tensors["boxes"]) is None
+
+
+def test_sums_of_16_bit_gradients_are_in_float32():
+    # In bfloat16 a running sum stops growing after 256 equal terms.
+    _, gradients = harness.run(
+        lambda features: tf_roiops.roi_align(features, [[0, 0, 1, 1]] * 600, 1),
+        {"features": tf.ones([1, 1, 1, 1], tf.bfloat16)},
+    )
+    assert gradients["features"].item() == 600
+
+
+def test_a_fixed_ratio_compiles_with_xla():
+    case = harness.small_case("roi_align").replace(sampling_ratio=1)
+    function = harness.function_of(case)
+    compiled = tf.function(lambda **tensors: function(**tensors), jit_compile=True)
+    harness.check(case, function=compiled)
+
+
+BOX_HEAD = """
+import resource
+import numpy as np, tensorflow as tf, tf_roiops
+
+rng = np.random.default_rng(0)
+features = tf.random.normal([2, 100, 168, 256])
+corners = rng.uniform(0, 570, (2, 512, 2))
+boxes = tf.constant(np.concatenate([corners, corners + rng.uniform(56, 224, corners.shape)], -1))
+
+def step(features, boxes):
+    with tf.GradientTape() as tape:
+        tape.watch(features)
+        output = tf_roiops.roi_align(features, boxes, 7, spatial_scale=1 / 8, sampling_ratio=2)
+    return output, tape.gradient(output, features, output)
+
+with tf_roiops.portable():
+    tf.function(step)(features, boxes)
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+"""
+
+
+def test_a_box_head_trains_in_a_process_of_two_gigabytes():
+    process = harness.start_python("-c", BOX_HEAD)
+    kibibytes, errors = process.communicate()
+    assert process.returncode == 0, errors
+    assert int(kibibytes) * 1024 < 2e9
