@@ -39,6 +39,12 @@ def test_dataset_map(case):
     harness.assert_close(list(mapped), [case.output, 2 * case.output])
 
 
+def test_autograph_has_nothing_to_warn_of(monkeypatch):
+    monkeypatch.setenv("AUTOGRAPH_STRICT_CONVERSION", "1")  # Turns its warnings into errors.
+    pool = tf.function(lambda features: tf_roiops.roi_pool(features, [[0, 0, 1, 1]], 1))
+    assert pool(tf.ones([1, 2, 2, 1])) == 1
+
+
 def test_vectorized_map(case):
     outputs = tf.vectorized_map(of_features(case), single_and_double(case))
     harness.assert_close(outputs, [case.output, 2 * case.output])

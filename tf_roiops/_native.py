@@ -30,6 +30,8 @@ class NativeOp:
         tf.RegisterGradient(self.name)(self._first_order)
         tf.RegisterGradient(self.name + "Grad")(self._second_order)
 
+    # AutoGraph cannot read the source of a loaded op's wrapper, and would warn of it.
+    @tf.autograph.experimental.do_not_convert
     def __call__(
         self, inputs: Inputs, attributes: Attributes, name: str | None = None
     ) -> tf.Tensor:
