@@ -63,3 +63,7 @@ $(VENV)/.extra-%: $(VENV)/.ready pyproject.toml
 	$(BUILD)
 	$(BIN)/python -m pip install --quiet --no-build-isolation --editable '.[$*]'
 	touch $@
+
+.PHONY: detector
+detector: build $(VENV)/.extra-detector
+	$(BIN)/python -m examples.detector $(ARGS)

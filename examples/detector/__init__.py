@@ -1,0 +1,1 @@
+"""A two-stage detector in plain Keras. See docs/detector.md."""

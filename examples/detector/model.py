@@ -1,0 +1,105 @@
+"""The detector: a pyramid, learned proposals, and a head that classifies and refines them."""
+
+import keras
+import tensorflow as tf
+
+from . import geometry, losses
+from .backbone import STRIDES, WIDTH, Weights, build_pyramid
+from .heads import build_head
+
+# In strides, so anchors run from 16 to 90 pixels.
+ANCHOR_SIDES = (4.0, 5.66)
+PIXELS_PER_PROPOSAL = 1024
+# Of two detections of a class that overlap by more, the weaker is dropped.
+MAX_OVERLAP = 0.3
+MIN_SCORE = 0.05
+
+
+class Detector(keras.Model):
+    """Takes uint8 RGB images of any size. Classes count from 1, and 0 is the background."""
+
+    def __init__(self, backbone_weights: Weights, head: str, classes: int) -> None:
+        super().__init__()
+        self.pyramid = build_pyramid(backbone_weights)
+        self.head = build_head(head, 1 + classes + 4)
+        # A logit and four deltas for each anchor. Nearly all are background, so logits start low.
+        prior = [-4.0, 0, 0, 0, 0] * len(ANCHOR_SIDES)
+        self.proposer = keras.Sequential(
+            [
+                keras.Input((None, None, WIDTH)),
+                keras.layers.Conv2D(WIDTH, 3, padding="same", activation="relu"),
+                keras.layers.Conv2D(
+                    len(prior),
+                    1,
+                    kernel_initializer=keras.initializers.RandomNormal(0, 0.05),
+                    bias_initializer=keras.initializers.Constant(prior),
+                ),
+                keras.layers.Reshape((-1, 5)),
+            ]
+        )
+        self.built = True
+
+    def call(self, images: tf.Tensor) -> dict[str, tf.Tensor]:
+        """Returns detections and proposals, best first, padded with rows whose score is 0."""
+        levels, anchors, logits, deltas = self._first_stage(images)
+        proposals, objectness = _propose(anchors, logits, deltas, images)
+        logits, deltas = self._second_stage(levels, proposals)
+        real = tf.cast(geometry.area(proposals) > 0, tf.float32)
+        limit = tf.shape(proposals)[1]
+        boxes, scores, classes, _ = tf.image.combined_non_max_suppression(
+            geometry.decode(deltas, proposals, images)[:, :, None],
+            tf.nn.softmax(logits)[..., 1:] * real[..., None],
+            limit,
+            limit,
+            MAX_OVERLAP,
+            MIN_SCORE,
+            clip_boxes=False,
+        )
+        found = {"boxes": boxes, "scores": scores, "classes": tf.cast(classes, tf.int32) + 1}
+        return {**found, "proposals": proposals, "objectness": objectness}
+
+    def train_step(self, batch: tuple[tf.Tensor, tf.Tensor, tf.Tensor]) -> dict[str, tf.Tensor]:
+        images, truth, classes = batch
+        with tf.GradientTape() as tape:
+            levels, anchors, logits, deltas = self._first_stage(images, training=True)
+            loss = losses.proposal_loss(logits, deltas, anchors, truth)
+            with tape.stop_recording():
+                proposals, _ = _propose(anchors, logits, deltas, images)
+            # The true boxes give the head something to learn before the proposals are any good.
+            boxes = tf.concat([proposals, truth], 1)
+            loss += losses.head_loss(*self._second_stage(levels, boxes), boxes, truth, classes)
+        self.optimizer.apply(tape.gradient(loss, self.trainable_weights), self.trainable_weights)
+        (mean_loss,) = self.metrics
+        return {"loss": mean_loss(loss)}
+
+    def _first_stage(
+        self, images: tf.Tensor, training: bool = False
+    ) -> tuple[list[tf.Tensor], tf.Tensor, tf.Tensor, tf.Tensor]:
+        below, right = tf.unstack(-tf.shape(images)[1:3] % STRIDES[-1])
+        padded = tf.pad(images, [(0, 0), (0, below), (0, right), (0, 0)])
+        levels = self.pyramid(tf.cast(padded, tf.float32), training=training)
+        anchors = [
+            geometry.anchor_grid(level, stride, [side * stride for side in ANCHOR_SIDES])
+            for level, stride in zip(levels, STRIDES, strict=True)
+        ]
+        outputs = tf.concat([self.proposer(level) for level in levels], 1)
+        return levels, tf.concat(anchors, 0), outputs[..., 0], outputs[..., 1:]
+
+    def _second_stage(
+        self, levels: list[tf.Tensor], boxes: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        outputs = self.head([*levels, boxes])
+        return outputs[..., :-4], outputs[..., -4:]
+
+
+def _propose(
+    anchors: tf.Tensor, logits: tf.Tensor, deltas: tf.Tensor, images: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    # A count that follows the area shows the head the same mix on crops and on whole photographs.
+    count = 1 + tf.reduce_prod(tf.shape(images)[1:3]) // PIXELS_PER_PROPOSAL
+    logits, best = tf.math.top_k(logits, 8 * count)
+    boxes = geometry.decode(tf.gather(deltas, best, batch_dims=1), tf.gather(anchors, best), images)
+    boxes, scores, _, _ = tf.image.combined_non_max_suppression(
+        boxes[:, :, None], tf.sigmoid(logits)[..., None], count, count, 0.7, clip_boxes=False
+    )
+    return boxes, scores
