@@ -1,0 +1,19 @@
+"""Builds the fuzzer and runs it on a corpus that it keeps. Arguments go to libFuzzer."""
+
+import subprocess
+import sys
+
+from build_support import settings
+from native import builds
+
+
+def command(folder, *arguments):
+    """Inputs that fail are left in `folder`, and the corpus beneath it."""
+    (folder / "corpus").mkdir(parents=True, exist_ok=True)
+    # A call takes about 50 bytes to describe, so there is nothing to gain from starting shorter.
+    options = ["-max_len=200", "-len_control=0", "-timeout=120", f"-artifact_prefix={folder}/"]
+    return [builds.fuzzer(), folder / "corpus", *options, "-print_funcs=0", *arguments]
+
+
+if __name__ == "__main__":
+    sys.exit(subprocess.call(command(settings.build_folder() / "fuzz", *sys.argv[1:])))
