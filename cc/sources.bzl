@@ -56,11 +56,24 @@ TENSORFLOW_SOURCES = [
     "cc/ops/ops.cc",
 ]
 
-CUDA_SOURCES = []
+CUDA_SOURCES = [
+    "cc/cuda/box_average.cu",
+    "cc/cuda/box_average_gradient.cu",
+    "cc/cuda/box_call.cu",
+    "cc/cuda/box_index.cu",
+    "cc/cuda/box_maximum.cu",
+    "cc/cuda/conv_columns.cu",
+    "cc/cuda/conv_input_gradients.cu",
+    "cc/cuda/pixel_lists.cu",
+    "cc/cuda/run.cu",
+]
 
-CUDA_HOST_SOURCES = []
+CUDA_HOST_SOURCES = ["cc/cuda/cublas.cc"]
 
-XLA_SOURCES = []
+XLA_SOURCES = [
+    "cc/xla/handlers.cc",
+    "cc/xla/lowering.cc",
+]
 
 # Contraction into fused multiply-adds could move a sample across a pixel edge.
 COMPILE_FLAGS = ["-std=c++17", "-O2", "-DNDEBUG", "-fPIC", "-ffp-contract=off", "-fno-math-errno"]

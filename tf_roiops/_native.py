@@ -6,7 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_roiops import _library
+from tf_roiops import _devices, _library
 from tf_roiops._portable import twin
 from tf_roiops._portable.mode import is_portable
 
@@ -41,6 +41,7 @@ class NativeOp:
                 output = twin(self.name, inputs, attributes)
                 output.set_shape(shape)
                 return tf.identity(output, name=scope)
+        _devices.warn_once_of_unused_gpu()
         try:
             return getattr(_library.ops, self.name)(**inputs, **attributes, name=name)
         except tf.errors.InvalidArgumentError:

@@ -2,9 +2,16 @@
 #include <optional>
 
 #include "cc/cpu/run.h"
+#include "cc/kernels/registration.h"
 #include "cc/ops/bridge.h"
 #include "tensorflow/core/framework/op_kernel.h"
 #include "tensorflow/core/platform/threadpool.h"
+
+#ifdef TF_ROIOPS_CUDA
+#include "cc/cuda/run.h"
+#include "tensorflow/core/platform/tensor_float_32_utils.h"
+#include "xla/stream_executor/stream.h"
+#endif
 
 namespace tf_roiops {
 namespace {
@@ -65,19 +72,33 @@ class CpuKernel : public Kernel {
   }
 };
 
-template <class DeviceKernel>
-bool RegisterAll(const char* device, const char* kernel_name) {
-  for (const std::string& name : OpNames()) {
-    tf::kernel_factory::OpKernelRegistrar(
-        tf::register_kernel::Name(name.c_str()).Device(device).Build(), kernel_name,
-        [](tf::OpKernelConstruction* context) -> tf::OpKernel* {
-          return new DeviceKernel(context);
-        });
-  }
-  return true;
-}
+[[maybe_unused]] const bool kOnCpu =
+    RegisterForEveryOp<CpuKernel>(tf::DEVICE_CPU, "RoiopsCpuKernel");
 
-[[maybe_unused]] const bool kOnCpu = RegisterAll<CpuKernel>(tf::DEVICE_CPU, "RoiopsCpuKernel");
+#ifdef TF_ROIOPS_CUDA
+class GpuKernel : public Kernel {
+ public:
+  using Kernel::Kernel;
+
+ private:
+  void Run(tf::OpKernelContext* context, const Op& op, const Operands& inputs,
+           const Operands& results) override {
+    // Freed when the launches are queued. That is safe, as the allocator serves this one stream.
+    std::vector<tf::Tensor> scratch;
+    const auto allocate = [&](int64_t bytes) {
+      if (!context->allocate_temp(tf::DT_INT8, {bytes}, &scratch.emplace_back()).ok()) {
+        throw std::bad_alloc();
+      }
+      return scratch.back().data();
+    };
+    void* stream = context->op_device_context()->stream()->platform_specific_handle().stream;
+    cuda::Run(op, inputs, results, {stream, allocate, tf::tensor_float_32_execution_enabled()});
+  }
+};
+
+[[maybe_unused]] const bool kOnGpu =
+    RegisterForEveryOp<GpuKernel>(tf::DEVICE_GPU, "RoiopsGpuKernel");
+#endif
 
 }  // namespace
 }  // namespace tf_roiops

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_roiops import _arguments as arguments
-from tf_roiops import _library
+from tf_roiops import _devices
 
 Shape: TypeAlias = Sequence[int | None]
 
@@ -28,7 +28,7 @@ class NativeLayer(keras.layers.Layer):
         super().__init__(**{**kwargs, "autocast": False})
         # Keras would refuse boxes written as nested lists of numbers.
         self._allow_non_tensor_positional_args = True
-        self.supports_jit = _library.XLA_AVAILABLE
+        self.supports_jit = _devices.supports_jit()
         self._option_names = tuple(options)
         for name, value in options.items():
             # Keras would wrap a list or dict in a tracker, and save it as if it had weights.

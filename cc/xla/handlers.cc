@@ -1,0 +1,104 @@
+// Runs the custom call on the same back ends as the OpKernels.
+#include <sstream>
+#include <string>
+
+#include "cc/core/error.h"
+#include "cc/cpu/run.h"
+#include "cc/xla/target.h"
+#include "xla/ffi/api/ffi.h"
+
+#ifdef TF_ROIOPS_CUDA
+#include "cc/cuda/run.h"
+#endif
+
+namespace xla::ffi {
+// XLA_FFI_GetApi is missing from tensorflow-cpu.
+const XLA_FFI_Api* GetXlaFfiApi();
+}  // namespace xla::ffi
+
+namespace tf_roiops {
+namespace {
+
+namespace ffi = xla::ffi;
+
+Tensor TensorOf(const ffi::AnyBuffer& buffer) {
+  constexpr ffi::DataType kTypes[] = {ffi::F16, ffi::BF16, ffi::F32, ffi::F64, ffi::S32, ffi::S64};
+  const auto sizes = buffer.dimensions();
+  for (const ffi::DataType& type : kTypes) {
+    if (type != buffer.element_type()) continue;
+    return {DType(&type - kTypes), {{sizes.begin(), sizes.end()}}, buffer.untyped_data()};
+  }
+  Refuse("got a buffer of an unknown type");
+}
+
+template <class Run>
+ffi::Error Handle(ffi::RemainingArgs arguments, ffi::RemainingRets outputs, std::string_view name,
+                  std::string_view attributes, std::string_view input_names, Run run) {
+  const auto failure = [&](ffi::ErrorCode code, const char* what) {
+    return ffi::Error(code, Op::Label(std::string(name)) + ": " + what);
+  };
+  try {
+    const Op op{std::string(name), std::string(attributes)};
+    Operands inputs, results;
+    std::istringstream names{std::string(input_names)};
+    size_t index = 0;
+    for (std::string input; names >> input;) {
+      inputs.Add(input, TensorOf(arguments.get<ffi::AnyBuffer>(index++).value()));
+    }
+    index = 0;
+    for (const Result& result : op.Plan(inputs)) {
+      results.Add(result.name, TensorOf(*outputs.get<ffi::AnyBuffer>(index++).value()));
+    }
+    run(op, inputs, results);
+    return ffi::Error::Success();
+  } catch (const BadInput& error) {
+    return failure(ffi::ErrorCode::kInvalidArgument, error.what());
+  } catch (const std::bad_alloc&) {
+    return failure(ffi::ErrorCode::kResourceExhausted, "out of memory.");
+  } catch (const std::exception& error) {
+    return failure(ffi::ErrorCode::kInternal, error.what());
+  }
+}
+
+auto Binding() {
+  return ffi::Ffi::Bind()
+      .RemainingArgs()
+      .RemainingRets()
+      .Attr<std::string_view>("op")
+      .Attr<std::string_view>("attributes")
+      .Attr<std::string_view>("inputs")
+      .Attr<bool>("tf32");
+}
+
+ffi::Error OnHost(ffi::RemainingArgs arguments, ffi::RemainingRets outputs, std::string_view name,
+                  std::string_view attributes, std::string_view inputs, bool,
+                  ffi::ThreadPool pool) {
+  const cpu::Host host(pool.num_threads(),
+                       [&](std::function<void()> work) { pool.Schedule(std::move(work)); });
+  return Handle(arguments, outputs, name, attributes, inputs,
+                [&](const auto&... call) { cpu::Run(call..., host); });
+}
+
+XLA_FFI_DEFINE_HANDLER(kOnHost, OnHost, Binding().Ctx<ffi::ThreadPool>());
+XLA_FFI_REGISTER_HANDLER(ffi::GetXlaFfiApi(), kCustomCallTarget, "Host", kOnHost);
+
+#ifdef TF_ROIOPS_CUDA
+ffi::Error OnCuda(ffi::RemainingArgs arguments, ffi::RemainingRets outputs, std::string_view name,
+                  std::string_view attributes, std::string_view inputs, bool tf32, void* stream,
+                  ffi::ScratchAllocator scratch) {
+  const auto allocate = [&](int64_t bytes) {
+    const auto memory = scratch.Allocate(bytes, 16);
+    if (!memory) throw std::bad_alloc();
+    return *memory;
+  };
+  return Handle(arguments, outputs, name, attributes, inputs,
+                [&](const auto&... call) { cuda::Run(call..., {stream, allocate, tf32}); });
+}
+
+XLA_FFI_DEFINE_HANDLER(kOnCuda, OnCuda,
+                       Binding().Ctx<ffi::PlatformStream<void*>>().Ctx<ffi::ScratchAllocator>());
+XLA_FFI_REGISTER_HANDLER(ffi::GetXlaFfiApi(), kCustomCallTarget, "CUDA", kOnCuda);
+#endif
+
+}  // namespace
+}  // namespace tf_roiops

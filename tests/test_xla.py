@@ -1,0 +1,158 @@
+"""Every op and gradient under jit_compile=True."""
+
+import cases
+import harness
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import tf_roiops
+from tf_roiops import _library
+
+pytestmark = pytest.mark.skipif(not _library.XLA_AVAILABLE, reason="built without the XLA library")
+
+PER_BOX = ("boxes", "levels", "offsets")
+
+
+def compiled(function):
+    return tf.function(function, jit_compile=True, autograph=False)
+
+
+def step_of(function):
+    """Returns a function giving the output and the gradients of half its squared sum."""
+
+    def step(tensors):
+        sources = {name: x for name, x in tensors.items() if name in harness.DIFFERENTIABLE}
+        with tf.GradientTape() as tape:
+            tape.watch(sources)
+            output = function(**tensors)
+        return output, tape.gradient(output, sources, output)
+
+    return step
+
+
+def assert_same(got, expected):
+    for a, b in zip(tf.nest.flatten(got), tf.nest.flatten(expected), strict=True):
+        harness.assert_close(tf.convert_to_tensor(a), tf.convert_to_tensor(b))
+
+
+@pytest.mark.parametrize("dtype", harness.FLOAT_TYPES)
+@pytest.mark.parametrize("variant", harness.VARIANTS)
+def test_outputs_and_gradients_are_the_references(variant, dtype, device):
+    case = harness.small_case(variant)
+    function = harness.function_of(case)
+    harness.check(case, dtype, function=compiled(lambda **tensors: function(**tensors)))
+
+
+@pytest.mark.parametrize("kept", ["some", "none"])
+@pytest.mark.parametrize("variant", harness.VARIANTS)
+def test_a_count_decided_inside_the_cluster(variant, kept, device):
+    """The count is of boxes, or of a convolution's images. The dropped rows hold NaN."""
+    case = harness.small_case(variant)
+    tensors = harness.tensors_of(case)
+    names = ("features", "offsets", "mask") if variant in cases.CONV_OPS else PER_BOX
+    names = [name for name in names if name in tensors]
+    count = len(tensors[names[0]])
+    keep = tf.constant((np.arange(count) % 2 == 1) & (kept == "some"))
+    for name in names:
+        if tensors[name].dtype.is_floating:
+            rows = tf.reshape(keep, [count] + [1] * (tensors[name].shape.rank - 1))
+            tensors[name] = tf.where(rows, tensors[name], np.nan)
+
+    def step(tensors, keep):
+        chosen = {name: tf.boolean_mask(tensors[name], keep) for name in names}
+        return step_of(harness.function_of(case))(tensors | chosen)
+
+    assert_same(compiled(step)(tensors, keep), step(tensors, keep))
+
+
+def test_a_dynamic_count_of_batched_boxes(device):
+    def step(features, boxes, keep):
+        chosen = {"features": features, "boxes": tf.boolean_mask(boxes, keep, axis=1)}
+        return step_of(lambda **tensors: tf_roiops.roi_align(**tensors, output_size=2))(chosen)
+
+    rng = np.random.default_rng(0)
+    corners = np.sort(rng.uniform(0, 9, (2, 5, 2, 2)), axis=2).reshape(2, 5, 4)
+    inputs = tf.constant(rng.normal(size=(2, 9, 9, 3))), tf.constant(corners)
+    keep = tf.constant([True, False, False, True, True])
+    assert_same(compiled(step)(*inputs, keep), step(*inputs, keep))
+
+
+def test_a_dynamic_map_size_is_refused(cpu):
+    def pool(features, keep):
+        return tf_roiops.roi_align(tf.boolean_mask(features, keep, axis=1), [[0, 0, 2, 2]], 2)
+
+    with pytest.raises(tf.errors.InvalidArgumentError, match="axis 1 of features"):
+        compiled(pool)(tf.ones([1, 3, 3, 1]), tf.constant([True, False, True]))
+
+
+@pytest.mark.parametrize("only_gradient", [False, True])
+def test_a_bad_box_is_named(only_gradient, cpu):
+    def run(features, boxes):
+        with tf.GradientTape() as tape:
+            tape.watch(features)
+            pooled = tf_roiops.roi_align(features, boxes, 2)
+        return tape.gradient(pooled, features) if only_gradient else pooled
+
+    boxes = tf.constant([[0, 0, 0, 2, 2], [7, 0, 0, 2, 2.0]])
+    with pytest.raises(tf.errors.OpError, match="box 1 has image index 7"):
+        compiled(run)(tf.ones([1, 4, 4, 1]), boxes).numpy()
+
+
+def test_fit_compiles_and_learns_as_it_does_uncompiled(device):
+    def losses(jit_compile):
+        keras.utils.set_random_seed(0)
+        image, boxes = keras.Input((12, 12, 3)), keras.Input((2, 4))
+        features = tf_roiops.layers.DeformConv2D(4, 3, padding="same", modulated=True)(image)
+        pooled = tf_roiops.layers.DeformRoIPool(2, hidden_units=(8,))(features, boxes)
+        pooled += tf_roiops.layers.RoIAlign(2)(features, boxes)
+        model = keras.Model([image, boxes], pooled)
+        model.compile("sgd", "mse", jit_compile=jit_compile)
+        assert model.jit_compile == jit_compile
+        rng = np.random.default_rng(0)
+        inputs = [rng.random((4, 12, 12, 3)), np.tile([[1, 1, 8, 9], [3, 2, 11, 7.0]], (4, 1, 1))]
+        history = model.fit(inputs, np.ones((4, 2, 2, 2, 4)), epochs=3, shuffle=False, verbose=0)
+        return history.history["loss"]
+
+    with_xla = losses(True)
+    assert with_xla[-1] < with_xla[0]
+    np.testing.assert_allclose(with_xla, losses(False), rtol=1e-4)
+
+
+NEW_PROCESS = """
+import sys
+import numpy as np
+import tensorflow as tf
+tf.config.threading.set_intra_op_parallelism_threads(2)
+tf.function(lambda x: x + 1, jit_compile=True)(1.0)  # XLA's registry is now closed.
+import tf_roiops
+
+features = tf.random.normal([1, 32, 32, 64], seed=0)
+boxes = tf.tile([[1.0, 2, 25, 30]], [64, 1])
+expected = tf_roiops.roi_align(features, boxes, 7)
+np.testing.assert_allclose(tf.saved_model.load(sys.argv[1]).pool(features, boxes), expected)
+
+@tf.function(jit_compile=True)
+def many(features, boxes):
+    return [tf_roiops.roi_align(features, boxes + shift / 8, 7) for shift in range(48)]
+
+for _ in range(5):
+    np.testing.assert_allclose(many(features, boxes)[0], expected)
+"""
+
+
+def test_a_late_import_runs_a_saved_model_and_dozens_of_calls_at_once(tmp_path):
+    module = tf.Module()
+    module.pool = tf.function(
+        lambda features, boxes: tf_roiops.roi_align(features, boxes, 7),
+        [tf.TensorSpec([None] * 4), tf.TensorSpec([None, 4])],
+        jit_compile=True,
+    )
+    tf.saved_model.save(module, str(tmp_path))
+    with harness.start_python("-c", NEW_PROCESS, str(tmp_path)) as process:
+        try:
+            _, errors = process.communicate(timeout=300)
+        finally:
+            process.kill()
+    assert process.returncode == 0, errors
