@@ -57,6 +57,7 @@ void Spread(const Samples<P>& given, const P* rows, int64_t row_stride, P* sums)
     const CornerPixels<P, P> at(corners, sums, samples.pixel_stride);
     const P* row = rows + i * row_stride;
     ForEachBlock<P, 4>(samples.channels, [&](auto block) TF_ROIOPS_LAMBDA {
+      block.Prefetch(row, 6 * row_stride);  // Another core wrote the rows.
       Vector<P> values[block.kVectors];
       TF_ROIOPS_UNROLL
       for (int v = 0; v < block.kVectors; ++v) values[v] = block.ReadScratch(row, v);
