@@ -25,7 +25,7 @@ benchmark: build $(VENV)/.extra-test
 	$(BIN)/python -m benchmarks $(ARGS)
 
 test: build $(VENV)/.extra-test
-	$(BIN)/python -m pytest -m "not slow" $(ARGS)
+	$(BIN)/python -m pytest -m "not slow" -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 test-slow: build $(VENV)/.extra-test
 	$(BIN)/python -m pytest -m slow $(ARGS)
@@ -67,3 +67,11 @@ $(VENV)/.extra-%: $(VENV)/.ready pyproject.toml
 .PHONY: detector
 detector: build $(VENV)/.extra-detector
 	$(BIN)/python -m examples.detector $(ARGS)
+
+# See docs/testing.md.
+.PHONY: fuzz test-processors
+fuzz:
+	PYTHONPATH=tests $(PYTHON) -m native.fuzz -max_total_time=1200 $(ARGS)
+
+test-processors: build $(VENV)/.extra-test
+	$(BIN)/python -m pytest tests/test_other_processors.py $(ARGS)

@@ -28,7 +28,10 @@ _LEGEND = (
 def report(suites: dict[str, list[Workload]], results: Results, settings: Settings) -> str:
     blocks = [_conditions(results, settings), _LEGEND]
     for suite, workloads in suites.items():
-        blocks += [f"## {suite.capitalize()}", *_suite(suite, workloads, results)]
+        blocks += [
+            f"## {'XLA' if suite == 'xla' else suite.capitalize()}",
+            *_suite(suite, workloads, results),
+        ]
     return "\n\n".join(blocks)
 
 

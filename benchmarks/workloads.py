@@ -24,6 +24,7 @@ class Workload:
     dtype: str = "float32"
     channels_first: bool = False
     eager: bool = False
+    xla: bool = False
     # If not 0, the process is held to this many processors.
     threads: int = 0
     # The workload that this one is a variation of.
@@ -163,6 +164,11 @@ SUITES = {
         *_by_threads(_FAST_RCNN),
         *_by_threads(_RFCN),
         *_by_threads(_DCN_C4),
+    ],
+    "xla": [
+        variant
+        for workload in (_BOX_HEAD, _FPN, _RFCN, _DCN_C4)
+        for variant in (workload, workload.vary("xla", xla=True))
     ],
 }
 WORKLOADS = {workload.name: workload for suite in SUITES.values() for workload in suite}

@@ -4,6 +4,7 @@ An output's name holds a hash of its command, so builds with other flags or anot
 live side by side and share what they can. A record beside it holds a hash of each input.
 """
 
+import fcntl
 import hashlib
 import json
 import re
@@ -80,6 +81,14 @@ def _prerequisites(make_rule: str) -> list[str]:
 
 def run_all(steps: Sequence[Step], jobs: int, optional: Sequence[Step] = ()) -> list[BuildError]:
     """Brings independent steps up to date, in order. Returns the errors of the optional ones."""
+    settings.build_folder().mkdir(parents=True, exist_ok=True)
+    # Test processes that run side by side need the same objects.
+    with open(settings.build_folder() / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return _run_all(steps, jobs, optional)
+
+
+def _run_all(steps: Sequence[Step], jobs: int, optional: Sequence[Step]) -> list[BuildError]:
     tolerated = []
     pool = ThreadPoolExecutor(jobs)
     try:

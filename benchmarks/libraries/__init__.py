@@ -29,7 +29,7 @@ LIBRARIES = {
     OURS: Library(
         "tf_roiops",
         ("tf_roiops",),
-        ("main", "convolutions", "variations", "scaling"),
+        ("main", "convolutions", "variations", "scaling", "xla"),
         keeps_heaps=True,
     ),
     "crop_and_resize": Library("`crop_and_resize`", ("tensorflow",), keeps_heaps=True),

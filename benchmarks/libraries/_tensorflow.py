@@ -31,8 +31,8 @@ def tensorflow_calls(workload: Workload, inputs: Inputs, function: Callable[...,
             output = function(maps, **others)
         return tape.gradient(output, trained, upstream), output
 
-    run_forward = forward if workload.eager else tf.function(forward)
-    run_step = step if workload.eager else tf.function(step)
+    run_forward = forward if workload.eager else tf.function(forward, jit_compile=workload.xla)
+    run_step = step if workload.eager else tf.function(step, jit_compile=workload.xla)
     maps, upstream = list(map(feature_tensor, inputs.maps)), feature_tensor(inputs.upstream)
     others = {name: tf.constant(array) for name, array in inputs.others.items()}
     # TensorFlow keeps its scratch copies of those arrays until it next converts one. Freed during a

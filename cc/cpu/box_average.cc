@@ -1,7 +1,7 @@
+#include "cc/cpu/bin_walker.h"
 #include "cc/cpu/box_kernels.h"
 #include "cc/cpu/box_reader.h"
 #include "cc/cpu/box_tiles.h"
-#include "cc/cpu/taps.h"
 
 namespace tf_roiops::cpu {
 namespace {
