@@ -112,8 +112,8 @@ def read_padding(padding: Padding) -> str | list[list[int]]:
     axes = padding if isinstance(padding, Sequence) else [padding, padding]
     if len(axes) != 2:
         raise ValueError(
-            'padding must be "SAME", "VALID", an integer, (y, x) or ((top, bottom), (left, right)), '
-            f"got {padding!r}."
+            'padding must be "SAME", "VALID", an integer, (y, x) or '
+            f"((top, bottom), (left, right)), got {padding!r}."
         )
     return [arguments.pair("padding", axis) for axis in axes]
 
