@@ -40,7 +40,8 @@ double Ordinary(const RoiopsCall& call, std::string_view name, const Tensor& ten
     // Quarters, to land on pixel centres and edges often.
     return below(4 * map[1 + random() % 2] + 16) / 4 - 2;
   }
-  return name == "offsets" ? below(49) / 8 - 3 : below(129) / 64 - 1;
+  // Few values, so that maxima tie, but inexact ones, so that the order of a sum shows.
+  return name == "offsets" ? below(49) / 8 - 3 : below(127) / 63 - 1;
 }
 
 }  // namespace
