@@ -31,14 +31,25 @@ class Boxes:
     box_indices: list[tf.Tensor]
     boxes_per_image: list[tf.Tensor]
     ragged_like: tf.RaggedTensor | None = None
-    from_list: bool = False
+    # For a list, the rows of each of its arrays.
+    list_lengths: list[int | None] | None = None
 
-    def flatten(self, per_box: TensorLike, rank: int) -> TensorLike:
+    def flatten(self, name: str, per_box: TensorLike, rank: int) -> TensorLike:
         """Lays out an argument that has `rank` dimensions for each box as the boxes now are."""
+        message = f"{name} must have as many rows for each image as boxes has"
         if self.ragged_like is not None and isinstance(per_box, tf.RaggedTensor):
-            return _dense_rows(per_box)
-        if self.from_list and _is_list_of_arrays(per_box, rank + 1):
-            return tf.concat(list(per_box), 0)
+            splits = self.ragged_like.row_splits
+            same = tf.debugging.assert_equal(
+                tf.cast(per_box.row_splits, splits.dtype), splits, message
+            )
+            with tf.control_dependencies([same]):
+                return tf.identity(_dense_rows(per_box))
+        if self.list_lengths is not None and _is_list_of_arrays(per_box, rank + 1):
+            parts = [arguments.real_tensor(name, part) for part in per_box]
+            lengths = [_known_rows(part) for part in parts]
+            if not tf.TensorShape(lengths).is_compatible_with(self.list_lengths):
+                raise ValueError(f"{message}: expected {self.list_lengths}, got {lengths}.")
+            return tf.concat(parts, 0)
         return per_box
 
     def restore(self, pooled: tf.Tensor) -> tf.Tensor | tf.RaggedTensor:
@@ -47,12 +58,13 @@ class Boxes:
 
 def read(
     boxes: TensorLike,
-    dtype: tf.DType,
+    features: tf.Tensor,
     columns: int,
     box_indices: TensorLike | None,
     boxes_per_image: TensorLike | None,
 ) -> Boxes:
     """Takes boxes of `columns` coordinates in any layout."""
+    dtype = arguments.position_type(features)
     ragged = isinstance(boxes, tf.RaggedTensor)
     if not ragged and not _is_list_of_arrays(boxes, 2):
         return Boxes(
@@ -65,7 +77,15 @@ def read(
             "Ragged boxes and lists of boxes already say which image each box belongs to: "
             "leave out box_indices and boxes_per_image."
         )
+    images = _known_rows(boxes) if ragged else len(boxes)
+    if features.shape.rank == 4 and not features.shape[:1].is_compatible_with([images]):
+        raise ValueError(
+            f"boxes must have an entry for each of the {features.shape[0]} images, got {images}."
+        )
     if ragged:
+        # tf.ragged.constant cannot see the rank of lists that are all empty.
+        if boxes.shape.rank == 2 and boxes.values.shape == [0]:
+            boxes = boxes.with_values(tf.zeros([0, columns], dtype))
         if boxes.shape.rank not in (None, 3):
             raise ValueError(
                 f"Ragged boxes must have shape [B, None, {columns}], got {boxes.shape}."
@@ -77,7 +97,9 @@ def read(
         if not part.shape.is_compatible_with([None, columns]):
             raise ValueError(f"boxes[{image}] must have shape [N, {columns}], got {part.shape}.")
     counts = [_row_count(part) for part in parts]
-    return Boxes(tf.concat(parts, 0), [], [tf.stack(counts)], from_list=True)
+    return Boxes(
+        tf.concat(parts, 0), [], [tf.stack(counts)], list_lengths=list(map(_known_rows, parts))
+    )
 
 
 def to_xyxy(boxes: tf.Tensor, box_format: str, image_size: TensorLike | None) -> tf.Tensor:
@@ -116,11 +138,15 @@ def _is_list_of_arrays(value: Any, rank: int) -> bool:
     if not isinstance(value, list | tuple):
         return False
     shapes = (tf.TensorShape(item.shape) for item in value if hasattr(item, "shape"))
-    return any(shape.rank is None or shape.rank >= rank for shape in shapes)
+    return any(shape.rank is None or shape.rank >= rank or shape == [0] for shape in shapes)
+
+
+def _known_rows(tensor: tf.Tensor | tf.RaggedTensor) -> int | None:
+    return tensor.shape[0] if tensor.shape.rank else None
 
 
 def _row_count(tensor: tf.Tensor) -> int | tf.Tensor:
-    known = tf.compat.dimension_value(tensor.shape[0])
+    known = _known_rows(tensor)
     return tf.shape(tensor)[0] if known is None else known
 
 
@@ -145,8 +171,9 @@ def _coordinates(value: TensorLike, dtype: tf.DType, columns: int) -> tf.Tensor:
     tensor = arguments.real_tensor("boxes", value, dtype)
     if tensor.dtype in (tf.float16, tf.bfloat16):
         _warn_of_rounded_boxes()
-    if tensor is not value and tensor.shape == [0]:
-        tensor = tf.reshape(tensor, [0, columns])
+    # An empty list has no columns to count.
+    if tensor is not value and tensor.shape.rank in (1, 2) and tensor.shape[-1] == 0:
+        tensor = tf.reshape(tensor, [*tensor.shape, columns])
     return arguments.cast(tensor, dtype)
 
 

@@ -29,13 +29,21 @@ class RotatedBins {
     return BinNear(axis, index, {0, size_[kY]}, {0, size_[kX]});
   }
 
-  // Calls visit(y, x) with the Lerps of each sample on the map, in row-major order.
+  // Calls visit(y, x) with the Lerps of the samples on the map, in row-major order: at least
+  // those that touch the pixels `ys` by `xs`.
   template <class Visit>
-  TF_ROIOPS_INLINE void ForEachSample(const Comb<P>& rows, const Comb<P>& columns,
+  TF_ROIOPS_INLINE void ForEachSample(const Comb<P>& rows, const Comb<P>& columns, Span ys, Span xs,
                                       Visit visit) const {
     for (int p = rows.inside.begin; p < rows.inside.end; ++p) {
       const P v = rows.Position(p);
-      for (int q = columns.inside.begin; q < columns.inside.end; ++q) {
+      Span samples = columns.inside;
+      // A long row may cross the pixels at a slant, and lie off them for the most part.
+      if (samples.size() > 32) {
+        samples =
+            samples.Within(Crossing(columns, box_.start[kY] + v * box_.cosine, -box_.sine, ys))
+                .Within(Crossing(columns, box_.start[kX] + v * box_.sine, box_.cosine, xs));
+      }
+      for (int q = samples.begin; q < samples.end; ++q) {
         const P u = columns.Position(q);
         const P y = box_.start[kY] + v * box_.cosine - u * box_.sine;
         const P x = box_.start[kX] + v * box_.sine + u * box_.cosine;
@@ -83,6 +91,14 @@ class RotatedBins {
   }
 
  private:
+  // At least the samples u for which origin + u * slope touches some pixels of a map axis.
+  TF_ROIOPS_INLINE Span Crossing(const Comb<P>& comb, P origin, P slope, Span pixels) const {
+    if (std::fabs(slope) < P(1e-9)) return comb.inside;
+    const P from = (static_cast<P>(pixels.begin - 1) - Slack() - origin) / slope;
+    const P to = (static_cast<P>(pixels.end) + Slack() - origin) / slope;
+    return comb.Between(Min(from, to), Max(from, to));
+  }
+
   TF_ROIOPS_INLINE P Middle(int axis, Span bins) const {
     return static_cast<P>(bins.begin + bins.end - bins_[axis]) * bin_[axis] / 2;
   }

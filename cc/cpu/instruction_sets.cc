@@ -2,6 +2,10 @@
 
 #include <atomic>
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 namespace tf_roiops::cpu {
 namespace {
 
@@ -9,7 +13,11 @@ namespace {
 int CountUsable() {
 #if defined(__x86_64__)
   __builtin_cpu_init();
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return 1;
+  // Not every compiler's builtin knows F16C.
+  unsigned unused, features = 0;
+  __get_cpuid(1, &unused, &unused, &features, &unused);
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !(features & bit_F16C))
+    return 1;
 #if defined(TF_ROIOPS_EMULATE_AVX512)
   return 3;
 #endif

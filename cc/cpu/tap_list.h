@@ -15,7 +15,7 @@ class TapList {
   void Clear() { starts_.resize(1); }
   const Tap<P>* taps() const { return taps_.data(); }
   const int* starts() const { return starts_.data(); }
-  int bins() const { return static_cast<int>(starts_.size()) - 1; }
+
   int size() const { return starts_.back(); }
 
   // Adds a bin along one axis, keeping the pixels in the layout's window. With `slopes`, the
@@ -64,7 +64,7 @@ class TapList {
     const Span ys = reach_y.Within(layout.window[kY]), xs = reach_x.Within(layout.window[kX]);
     if (ys.empty() || xs.empty()) return starts_.push_back(size());
     const auto for_each_corner = [&](auto visit) {
-      bins.ForEachSample(rows, columns, [&](const Lerp<P>& y, const Lerp<P>& x) {
+      bins.ForEachSample(rows, columns, ys, xs, [&](const Lerp<P>& y, const Lerp<P>& x) {
         for (int corner = 0; corner < 4; ++corner) {
           const int row = y.pixel[corner / 2], column = x.pixel[corner % 2];
           if (!ys.Contains(row) || !xs.Contains(column)) continue;

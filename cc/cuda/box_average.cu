@@ -44,7 +44,8 @@ struct AverageKernel : BoxKernel<A> {
       const RotatedBins<P> bins(call, box);
       const Comb<P> rows = bins.Bin(kY, bin.i), columns = bins.Bin(kX, bin.j);
       weight = rows.weight * columns.weight;
-      bins.ForEachSample(rows, columns, add);
+      bins.ForEachSample(rows, columns, {0, call.maps[0].size[kY]}, {0, call.maps[0].size[kX]},
+                         add);
     } else {
       P offset[2];
       const int class_index = call.classes > 1 ? channel / call.class_channels() : 0;

@@ -96,7 +96,7 @@ struct AverageGradientKernel : BoxKernel<A> {
       for (int j = columns.begin; j < columns.end; ++j) {
         const Comb<P> across = bins.BinNear(kX, j, ys, xs);
         P weight = 0;
-        bins.ForEachSample(down, across, [&](const Lerp<P>& y, const Lerp<P>& x) {
+        bins.ForEachSample(down, across, ys, xs, [&](const Lerp<P>& y, const Lerp<P>& x) {
           weight += WeightOn(y, pixel.y) * WeightOn(x, pixel.x);
         });
         add(i, j, weight * down.weight * across.weight);

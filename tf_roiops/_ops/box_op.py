@@ -46,9 +46,7 @@ def pool(
     if any(level.dtype != maps[0].dtype for level in maps[1:]):
         types = ", ".join(level.dtype.name for level in maps)
         raise TypeError(f"features must all have the same type, got {types}.")
-    dense = _boxes.read(
-        boxes, arguments.position_type(maps[0]), columns, box_indices, boxes_per_image
-    )
+    dense = _boxes.read(boxes, maps[0], columns, box_indices, boxes_per_image)
     inputs: Inputs = {
         "features": maps if pyramid else maps[0],
         "boxes": _boxes.to_xyxy(dense.coordinates, box_format, image_size),
@@ -56,11 +54,11 @@ def pool(
         "boxes_per_image": dense.boxes_per_image,
     }
     if "levels" in op.inputs:
-        inputs["levels"] = arguments.indices("levels", dense.flatten(levels, 0))
+        inputs["levels"] = arguments.indices("levels", dense.flatten("levels", levels, 0))
     if "offsets" in op.inputs:
         inputs["offsets"] = []
     if offsets is not None:
-        moved = arguments.positions("offsets", dense.flatten(offsets, 3), maps[0])
+        moved = arguments.positions("offsets", dense.flatten("offsets", offsets, 3), maps[0])
         inputs["offsets"] = [
             arguments.channels_to_back("offsets", moved, 4, 5) if channels_first else moved
         ]

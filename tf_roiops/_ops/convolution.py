@@ -1,7 +1,7 @@
 """Deformable convolution, and its sampled columns."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import tensorflow as tf
 
@@ -109,7 +109,7 @@ def read_padding(padding: Padding) -> str | list[list[int]]:
     """Returns "same", "valid" or [[top, bottom], [left, right]]."""
     if isinstance(padding, str):
         return arguments.choice("padding", padding, ("same", "valid"))
-    axes = padding if isinstance(padding, Sequence) else [padding, padding]
+    axes: Any = padding if hasattr(padding, "__len__") else [padding, padding]
     if len(axes) != 2:
         raise ValueError(
             'padding must be "SAME", "VALID", an integer, (y, x) or '

@@ -110,7 +110,7 @@ class DeformRoIPool(BoxLayer):
 
     def _predict(self, pooled: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor | None]:
         bins = self._rows * self._columns
-        hidden = tf.reshape(pooled, [-1, bins * self._channels])
+        hidden = tf.reshape(pooled, [tf.reduce_prod(tf.shape(pooled)[:-3]), bins * self._channels])
         for dense in (*self.hidden, self.predictor):
             hidden = dense(hidden)
 

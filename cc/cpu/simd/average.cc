@@ -43,6 +43,35 @@ void SumBins(const BinRow<P> row, Source map, int channels, Out* out, int64_t bi
   }
 }
 
+// One running sum in float32 would drift by a percent over a million taps.
+template <class T, class P = PrecisionOf<T>>
+void SumLongBins(const BinRow<P> row, Source map, int channels, T* out, int64_t bin_stride) {
+  constexpr int kTapsPerPart = 512;
+  const T *pixels = static_cast<const T*>(map.data), *end = static_cast<const T*>(map.end);
+  for (int bin = 0; bin < row.bins; ++bin) {
+    ForEachBlock<T, 4>(channels, [&](auto block) TF_ROIOPS_LAMBDA {
+      Vector<T> totals[block.kVectors] = {}, parts[block.kVectors] = {};
+      const auto flush = [&]() TF_ROIOPS_LAMBDA {
+        TF_ROIOPS_UNROLL
+        for (int v = 0; v < block.kVectors; ++v) {
+          totals[v] += parts[v];
+          parts[v] = Vector<T>{};
+        }
+      };
+      unsigned taps = 0;
+      ForEachTap(row, bin, [&](int64_t offset, P weight) TF_ROIOPS_LAMBDA {
+        TF_ROIOPS_UNROLL
+        for (int v = 0; v < block.kVectors; ++v) {
+          parts[v] = MulAdd(Broadcast(weight), block.Read(pixels + offset, v, end), parts[v]);
+        }
+        if (++taps % kTapsPerPart == 0) flush();
+      });
+      flush();
+      block.WriteAll(out + bin * bin_stride, totals, false);
+    });
+  }
+}
+
 // Adds R rows to `line`, or with `fresh` starts it from them.
 template <int R, class T, class P>
 void BlendRows(const Tap<P>* rows, const T* pixels, const T* end, int length, bool fresh, P* line) {
@@ -69,6 +98,9 @@ template <class T, class P = PrecisionOf<T>>
 void Gather(const BinRow<P>& row, Source map, int channels, void* out, int64_t bin_stride,
             bool stream) {
   if (!row.stretch_length || row.row_count < 2) {
+    if (int64_t{row.row_count} * row.starts[row.bins] > int64_t{4096} * row.bins) {
+      return SumLongBins(row, map, channels, static_cast<T*>(out), bin_stride);
+    }
     return SumBins<T>(row, map, channels, static_cast<T*>(out), bin_stride, stream);
   }
   static constexpr decltype(&BlendRows<1, T, P>) kBlend[] = {
