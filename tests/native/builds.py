@@ -2,9 +2,11 @@
 
 import dataclasses
 import functools
+import os
 import platform
 import shutil
 import subprocess
+import unittest
 from pathlib import Path
 
 from build_support import cuda, libraries, settings, tensorflow_install, toolchain
@@ -144,5 +146,7 @@ def _has_avx512():
 @functools.cache
 def _version(program):
     if not shutil.which(program):
-        raise BuildError(f"These tests need {program}. See docs/testing.md.")
+        # `make test` must work with nothing but a C++ compiler; CI must not skip.
+        problem = BuildError if os.environ.get("CI") else unittest.SkipTest
+        raise problem(f"These tests need {program}. See docs/testing.md.")
     return subprocess.check_output([program, "--version"], text=True)
