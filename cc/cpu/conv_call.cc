@@ -53,7 +53,7 @@ void ConvCall<P>::FindCorners(int64_t first_site, int count, int offset_group, i
   const int p = tap / problem.kernel[kX], q = tap % problem.kernel[kX];
   Site site = Site::At(problem, first_site);
   for (int i = 0; i < count; ++i, site.Advance(problem)) {
-    corners[i] = CornersOf(SampleAt<P>(problem, site, offset_group, p, q), site.image);
+    SetCorners(SampleAt<P>(problem, site, offset_group, p, q), site.image, corners[i]);
   }
 }
 

@@ -51,14 +51,19 @@ class ConvCall {
   Source Filters(int64_t start) const;
   Source InOutput(const void* tensor, int64_t start) const;
 
-  Corners<P> CornersOf(const ConvSample<P>& sample, int image) const {
-    if (sample.state != SampleState::kInside) return {{-1}, {sample.Fill()}};
-    Corners<P> corners;
+  // Fills in place: a copy of what was just written in small pieces would stall.
+  void SetCorners(const ConvSample<P>& sample, int image, Corners<P>& corners) const {
+    if (sample.state != SampleState::kInside) {
+      corners = {{-1}, {sample.Fill()}};
+      return;
+    }
+    const int64_t first_pixel = image * problem.pixels();
+    const int width = problem.size[kX];
+#pragma GCC unroll 4
     for (int corner = 0; corner < 4; ++corner) {
-      corners.pixel[corner] = image * problem.pixels() + sample.Pixel(corner, problem.size[kX]);
+      corners.pixel[corner] = first_pixel + sample.Pixel(corner, width);
       corners.weight[corner] = sample.Weight(corner);
     }
-    return corners;
   }
 
   // One tap of up to kTileSites sites.

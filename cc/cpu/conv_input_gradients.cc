@@ -157,7 +157,7 @@ class InputGradients {
       Site site = Site::At(problem_, first_site);
       for (int i = 0; i < count; ++i, site.Advance(problem_)) {
         samples[i] = SampleAt<P>(problem_, site, group, p, q);
-        corners[i * stride + group] = call_.CornersOf(samples[i], site.image - images_.begin);
+        call_.SetCorners(samples[i], site.image - images_.begin, corners[i * stride + group]);
       }
       if (!offsets_ && !mask_) continue;
       call_.kernels.sample.corner_dots({corners + group, count, stride, problem_.channels, width},

@@ -32,7 +32,8 @@ class TapList {
       Tap<P>* tap = Room(2 * samples.size());
       for (int sample = samples.begin; sample < samples.end; ++sample) {
         const Lerp<P> lerp = lerp_at(sample);
-        for (const int side : {0, 1}) *tap++ = {lerp.pixel[side], share(lerp, side)};
+        *tap++ = {lerp.pixel[0], share(lerp, 0)};
+        *tap++ = {lerp.pixel[1], share(lerp, 1)};
       }
       return Close(2 * samples.size(), layout, axis, cell);
     }
@@ -42,7 +43,8 @@ class TapList {
     for (int i = 0; i < count; ++i) tap[i] = {low + i, 0};
     for (int sample = samples.begin; sample < samples.end; ++sample) {
       const Lerp<P> lerp = lerp_at(sample);
-      for (const int side : {0, 1}) tap[lerp.pixel[side] - low].weight += share(lerp, side);
+      tap[lerp.pixel[0] - low].weight += share(lerp, 0);
+      tap[lerp.pixel[1] - low].weight += share(lerp, 1);
     }
     Close(count, layout, axis, cell);
   }
@@ -65,6 +67,8 @@ class TapList {
     if (ys.empty() || xs.empty()) return starts_.push_back(size());
     const auto for_each_corner = [&](auto visit) {
       bins.ForEachSample(rows, columns, ys, xs, [&](const Lerp<P>& y, const Lerp<P>& x) {
+
+#pragma GCC unroll 4
         for (int corner = 0; corner < 4; ++corner) {
           const int row = y.pixel[corner / 2], column = x.pixel[corner % 2];
           if (!ys.Contains(row) || !xs.Contains(column)) continue;

@@ -5,6 +5,13 @@
 
 #include "cc/core/scalar.h"
 
+// Picks lanes from two vectors laid end to end.
+#ifdef __clang__
+#define TF_ROIOPS_SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define TF_ROIOPS_SHUFFLE(a, b, ...) __builtin_shuffle(a, b, decltype(a < b){__VA_ARGS__})
+#endif
+
 namespace tf_roiops::cpu {
 
 // Element (row, column) of `from` goes to (column, row) of `to`.
@@ -31,12 +38,14 @@ inline void Transpose(const T* from, int64_t from_stride, int rows, int columns,
       std::memcpy(&b, in + from_stride, sizeof a);
       std::memcpy(&c, in + 2 * from_stride, sizeof a);
       std::memcpy(&d, in + 3 * from_stride, sizeof a);
-      const Four ab0{a[0], b[0], a[1], b[1]}, ab1{a[2], b[2], a[3], b[3]};
-      const Four cd0{c[0], d[0], c[1], d[1]}, cd1{c[2], d[2], c[3], d[3]};
-      a = Four{ab0[0], ab0[1], cd0[0], cd0[1]};
-      b = Four{ab0[2], ab0[3], cd0[2], cd0[3]};
-      c = Four{ab1[0], ab1[1], cd1[0], cd1[1]};
-      d = Four{ab1[2], ab1[3], cd1[2], cd1[3]};
+      const Four ab0 = TF_ROIOPS_SHUFFLE(a, b, 0, 4, 1, 5),
+                 ab1 = TF_ROIOPS_SHUFFLE(a, b, 2, 6, 3, 7);
+      const Four cd0 = TF_ROIOPS_SHUFFLE(c, d, 0, 4, 1, 5),
+                 cd1 = TF_ROIOPS_SHUFFLE(c, d, 2, 6, 3, 7);
+      a = TF_ROIOPS_SHUFFLE(ab0, cd0, 0, 1, 4, 5);
+      b = TF_ROIOPS_SHUFFLE(ab0, cd0, 2, 3, 6, 7);
+      c = TF_ROIOPS_SHUFFLE(ab1, cd1, 0, 1, 4, 5);
+      d = TF_ROIOPS_SHUFFLE(ab1, cd1, 2, 3, 6, 7);
       T* out = to + column * to_stride + row;
       std::memcpy(out, &a, sizeof a);
       std::memcpy(out + to_stride, &b, sizeof a);
