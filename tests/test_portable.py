@@ -242,7 +242,6 @@ def test_a_fixed_ratio_compiles_with_xla():
 
 
 BOX_HEAD = """
-import resource
 import numpy as np, tensorflow as tf, tf_roiops
 
 rng = np.random.default_rng(0)
@@ -258,7 +257,8 @@ def step(features, boxes):
 
 with tf_roiops.portable():
     tf.function(step)(features, boxes)
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+# getrusage would include the peak of the process that started this one.
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 """
 
 
