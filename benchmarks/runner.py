@@ -14,9 +14,9 @@ from benchmarks.results import Results
 from benchmarks.workloads import Workload
 
 _ROOT = Path(__file__).absolute().parent.parent
-_HUGE_PAGES = "glibc.malloc.hugetlb=1"
+_HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 # Every block of 64 kB or more is mapped afresh, and unmapped when freed.
-_NO_REUSE = "glibc.malloc.mmap_threshold=65536"
+_NO_REUSE = {"GLIBC_TUNABLES": "glibc.malloc.mmap_threshold=65536", "TF_ROIOPS_KEEP_MB": "0"}
 _PRINT_MODULES = (
     "import importlib.util, sys; print(*filter(importlib.util.find_spec, sys.argv[1:]))"
 )
@@ -57,8 +57,8 @@ def run_library(
             "threads": count,
             "seconds": settings.seconds,
         }
-        tunable = _HUGE_PAGES if settings.huge_pages else ""
-        for record in _work(python, job, tunable, results.errors):
+        allocator = _HUGE_PAGES if settings.huge_pages else {}
+        for record in _work(python, job, allocator, results.errors):
             results.add(library, record)
         if LIBRARIES[library].keeps_heaps:
             for record in _work(python, {**job, "seconds": 0}, _NO_REUSE, results.errors):
@@ -66,12 +66,12 @@ def run_library(
 
 
 def _work(
-    python: str, job: dict[str, Any], tunable: str, errors: list[str]
+    python: str, job: dict[str, Any], allocator: dict[str, str], errors: list[str]
 ) -> list[dict[str, Any]]:
     environment = {
         **os.environ,
         "CUDA_VISIBLE_DEVICES": "",
-        "GLIBC_TUNABLES": ":".join(filter(None, [os.environ.get("GLIBC_TUNABLES"), tunable])),
+        **allocator,
         "OMP_NUM_THREADS": str(job["threads"]),
         # These two turn off OpenVINO's and ONNX Runtime's usage reports.
         "CI": "true",

@@ -45,8 +45,6 @@ def reason_to_skip_xla(tensorflow: TensorFlow) -> str | None:
     wanted = settings.switch("TF_ROIOPS_XLA")
     if wanted is False:
         return "TF_ROIOPS_XLA is 0"
-    if not settings.sources()["XLA_SOURCES"]:
-        return "there are no XLA sources"
     if tensorflow.has_xla_headers:
         return None
     reason = f"TensorFlow {tensorflow.version} lacks the headers for it"

@@ -14,6 +14,7 @@ CPU_SOURCES = [
     "cc/cpu/box_maximum.cc",
     "cc/cpu/box_reader.cc",
     "cc/cpu/box_tiles.cc",
+    "cc/cpu/buffer.cc",
     "cc/cpu/conv_call.cc",
     "cc/cpu/conv_filter_gradient.cc",
     "cc/cpu/conv_forward.cc",

@@ -46,6 +46,7 @@ def test_a_bin_of_a_million_pixels_does_not_drift(cpu):
     ones = tf.ones([1, 1000, 1000, 16])
     assert_allclose(tf_roiops.roi_align(ones, [[0, 0, 1000, 1000]], 1), 1, rtol=1e-4)
     assert_allclose(tf_roiops.roi_align_rotated(ones, [[500, 500, 1000, 1000, 0]], 1), 1, rtol=1e-4)
+    assert_allclose(tf_roiops.ps_roi_align(ones, [[0, 0, 1000, 1000]], (1, 2)), 1, rtol=1e-4)
 
 
 def test_a_huge_slanted_box_on_a_thin_map_ends(cpu):

@@ -9,6 +9,7 @@ import tensorflow as tf
 from tf_roiops import _devices, _library
 from tf_roiops._portable import twin
 from tf_roiops._portable.mode import is_portable
+from tf_roiops._tracing import stand_in, trace_shape
 
 # A value is a tensor or, for the pyramid and for optional inputs, a list of them.
 Inputs = dict[str, Any]
@@ -52,14 +53,12 @@ class NativeOp:
 
     def output_shape(self, inputs: Inputs, attributes: Attributes) -> tf.TensorShape:
         """Runs the op's checks on what is known of the inputs, and leaves no node behind."""
-        with tf.Graph().as_default():
-            stand_ins = tf.nest.map_structure(
-                lambda tensor: tf.compat.v1.placeholder(tensor.dtype, tensor.shape), inputs
-            )
-            try:
-                return getattr(_library.ops, self.name)(**stand_ins, **attributes).shape
-            except ValueError as error:
-                raise ValueError(str(error).partition(" for '{{node")[0]) from None
+
+        def call() -> tf.Tensor:
+            stand_ins = tf.nest.map_structure(lambda x: stand_in(x.shape, x.dtype), inputs)
+            return getattr(_library.ops, self.name)(**stand_ins, **attributes)
+
+        return trace_shape(call)
 
     def gradients(
         self, inputs: Inputs, attributes: Attributes, grad: tf.Tensor, wanted: Sequence[str]

@@ -42,9 +42,14 @@ std::vector<std::string> OpNames() {
   return names;
 }
 
-std::string Op::Label(const std::string& name) {
+Failure Describe(const std::string& name, const std::exception& error) {
   const Entry& entry = Find(name);
-  return name == entry.name ? entry.label : "gradient of " + entry.label;
+  const std::string label = (name == entry.name ? "" : "gradient of ") + entry.label + ": ";
+  if (dynamic_cast<const std::bad_alloc*>(&error)) {
+    return {Failure::kResourceExhausted, label + "out of memory."};
+  }
+  const bool callers_fault = dynamic_cast<const BadInput*>(&error);
+  return {callers_fault ? Failure::kInvalidArgument : Failure::kInternal, label + error.what()};
 }
 
 Op::Op(const std::string& name, const std::string& attributes) {

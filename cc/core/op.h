@@ -2,6 +2,7 @@
 // for its results' shapes, allocates them, and hands all three to a back end's Run().
 #pragma once
 
+#include <exception>
 #include <string>
 #include <variant>
 #include <vector>
@@ -20,13 +21,19 @@ struct Result {
   Tensor tensor;
 };
 
+// The codes are those of both absl::StatusCode and XLA's FFI.
+struct Failure {
+  enum Code { kInvalidArgument = 3, kResourceExhausted = 8, kInternal = 13 } code;
+  std::string message;
+};
+
+// What a host reports when the op called `name` in the registry has thrown.
+Failure Describe(const std::string& name, const std::exception& error);
+
 class Op {
  public:
   // `name` is as in the registry; `attributes` as in attributes.h.
   Op(const std::string& name, const std::string& attributes);
-
-  // The Python function behind a name in the registry, which starts every message.
-  static std::string Label(const std::string& name);
 
   // Checks all that can be checked without reading a tensor, and gives the results, without data.
   std::vector<Result> Plan(const Operands& inputs) const;

@@ -6,14 +6,13 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <new>
 
 namespace tf_roiops::cpu {
 
 void PrepareToWrite([[maybe_unused]] void* data, [[maybe_unused]] int64_t bytes,
                     [[maybe_unused]] const Host& host) {
 #ifdef MADV_HUGEPAGE
-  constexpr int64_t kHugePage = 2 << 20;
+
   constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which older headers lack.
   if (bytes < 2 * kHugePage) return;
   const int64_t page = sysconf(_SC_PAGESIZE), address = reinterpret_cast<intptr_t>(data);
@@ -49,17 +48,6 @@ void FillWithNan(void* data, DType dtype, int64_t count) {
   } else {
     std::fill_n(static_cast<uint16_t*>(data), count, 0x7fc0);  // NaN in both 16-bit types.
   }
-}
-
-// glibc's own aligned allocation cannot reuse a freed block of the same size, so with it the heap
-// would grow, and fault, for many calls.
-void* AllocateAligned(int64_t bytes) {
-  void* block = std::malloc(bytes + kCacheLine);
-  if (!block) throw std::bad_alloc();
-  void** aligned =
-      reinterpret_cast<void**>(RoundUp(reinterpret_cast<intptr_t>(block) + 1, kCacheLine));
-  aligned[-1] = block;
-  return aligned;
 }
 
 }  // namespace tf_roiops::cpu

@@ -1,14 +1,10 @@
 // Scratch buffers, and making fresh memory cheap to write.
 #pragma once
 
-#include <cstdlib>
-#include <memory>
-
+#include "cc/cpu/buffer.h"
 #include "cc/cpu/host.h"
 
 namespace tf_roiops::cpu {
-
-constexpr int kCacheLine = 64;
 
 // Maps the pages of a large buffer that is about to be overwritten, as huge pages where Linux has
 // them. A fault for every 4 kB would cost more than the arithmetic of most ops.
@@ -22,8 +18,6 @@ inline bool IsWorthStreaming(const void* data, int64_t bytes, int64_t bytes_per_
 void FillWithZeros(void* data, int64_t bytes, const Host& host);
 void FillWithNan(void* data, DType dtype, int64_t count);
 
-void* AllocateAligned(int64_t bytes);
-
 // Uninitialised and aligned to a cache line.
 template <class T>
 class Scratch {
@@ -31,20 +25,19 @@ class Scratch {
   // Keeps the contents only if it need not grow.
   T* Reserve(int64_t count) {
     if (count > capacity_) {
-      data_.reset();
+      buffer_ = {};
       capacity_ = 0;
-      data_.reset(static_cast<T*>(AllocateAligned(count * sizeof(T))));
+      buffer_ = Buffer(count * sizeof(T));
+      data_ = static_cast<T*>(buffer_.data());
       capacity_ = count;
     }
     return data();
   }
-  T* data() const { return data_.get(); }
+  T* data() const { return data_; }
 
  private:
-  struct Free {
-    void operator()(void* data) const { std::free(static_cast<void**>(data)[-1]); }
-  };
-  std::unique_ptr<T, Free> data_;
+  Buffer buffer_;
+  T* data_ = nullptr;
   int64_t capacity_ = 0;
 };
 

@@ -2,10 +2,12 @@
 #include <optional>
 
 #include "cc/cpu/run.h"
+#include "cc/kernels/kept_result.h"
 #include "cc/kernels/registration.h"
 #include "cc/ops/bridge.h"
 #include "tensorflow/core/framework/op_kernel.h"
 #include "tensorflow/core/platform/threadpool.h"
+#include "tensorflow/core/util/env_var.h"
 
 #ifdef TF_ROIOPS_CUDA
 #include "cc/cuda/run.h"
@@ -31,6 +33,13 @@ class Kernel : public tf::OpKernel {
     OP_REQUIRES_OK(context, Guarded(type_string(), [&] { return AllocateAndRun(context); }));
   }
 
+ protected:
+  virtual absl::Status Allocate(tf::OpKernelContext* context, int index,
+                                const tf::TensorShape& shape, int64_t /*bytes*/) {
+    tf::Tensor* output;
+    return context->allocate_output(index, shape, &output);
+  }
+
  private:
   virtual void Run(tf::OpKernelContext* context, const Op& op, const Operands& inputs,
                    const Operands& results) = 0;
@@ -39,16 +48,17 @@ class Kernel : public tf::OpKernel {
     Operands inputs, results;
     for (int i = 0; i < context->num_inputs(); ++i) {
       const tf::Tensor& input = context->input(i);
+      const auto sizes = input.shape().dim_sizes();
       inputs.Add(node_->inputs[i].name,
-                 {node_->inputs[i].dtype, ShapeOf(input.shape()), input.data()});
+                 {node_->inputs[i].dtype, {{sizes.begin(), sizes.end()}}, input.data()});
     }
     int index = 0;
     for (Result& result : node_->Plan(inputs)) {
       tf::TensorShape shape;
-      tf::Tensor* output;
+
       TF_RETURN_IF_ERROR(tf::TensorShape::BuildTensorShape(result.tensor.shape.sizes, &shape));
-      TF_RETURN_IF_ERROR(context->allocate_output(index++, shape, &output));
-      result.tensor.data = output->data();
+      TF_RETURN_IF_ERROR(Allocate(context, index, shape, result.tensor.bytes()));
+      result.tensor.data = context->mutable_output(index++)->data();
       results.Add(result.name, std::move(result.tensor));
     }
     Run(context, node_->op, inputs, results);
@@ -63,6 +73,16 @@ class CpuKernel : public Kernel {
   using Kernel::Kernel;
 
  private:
+  absl::Status Allocate(tf::OpKernelContext* context, int index, const tf::TensorShape& shape,
+                        int64_t bytes) override {
+    // A result that is bound for a GPU needs TensorFlow's pinned memory.
+    if (!KeptResult::Suits(bytes) || context->output_alloc_attr(index).gpu_compatible()) {
+      return Kernel::Allocate(context, index, shape, bytes);
+    }
+    context->set_output(index, KeptResult::Allocate(output_type(index), shape, bytes));
+    return absl::OkStatus();
+  }
+
   void Run(tf::OpKernelContext* context, const Op& op, const Operands& inputs,
            const Operands& results) override {
     const auto* pool = context->device()->tensorflow_cpu_worker_threads();
@@ -71,6 +91,15 @@ class CpuKernel : public Kernel {
                                    }});
   }
 };
+
+[[maybe_unused]] const bool kKeepsMemory = [] {
+  constexpr int64_t kDefault = 256;
+  int64_t megabytes;
+  const absl::Status read = tf::ReadInt64FromEnvVar("TF_ROIOPS_KEEP_MB", kDefault, &megabytes);
+  if (!read.ok()) LOG(WARNING) << read.message();
+  cpu::KeepFreedBytes(Clamp<int64_t>(read.ok() ? megabytes : kDefault, 0, 1 << 30) << 20);
+  return true;
+}();
 
 [[maybe_unused]] const bool kOnCpu =
     RegisterForEveryOp<CpuKernel>(tf::DEVICE_CPU, "RoiopsCpuKernel");

@@ -38,23 +38,14 @@ struct Node {
   std::vector<DType> outputs_;
 };
 
-template <class TensorShape>
-Shape ShapeOf(const TensorShape& shape) {
-  const auto sizes = shape.dim_sizes();
-  return {{sizes.begin(), sizes.end()}};
-}
-
 // Runs `body`, which returns a status, and turns its exceptions into one.
 template <class Body>
 absl::Status Guarded(const std::string& name, Body body) {
   try {
     return body();
-  } catch (const BadInput& error) {
-    return absl::InvalidArgumentError(Op::Label(name) + ": " + error.what());
-  } catch (const std::bad_alloc&) {
-    return absl::ResourceExhaustedError(Op::Label(name) + ": out of memory.");
   } catch (const std::exception& error) {
-    return absl::InternalError(Op::Label(name) + ": " + error.what());
+    const Failure failure = Describe(name, error);
+    return {absl::StatusCode(failure.code), failure.message};
   }
 }
 

@@ -34,9 +34,6 @@ Tensor TensorOf(const ffi::AnyBuffer& buffer) {
 template <class Run>
 ffi::Error Handle(ffi::RemainingArgs arguments, ffi::RemainingRets outputs, std::string_view name,
                   std::string_view attributes, std::string_view input_names, Run run) {
-  const auto failure = [&](ffi::ErrorCode code, const char* what) {
-    return ffi::Error(code, Op::Label(std::string(name)) + ": " + what);
-  };
   try {
     const Op op{std::string(name), std::string(attributes)};
     Operands inputs, results;
@@ -51,12 +48,9 @@ ffi::Error Handle(ffi::RemainingArgs arguments, ffi::RemainingRets outputs, std:
     }
     run(op, inputs, results);
     return ffi::Error::Success();
-  } catch (const BadInput& error) {
-    return failure(ffi::ErrorCode::kInvalidArgument, error.what());
-  } catch (const std::bad_alloc&) {
-    return failure(ffi::ErrorCode::kResourceExhausted, "out of memory.");
   } catch (const std::exception& error) {
-    return failure(ffi::ErrorCode::kInternal, error.what());
+    const Failure failure = Describe(std::string(name), error);
+    return {ffi::ErrorCode(failure.code), failure.message};
   }
 }
 

@@ -1,7 +1,7 @@
 """What every layer needs to keep positions exact and to tell Keras the truth."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Mapping
+from typing import Any
 
 import keras
 import numpy as np
@@ -9,8 +9,6 @@ import tensorflow as tf
 
 from tf_roiops import _arguments as arguments
 from tf_roiops import _devices
-
-Shape: TypeAlias = Sequence[int | None]
 
 register = keras.saving.register_keras_serializable(package="tf_roiops")
 
@@ -48,20 +46,6 @@ class NativeLayer(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), **self._options()}
-
-
-def trace_shape(function: Callable[[], tf.Tensor]) -> tuple[int | None, ...]:
-    """Runs the ops' checks and shape functions on a `function` of `stand_in`s, and no kernel."""
-    with tf.Graph().as_default():
-        try:
-            return tuple(function().shape.as_list())
-        except ValueError as error:
-            raise ValueError(str(error).partition(" for '{{node")[0]) from None
-
-
-def stand_in(shape: Shape | None = None, dtype: str = "float32") -> tf.Tensor:
-    """Returns a placeholder: by default, for a map of any size."""
-    return tf.compat.v1.placeholder(dtype, [None] * 4 if shape is None else shape)
 
 
 def _plain(value: Any) -> Any:

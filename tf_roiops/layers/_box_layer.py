@@ -8,7 +8,8 @@ import keras
 
 from tf_roiops._arguments import TensorLike
 from tf_roiops._ops.box_op import Pooled
-from tf_roiops.layers._base import NativeLayer, Shape, stand_in, trace_shape
+from tf_roiops._tracing import Shape, stand_in, trace_shape
+from tf_roiops.layers._base import NativeLayer
 
 
 class BoxLayer(NativeLayer):
@@ -58,7 +59,7 @@ class BoxLayer(NativeLayer):
                 extras["box_indices"] = stand_in([None], "int32")
             return self._pool_stand_ins(features_shape, stand_in(boxes_shape), **extras)
 
-        return trace_shape(pool)
+        return tuple(trace_shape(pool))
 
     def _pool_stand_ins(self, features_shape: Any, boxes: TensorLike, **extras: Any) -> Pooled:
         return self._pool(stand_in(features_shape), boxes, **extras)

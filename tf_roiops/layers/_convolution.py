@@ -8,7 +8,8 @@ import tensorflow as tf
 from tf_roiops import _arguments as arguments
 from tf_roiops._arguments import Pair, TensorLike
 from tf_roiops._ops.convolution import BORDERS, Padding, deform_conv2d, read_padding
-from tf_roiops.layers._base import NativeLayer, Shape, register, stand_in, trace_shape
+from tf_roiops._tracing import Shape, stand_in, trace_shape
+from tf_roiops.layers._base import NativeLayer, register
 
 # Arguments that hold a Keras object, and the module that reads and writes each.
 _OBJECTS = {
@@ -209,7 +210,7 @@ class DeformConv2D(NativeLayer):
             outputs = self._convolve(features, stand_in(), kernel)
             return arguments.channels_to_front(outputs) if self._channels_first else outputs
 
-        return trace_shape(convolve)
+        return tuple(trace_shape(convolve))
 
     def get_config(self) -> dict[str, Any]:
         objects = {name: module.serialize(getattr(self, name)) for name, module in _OBJECTS.items()}

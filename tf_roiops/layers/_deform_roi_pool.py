@@ -10,7 +10,8 @@ from tf_roiops import _arguments as arguments
 from tf_roiops._arguments import Pair, TensorLike
 from tf_roiops._ops.box_op import Pooled
 from tf_roiops._ops.pooling import deform_ps_roi_pool
-from tf_roiops.layers._base import Shape, register, stand_in
+from tf_roiops._tracing import Shape, stand_in
+from tf_roiops.layers._base import register
 from tf_roiops.layers._box_layer import BoxLayer
 
 

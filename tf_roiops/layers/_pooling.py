@@ -7,7 +7,8 @@ from tf_roiops._arguments import Pair, TensorLike
 from tf_roiops._ops.align import multilevel_roi_align, roi_align, roi_align_rotated
 from tf_roiops._ops.box_op import Pooled
 from tf_roiops._ops.pooling import deform_ps_roi_pool, ps_roi_align, ps_roi_pool, roi_pool
-from tf_roiops.layers._base import register, stand_in
+from tf_roiops._tracing import stand_in
+from tf_roiops.layers._base import register
 from tf_roiops.layers._box_layer import BoxLayer
 
 

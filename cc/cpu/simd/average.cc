@@ -44,77 +44,95 @@ void SumBins(const BinRow<P> row, Source map, int channels, Out* out, int64_t bi
 }
 
 // One running sum in float32 would drift by a percent over a million taps.
+template <class P>
+TF_ROIOPS_INLINE bool HasLongBins(const BinRow<P>& row) {
+  return int64_t{row.row_count} * row.starts[row.bins] > int64_t{4096} * row.bins;
+}
+
+// Calls add(part, sums) for parts of a long bin, and adds up their N vectors of sums.
+template <class T, int N, class Add, class P = PrecisionOf<T>>
+TF_ROIOPS_INLINE void SumInParts(const BinRow<P>& row, int bin, Vector<T>* totals, Add add) {
+  constexpr int kTapsPerPart = 512;
+  const int first = row.starts[bin], last = row.starts[bin + 1];
+  const int height = kTapsPerPart / Clamp(last - first, 1, kTapsPerPart);
+  for (int y = 0; y < row.row_count; y += height) {
+    for (int x = first; x < last; x += kTapsPerPart) {
+      const int starts[] = {x, x + Min(kTapsPerPart, last - x)};
+      Vector<T> sums[N] = {};
+      add(BinRow<P>{row.rows + y, Min(height, row.row_count - y), row.columns, starts, 1}, sums);
+      TF_ROIOPS_UNROLL
+      for (int v = 0; v < N; ++v) totals[v] += sums[v];
+    }
+  }
+}
+
 template <class T, class P = PrecisionOf<T>>
 void SumLongBins(const BinRow<P> row, Source map, int channels, T* out, int64_t bin_stride) {
-  constexpr int kTapsPerPart = 512;
-  const T *pixels = static_cast<const T*>(map.data), *end = static_cast<const T*>(map.end);
   for (int bin = 0; bin < row.bins; ++bin) {
     ForEachBlock<T, 4>(channels, [&](auto block) TF_ROIOPS_LAMBDA {
-      Vector<T> totals[block.kVectors] = {}, parts[block.kVectors] = {};
-      const auto flush = [&]() TF_ROIOPS_LAMBDA {
-        TF_ROIOPS_UNROLL
-        for (int v = 0; v < block.kVectors; ++v) {
-          totals[v] += parts[v];
-          parts[v] = Vector<T>{};
-        }
-      };
-      unsigned taps = 0;
-      ForEachTap(row, bin, [&](int64_t offset, P weight) TF_ROIOPS_LAMBDA {
-        TF_ROIOPS_UNROLL
-        for (int v = 0; v < block.kVectors; ++v) {
-          parts[v] = MulAdd(Broadcast(weight), block.Read(pixels + offset, v, end), parts[v]);
-        }
-        if (++taps % kTapsPerPart == 0) flush();
-      });
-      flush();
+      Vector<T> totals[block.kVectors] = {};
+      SumInParts<T, block.kVectors>(row, bin, totals,
+                                    [&](const BinRow<P>& part, Vector<T>* sums)
+                                        TF_ROIOPS_LAMBDA { SumBin<T>(part, 0, map, block, sums); });
       block.WriteAll(out + bin * bin_stride, totals, false);
     });
   }
 }
 
-// Adds R rows to `line`, or with `fresh` starts it from them.
-template <int R, class T, class P>
-void BlendRows(const Tap<P>* rows, const T* pixels, const T* end, int length, bool fresh, P* line) {
+// The weighted sum of R runs of `length` elements, each `origin` past its tap's offset.
+template <int R, class T, class Out, class P>
+TF_ROIOPS_INLINE void BlendFew(const Tap<P>* taps, int64_t origin, Source map, int length, Out* out,
+                               bool stream) {
   Vector<T> weights[R];
-  const T* starts[R];
+  const T *runs[R], *end = static_cast<const T*>(map.end);
   TF_ROIOPS_UNROLL
   for (int r = 0; r < R; ++r) {
-    weights[r] = Broadcast(rows[r].weight);
-    starts[r] = pixels + rows[r].offset;
+    weights[r] = Broadcast(taps[r].weight);
+    runs[r] = static_cast<const T*>(map.data) + (origin + taps[r].offset);
   }
-  ForEachBlock<T, 2>(length, [&](auto block) TF_ROIOPS_LAMBDA {
+  ForEachBlock<T, 4>(length, [&](auto block) TF_ROIOPS_LAMBDA {
+    Vector<T> sums[block.kVectors];
     TF_ROIOPS_UNROLL
-    for (int v = 0; v < block.kVectors; ++v) {
-      P* to = block.Start(line) + v * kLanes<T>;
-      Vector<T> sum = fresh ? Vector<T>{} : Load(to);
+    for (int r = 0; r < R; ++r) {
       TF_ROIOPS_UNROLL
-      for (int r = 0; r < R; ++r) sum = MulAdd(weights[r], block.Read(starts[r], v, end), sum);
-      Store(to, sum);
+      for (int v = 0; v < block.kVectors; ++v) {
+        const Vector<T> value = block.Read(runs[r], v, end);
+        sums[v] = r ? MulAdd(weights[r], value, sums[v]) : weights[r] * value;
+      }
     }
+    block.WriteAll(out, sums, stream);
   });
 }
 
+// As BlendFew, for any number of taps. Most bins have two to four along an axis, and with those
+// in registers the loop over channels has nothing else to do.
+template <class T, class Out, class P>
+TF_ROIOPS_INLINE void Blend(const Tap<P>* taps, int count, int64_t origin, Source map, int length,
+                            Out* out, bool stream) {
+  if (count == 2) return BlendFew<2, T>(taps, origin, map, length, out, stream);
+  if (count == 3) return BlendFew<3, T>(taps, origin, map, length, out, stream);
+  if (count == 4) return BlendFew<4, T>(taps, origin, map, length, out, stream);
+  const Tap<P> only_row{origin, 1};
+  const int starts[] = {0, count};
+  SumBins<T>(BinRow<P>{&only_row, 1, taps, starts, 1}, map, length, out, 0, stream);
+}
+
 template <class T, class P = PrecisionOf<T>>
-void Gather(const BinRow<P>& row, Source map, int channels, void* out, int64_t bin_stride,
+void Gather(const BinRow<P>& bins, Source map, int channels, void* output, int64_t bin_stride,
             bool stream) {
+  const BinRow<P> row = bins;
+  T* out = static_cast<T*>(output);
   if (!row.stretch_length || row.row_count < 2) {
-    if (int64_t{row.row_count} * row.starts[row.bins] > int64_t{4096} * row.bins) {
-      return SumLongBins(row, map, channels, static_cast<T*>(out), bin_stride);
-    }
-    return SumBins<T>(row, map, channels, static_cast<T*>(out), bin_stride, stream);
+    if (HasLongBins(row)) return SumLongBins(row, map, channels, out, bin_stride);
+    return SumBins<T>(row, map, channels, out, bin_stride, stream);
   }
-  static constexpr decltype(&BlendRows<1, T, P>) kBlend[] = {
-      BlendRows<1, T, P>, BlendRows<2, T, P>, BlendRows<3, T, P>, BlendRows<4, T, P>};
   alignas(64) P line[kLongestStretch + kWidestVector];
-  for (int r = 0; r < row.row_count; r += 4) {
-    kBlend[Min(row.row_count - r, 4) - 1](
-        row.rows + r, static_cast<const T*>(map.data) + row.stretch_start,
-        static_cast<const T*>(map.end), row.stretch_length, r == 0, line);
+  Blend<T>(row.rows, row.row_count, row.stretch_start, map, row.stretch_length, line, false);
+  for (int bin = 0; bin < row.bins; ++bin) {
+    Blend<P>(row.columns + row.starts[bin], row.starts[bin + 1] - row.starts[bin],
+             -row.stretch_start, {line, line + row.stretch_length + kWidestVector}, channels,
+             out + bin * bin_stride, stream);
   }
-  const Tap<P> only_row{-row.stretch_start, 1};
-  SumBins<P>({&only_row, 1, row.columns, row.starts, row.bins},
-             {line, line + row.stretch_length + kWidestVector}, channels, static_cast<T*>(out),
-             bin_stride, stream);
 }
 
 // One vector of a bin whose channels are spread out.
@@ -147,8 +165,16 @@ void GatherStrided(const BinRow<P>& row, Source map, int64_t channel_stride, int
   for (int first = 0; first < channels; first += kLanes<T>) {
     const T* pixels = static_cast<const T*>(map.data) + first * channel_stride;
     for (int bin = 0; bin < row.bins; ++bin) {
-      StoreFirst(static_cast<T*>(out) + bin * bin_stride + first,
-                 SumStrided(row, bin, pixels, channel_stride, channels - first), channels - first);
+      Vector<T> total{};
+      if (HasLongBins(row)) {
+        SumInParts<T, 1>(row, bin, &total,
+                         [&](const BinRow<P>& part, Vector<T>* sum) TF_ROIOPS_LAMBDA {
+                           *sum = SumStrided(part, 0, pixels, channel_stride, channels - first);
+                         });
+      } else {
+        total = SumStrided(row, bin, pixels, channel_stride, channels - first);
+      }
+      StoreFirst(static_cast<T*>(out) + bin * bin_stride + first, total, channels - first);
     }
   }
 }
@@ -156,7 +182,6 @@ void GatherStrided(const BinRow<P>& row, Source map, int64_t channel_stride, int
 template <class T, class P = PrecisionOf<T>>
 void Scatter(const BinRow<P>& bins, BinGradients grad, int channels, P* sums) {
   const BinRow<P> row = bins;
-
   const T* end = static_cast<const T*>(grad.source.end);
   for (int bin = 0; bin < row.bins; ++bin) {
     if (row.starts[bin] == row.starts[bin + 1]) continue;

@@ -107,7 +107,15 @@ TF_ROIOPS_INLINE HalfWords Truncate(Words words) {
 TF_ROIOPS_INLINE Floats Load(const float* from) { return LoadBits<Floats>(from); }
 TF_ROIOPS_INLINE Doubles Load(const double* from) { return LoadBits<Doubles>(from); }
 TF_ROIOPS_INLINE Floats Load(const BFloat16* from) {
+#if defined(TF_ROIOPS_AVX2)
+  // The broadcast is part of the load, which leaves one shuffle that stays within its lanes.
+  const Words places = {0x0100ffff, 0x0302ffff, 0x0504ffff, 0x0706ffff,
+                        0x0908ffff, 0x0b0affff, 0x0d0cffff, 0x0f0effff};
+  return Floats(
+      _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(LoadBits<__m128i>(from)), __m256i(places)));
+#else
   return Floats(Extend(LoadBits<HalfWords>(from)) << 16);
+#endif
 }
 TF_ROIOPS_INLINE Floats Load(const Float16* from) {
   const HalfWords halves = LoadBits<HalfWords>(from);
