@@ -1,4 +1,4 @@
-# Every target makes its own Python environment. See docs/building.md.
+# The targets set up their Python environment themselves. See docs/building.md.
 
 PYTHON ?= python3
 VENV ?= .venv

@@ -1,10 +1,14 @@
 """Builds the native libraries against the installed TensorFlow. See docs/building.md."""
 
+import sys
 from pathlib import Path
 
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CompileError
+
+if sys.platform != "linux":
+    sys.exit(f"tf_roiops builds only on Linux, but this is {sys.platform}.")
 
 from build_support import libraries, settings, tensorflow_install
 

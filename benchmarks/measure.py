@@ -6,6 +6,7 @@ import gc
 import re
 import statistics
 import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,8 @@ class Measurement:
     # None where the system does not tell.
     megabytes: float | None
     sample: list[float] | None
+    # The time over that of the workload's base, where the two can take turns.
+    over_base: float | None = None
 
 
 def resident_megabytes() -> float:
@@ -53,6 +56,17 @@ def measure(
         times.append(time.perf_counter() - start)
         spent += times[-1]
     return Measurement(1000 * statistics.median(times), megabytes, sample)
+
+
+def time_ratio(call: Callable[[], Any], base: Callable[[], Any], seconds: float) -> float:
+    """The two take short turns, so that a machine whose speed drifts slows both alike."""
+    ratios: list[float] = []
+    deadline = time.perf_counter() + 2 * seconds
+    while len(ratios) < 5 or time.perf_counter() < deadline:
+        # The first call of a turn warms the caches.
+        ours, theirs = (timeit.repeat(side, number=1, repeat=2)[1] for side in (call, base))
+        ratios.append(ours / theirs)
+    return statistics.median(ratios)
 
 
 def _sample(array: Array) -> list[float]:

@@ -18,8 +18,9 @@ Column = Callable[[Workload], str]
 _PEERS = [name for name, library in LIBRARIES.items() if name != OURS and not library.floor]
 _LEGEND = (
     "Each cell is forward / forward and backward, and a time is a median. Lead is the fastest "
-    "peer's time over ours. Memory is the growth of the process's resident set at its peak, "
-    "results included, but not buffers that a library fills before its first call. "
+    "peer's time over ours. A variation's time over its base's comes from calls made in turns, "
+    "unless they differ in threads. Memory is the growth of the process's resident set at its "
+    "peak, results included, but not buffers that a library fills before its first call. "
     f"Agreement is the share of {SAMPLE_SIZE:,} sampled outputs, and as many "
     "gradients of the features, that equal ours, for the peer that agrees least."
 )
@@ -45,6 +46,9 @@ def _suite(suite: str, workloads: list[Workload], results: Results) -> Iterator[
         def versus_base(workload: Workload) -> str:
             if workload.base is None:
                 return ""
+            in_turns = _values(results, workload, OURS, lambda measured: measured.over_base)
+            if quantity is _time and any(in_turns):
+                return _pair(in_turns, "x")
             values = (_values(results, w, OURS, quantity) for w in (workload, workload.base))
             return _ratios(*values)
 

@@ -9,8 +9,8 @@ import traceback
 from typing import Any
 
 from benchmarks.inputs import make_inputs
-from benchmarks.libraries import LIBRARIES
-from benchmarks.measure import measure, resident_megabytes
+from benchmarks.libraries import LIBRARIES, OURS
+from benchmarks.measure import measure, resident_megabytes, time_ratio
 from benchmarks.pyramid import level_by_level
 from benchmarks.workloads import WORKLOADS, Workload
 
@@ -26,6 +26,11 @@ def _run(library: Any, workload: Workload, seconds: float) -> dict[str, Any] | N
     passes = {"forward": measure(calls.forward, calls.read, seconds, baseline)}
     if calls.step:
         passes["step"] = measure(calls.step, calls.read_gradient or calls.read, seconds, baseline)
+    base = workload.base
+    if seconds and library.__name__.endswith(OURS) and base and base.threads == workload.threads:
+        base_calls = library.prepare(base, make_inputs(base))
+        for name, result in passes.items():
+            result.over_base = time_ratio(getattr(calls, name), getattr(base_calls, name), seconds)
     return {
         "caveat": calls.caveat,
         "passes": {name: dataclasses.asdict(result) for name, result in passes.items()},

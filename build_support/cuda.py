@@ -68,8 +68,6 @@ def find() -> tuple[Cuda | None, str]:
     wanted = settings.switch("TF_ROIOPS_CUDA")
     if wanted is False:
         return None, "TF_ROIOPS_CUDA is 0"
-    if not settings.sources()["CUDA_SOURCES"]:
-        return None, "there are no CUDA sources"
     if nvcc := _locate_nvcc():
         version = _version(nvcc)
         if default := DEFAULT_ARCHITECTURES.get(version.split(".")[0]):

@@ -33,10 +33,9 @@ def build_info(tensorflow: TensorFlow, toolkit: Cuda | None) -> str:
 
 def simd_variants() -> dict[str, list[str]]:
     variants: dict[str, dict[str, list[str]]] = settings.sources()["SIMD_VARIANTS"]
-    if sys.platform != "linux" or platform.machine() not in variants:
+    if platform.machine() not in variants:
         raise BuildError(
-            f"tf_roiops builds on Linux for {' and '.join(variants)}, "
-            f"but this is {sys.platform} on {platform.machine()}."
+            f"tf_roiops builds for {' and '.join(variants)}, but this is {platform.machine()}."
         )
     return variants[platform.machine()]
 

@@ -52,4 +52,7 @@ def build_folder() -> Path:
 
 def jobs() -> int:
     # A file that includes TensorFlow takes a gigabyte or more to compile, hence the cap.
-    return int(os.environ.get("TF_ROIOPS_JOBS") or min(len(os.sched_getaffinity(0)), 8))
+    value = os.environ.get("TF_ROIOPS_JOBS") or str(min(len(os.sched_getaffinity(0)), 8))
+    if not value.isdecimal() or int(value) < 1:
+        raise BuildError(f"TF_ROIOPS_JOBS must be a positive integer, but it is {value!r}.")
+    return int(value)

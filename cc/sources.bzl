@@ -67,6 +67,7 @@ CUDA_SOURCES = [
     "cc/cuda/conv_input_gradients.cu",
     "cc/cuda/pixel_lists.cu",
     "cc/cuda/run.cu",
+    "cc/cuda/thin_product.cu",
 ]
 
 CUDA_HOST_SOURCES = ["cc/cuda/cublas.cc"]

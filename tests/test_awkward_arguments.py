@@ -47,6 +47,8 @@ def test_a_bin_of_a_million_pixels_does_not_drift(cpu):
     assert_allclose(tf_roiops.roi_align(ones, [[0, 0, 1000, 1000]], 1), 1, rtol=1e-4)
     assert_allclose(tf_roiops.roi_align_rotated(ones, [[500, 500, 1000, 1000, 0]], 1), 1, rtol=1e-4)
     assert_allclose(tf_roiops.ps_roi_align(ones, [[0, 0, 1000, 1000]], (1, 2)), 1, rtol=1e-4)
+    column = tf.ones([1, 1_000_000, 1, 1])
+    assert_allclose(tf_roiops.roi_align(column, [[0, 0, 1, 1e6]], 1), 1, rtol=1e-4)
 
 
 def test_a_huge_slanted_box_on_a_thin_map_ends(cpu):
@@ -55,3 +57,12 @@ def test_a_huge_slanted_box_on_a_thin_map_ends(cpu):
     pooled = tf_roiops.roi_align_rotated(tf.ones([1, 1, length, 1], tf.float64), boxes, 1)
     # Samples are a pixel apart, and count from a pixel above the row to a pixel below it.
     assert_allclose(pooled * side**2, 2 * length, rtol=1e-2)
+
+
+def test_a_size_may_be_an_array_of_no_dimensions():
+    assert tf_roiops.roi_align(MAPS, [[BOX], [BOX]], np.array(3)).shape[2:4] == (3, 3)
+
+
+def test_uneven_nested_lists_are_refused_with_the_cure():
+    with pytest.raises(ValueError, match="an array for each"):
+        tf_roiops.roi_align(MAPS, [[BOX, BOX], [BOX]], 2)

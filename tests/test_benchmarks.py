@@ -1,7 +1,8 @@
-"""The benchmarks' bookkeeping, and one short run. Nothing here depends on a time."""
+"""The benchmarks' bookkeeping, and one short run."""
 
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 
 from benchmarks.__main__ import main
 from benchmarks.inputs import make_inputs
-from benchmarks.measure import measure, resident_megabytes
+from benchmarks.measure import measure, resident_megabytes, time_ratio
 from benchmarks.report import report
 from benchmarks.results import Results
 from benchmarks.runner import Settings
@@ -53,6 +54,10 @@ def test_the_peak_counts_memory_that_the_call_has_freed_again():
     if peak.megabytes is None:
         pytest.skip("this system cannot reset a process's peak")
     assert 70 < peak.megabytes < 100
+
+
+def test_a_ratio_is_the_call_over_its_base():
+    assert time_ratio(lambda: time.sleep(0.01), lambda: None, 0) > 10
 
 
 def test_clustered_boxes_cover_less_of_the_image():

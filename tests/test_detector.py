@@ -47,8 +47,12 @@ def test_the_backbone_gives_torchvisions_features():
     )
 
 
+@pytest.mark.parametrize(
+    "head",
+    ["roi-align", *(pytest.param(x, marks=pytest.mark.slow) for x in ("rfcn", "deformable-rfcn"))],
+)
 def test_the_command_trains_scores_draws_and_exports_on_a_folder(
-    trees, tmp_path, capsys, monkeypatch
+    head, trees, tmp_path, capsys, monkeypatch
 ):
     # So short a run has no warm-up, and at the full rate it would learn to detect nothing.
     monkeypatch.setattr(command, "LEARNING_RATE", 1e-5)
@@ -58,7 +62,7 @@ def test_the_command_trains_scores_draws_and_exports_on_a_folder(
         inside = [box for box in photo.boxes if box[2] < 250 and box[3] < 190]
         things = [thing(["oak", "pine"][i % 2], *box) for i, box in enumerate(inside)]
         (data / f"{name}.xml").write_text(annotation(*things, size=(250, 190)))
-    command.main(["--data", str(data), "--steps", "4", "--output", str(tmp_path)])
+    command.main(["--data", str(data), "--head", head, "--steps", "4", "--output", str(tmp_path)])
 
     printed = capsys.readouterr().out
     assert re.search(r"Untrained: AP50 0\.\d+.*4/4.*Trained: AP50 0\.\d+", printed, re.S)

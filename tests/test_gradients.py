@@ -140,16 +140,11 @@ def test_a_second_order_gradient_is_right_or_raises(variant, first, second):
             inner.watch(tensors[first])
             output = harness.function_of(case)(**tensors)
         gradient = inner.gradient(output, tensors[first], grad_output)
-    try:
-        got = outer.gradient(
-            gradient, source, harness.each(tf.constant, weights), unconnected_gradients="zero"
-        )
-    except (LookupError, NotImplementedError, tf.errors.UnimplementedError):
-        if variant in LINEAR and first == "features" and second in ("features", "grad_output"):
-            raise
-    else:
-        expected = (weighted_gradient(STEP) - weighted_gradient(-STEP)) / (2 * STEP)
-        assert dot(got, direction) == pytest.approx(expected, rel=1e-5, abs=1e-5)
+    got = outer.gradient(
+        gradient, source, harness.each(tf.constant, weights), unconnected_gradients="zero"
+    )
+    expected = (weighted_gradient(STEP) - weighted_gradient(-STEP)) / (2 * STEP)
+    assert dot(got, direction) == pytest.approx(expected, rel=1e-5, abs=1e-5)
 
 
 @pytest.mark.parametrize("in_graph", [False, True], ids=["eager", "graph"])

@@ -207,3 +207,16 @@ def test_offsets_are_either_predicted_or_given():
         DeformConv2D(4, 3)(X, np.zeros((2, 7, 10, 18)))
     with pytest.raises(ValueError, match=r"layer\(x, offsets\)"):
         DeformConv2D(4, 3, predict_offsets=False)(X)
+
+
+@pytest.mark.parametrize("padding", ["same", 2])
+def test_a_map_with_no_rows_gives_the_bias(padding):
+    layer = DeformConv2D(2, 3, padding=padding, modulated=True, bias_initializer="ones")
+    expected = np.ones((1, 0, 5, 2) if padding == "same" else (1, 2, 7, 2))
+    np.testing.assert_array_equal(layer(tf.ones([1, 0, 5, 3])), expected)
+
+
+def test_a_modulated_layer_without_a_predictor_asks_for_the_modulation():
+    layer = DeformConv2D(2, 1, modulated=True, predict_offsets=False)
+    with pytest.raises(ValueError, match="offsets, modulation"):
+        layer(tf.ones([1, 3, 3, 1]), tf.zeros([1, 3, 3, 2]))

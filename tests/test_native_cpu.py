@@ -2,6 +2,7 @@
 
 import functools
 import platform
+import subprocess
 
 import cases
 import numpy as np
@@ -82,3 +83,8 @@ def test_threads_do_not_race(thread_runner, variant):
         results = thread_runner.cpu(call, threads=4)
         assert thread_runner.outcome.helpers > 0, call.op
         assert all(np.isfinite(result.values).all() for result in results)
+
+
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+def test_kept_buffers_go_to_one_owner_at_a_time(sanitizer):
+    subprocess.run([builds.buffer_stress(sanitizer)], check=True)

@@ -103,3 +103,9 @@ def test_a_level_out_of_range_gives_a_row_of_nan(runner):
     arrays = {"boxes": boxes, "levels": np.array([-1, 0, len(case.arrays["features"])])}
     (output,) = runner.cuda(calls.forward(case.op, case.arrays | arrays, case.options))
     assert np.isnan(output.values[[0, 2]]).all() and np.isfinite(output.values[1]).all()
+
+
+def test_a_bin_of_a_million_pixels_does_not_drift(runner):
+    arrays = {"features": np.ones((1, 1000, 1000, 1)), "boxes": np.array([[0, 0, 1000, 1000.0]])}
+    (output,) = runner.cuda(calls.forward("roi_align", arrays, {"output_size": 1}))
+    np.testing.assert_allclose(output.values, 1, rtol=1e-4)

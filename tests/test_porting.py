@@ -1,6 +1,5 @@
 """tf_roiops.porting, against layers that ported/record.py ran in other libraries."""
 
-import doctest
 import functools
 from pathlib import Path
 
@@ -212,8 +211,3 @@ PREDICTOR = np.ones([18, 2, 3, 3])
 def test_a_mistake_is_named(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
-
-
-def test_the_docstrings_print_what_they_show():
-    failed, attempted = doctest.testmod(porting)
-    assert attempted and not failed

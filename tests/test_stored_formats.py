@@ -8,8 +8,10 @@ import tensorflow as tf
 from google.protobuf import text_format
 from make_fixtures import FIXTURES, op_definitions
 from tensorflow.core.framework import op_def_pb2
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import tf_roiops
+from tf_roiops import _library
 
 VERSIONS = sorted(path.parent for path in FIXTURES.glob("*/ops.pbtxt"))
 
@@ -24,9 +26,11 @@ def assert_same(outputs, expected):
 
 
 @each_version
-def test_a_saved_model_gives_the_same_outputs_and_gradients(folder):
+@pytest.mark.parametrize("xla", [False, True][: 1 + _library.XLA_AVAILABLE])
+def test_a_saved_model_gives_the_same_outputs_and_gradients(folder, xla):
     loaded = tf.saved_model.load(str(folder / "saved_model"))
-    assert_same(loaded.run(), dict(np.load(folder / "saved_model.npz")))
+    run = tf.function(lambda: loaded.run(), jit_compile=xla, autograph=False)
+    assert_same(run(), dict(np.load(folder / "saved_model.npz")))
 
 
 @each_version
@@ -37,9 +41,12 @@ def test_a_keras_file_gives_the_same_outputs(folder):
 
 
 def test_the_fixtures_use_every_op_and_layer():
-    graphs = [(folder / "saved_model/saved_model.pb").read_bytes() for folder in VERSIONS]
-    for op in op_definitions().op:
-        assert any(op.name.encode() in graph for graph in graphs), op.name
+    models = [
+        SavedModel.FromString((x / "saved_model/saved_model.pb").read_bytes()) for x in VERSIONS
+    ]
+    functions = [f for model in models for f in model.meta_graphs[0].graph_def.library.function]
+    used = {node.op for function in functions for node in function.node_def}
+    assert used >= {op.name for op in op_definitions().op}
     outputs = {name for folder in VERSIONS for name in np.load(folder / "layers.npz")}
     assert outputs >= set(tf_roiops.layers.__all__)
 

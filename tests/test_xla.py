@@ -8,7 +8,7 @@ import pytest
 import tensorflow as tf
 
 import tf_roiops
-from tf_roiops import _library
+from tf_roiops import _library, layers
 
 pytestmark = pytest.mark.skipif(not _library.XLA_AVAILABLE, reason="built without the XLA library")
 
@@ -104,9 +104,16 @@ def test_fit_compiles_and_learns_as_it_does_uncompiled(device):
     def losses(jit_compile):
         keras.utils.set_random_seed(0)
         image, boxes = keras.Input((12, 12, 3)), keras.Input((2, 4))
-        features = tf_roiops.layers.DeformConv2D(4, 3, padding="same", modulated=True)(image)
-        pooled = tf_roiops.layers.DeformRoIPool(2, hidden_units=(8,))(features, boxes)
-        pooled += tf_roiops.layers.RoIAlign(2)(features, boxes)
+        features = layers.DeformConv2D(4, 3, padding="same", modulated=True)(image)
+        bins = keras.layers.Conv2D(16, 1)(features)
+        pooled = layers.DeformRoIPool(2, hidden_units=(8,))(features, boxes)
+        pooled += layers.RoIAlign(2)(features, boxes) + layers.RoIPool(2)(features, boxes)
+        pooled += layers.MultilevelRoIAlign(2, spatial_scales=[1, 0.5])([features] * 2, boxes)
+        pooled += layers.RoIAlignRotated(2)(
+            features, keras.ops.pad(boxes, [(0, 0), (0, 0), (0, 1)])
+        )
+        pooled += layers.PSRoIPool(2)(bins, boxes) + layers.PSRoIAlign(2)(bins, boxes)
+        pooled += layers.DeformPSRoIPool(2)(bins, boxes, pooled[..., :2] / 16)
         model = keras.Model([image, boxes], pooled)
         model.compile("sgd", "mse", jit_compile=jit_compile)
         assert model.jit_compile == jit_compile

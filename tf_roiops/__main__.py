@@ -16,6 +16,7 @@ from tf_roiops._known_values import CASES, Case
 def _describe(devices: list[str]) -> dict[str, str]:
     build = _library.BUILD_INFO
     available = ", ".join(_runtime.instruction_sets())
+    cards = ", ".join(f"sm_{number}" for number in build["cuda_architectures"])
     return {
         "tf_roiops": f"{tf_roiops.__version__} ({tf_roiops.library_path()})",
         "TensorFlow": f"{tf.__version__} (built for {build['tensorflow']})",
@@ -23,7 +24,7 @@ def _describe(devices: list[str]) -> dict[str, str]:
         "NumPy": np.__version__,
         "Python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",
         "Instruction set": f"{_runtime.instruction_set()} (available: {available})",
-        "CUDA": build["cuda"] or "not built",
+        "CUDA": f"{build['cuda']} (for {cards})" if build["cuda"] else "not built",
         "XLA": "available" if _library.XLA_AVAILABLE else "not available",
         "Devices": ", ".join(devices),
     }

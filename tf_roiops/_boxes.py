@@ -8,7 +8,8 @@ from typing import Any
 import tensorflow as tf
 
 from tf_roiops import _arguments as arguments
-from tf_roiops._arguments import TensorLike
+from tf_roiops import _tensors
+from tf_roiops._tensors import TensorLike
 
 BOX_FORMATS = (
     "xyxy",
@@ -45,7 +46,7 @@ class Boxes:
             with tf.control_dependencies([same]):
                 return tf.identity(_dense_rows(per_box))
         if self.list_lengths is not None and _is_list_of_arrays(per_box, rank + 1):
-            parts = [arguments.real_tensor(name, part) for part in per_box]
+            parts = [_tensors.real_tensor(name, part) for part in per_box]
             lengths = [_known_rows(part) for part in parts]
             if not tf.TensorShape(lengths).is_compatible_with(self.list_lengths):
                 raise ValueError(f"{message}: expected {self.list_lengths}, got {lengths}.")
@@ -64,13 +65,13 @@ def read(
     boxes_per_image: TensorLike | None,
 ) -> Boxes:
     """Takes boxes of `columns` coordinates in any layout."""
-    dtype = arguments.position_type(features)
+    dtype = _tensors.position_type(features)
     ragged = isinstance(boxes, tf.RaggedTensor)
     if not ragged and not _is_list_of_arrays(boxes, 2):
         return Boxes(
             _coordinates(boxes, dtype, columns),
-            arguments.indices("box_indices", box_indices),
-            arguments.indices("boxes_per_image", boxes_per_image),
+            _tensors.indices("box_indices", box_indices),
+            _tensors.indices("boxes_per_image", boxes_per_image),
         )
     if box_indices is not None or boxes_per_image is not None:
         raise ValueError(
@@ -127,7 +128,7 @@ def _image_size(image_size: TensorLike | None, box_format: str, dtype: tf.DType)
         raise ValueError(f"box_format={box_format!r} needs image_size=(height, width).")
     if isinstance(image_size, tf.TensorShape):
         image_size = image_size.as_list()
-    size = arguments.real_tensor("image_size", image_size)
+    size = _tensors.real_tensor("image_size", image_size)
     if not size.shape.is_compatible_with([2]):
         raise ValueError(f"image_size must be (height, width), got shape {size.shape}.")
     return tf.unstack(tf.cast(size, dtype), num=2)
@@ -168,13 +169,17 @@ _UNEVEN = "boxes, offsets and levels may be ragged only in the number of boxes p
 
 
 def _coordinates(value: TensorLike, dtype: tf.DType, columns: int) -> tf.Tensor:
-    tensor = arguments.real_tensor("boxes", value, dtype)
+    try:
+        tensor = _tensors.real_tensor("boxes", value, dtype)
+    except ValueError as error:
+        cure = "If images have different numbers of boxes, give a list with an array for each."
+        raise ValueError(f"{error} {cure}") from None
     if tensor.dtype in (tf.float16, tf.bfloat16):
         _warn_of_rounded_boxes()
     # An empty list has no columns to count.
     if tensor is not value and tensor.shape.rank in (1, 2) and tensor.shape[-1] == 0:
         tensor = tf.reshape(tensor, [*tensor.shape, columns])
-    return arguments.cast(tensor, dtype)
+    return _tensors.cast(tensor, dtype)
 
 
 @functools.cache

@@ -1,7 +1,7 @@
 """Rearranges weights from other frameworks for Keras. NumPy arrays go in, and new ones come out.
 
 PyTorch, MXNet, Paddle and Chainer keep channels first, and Keras keeps them last. Biases, and the
-order of offsets and of position-sensitive channels, are the same in all of them.
+order of offsets and of position-sensitive channels, need no change, but for Chainer's offsets.
 """
 
 from typing import Any

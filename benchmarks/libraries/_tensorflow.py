@@ -13,6 +13,7 @@ from benchmarks.workloads import Workload
 
 def tensorflow_calls(workload: Workload, inputs: Inputs, function: Callable[..., Any]) -> Calls:
     """`function` takes the list of maps, and the other tensors by name."""
+    levels = len(inputs.maps)
 
     def feature_tensor(array: Array) -> tf.Tensor:
         return tf.cast(channels_first(array) if workload.channels_first else array, workload.dtype)
@@ -21,23 +22,23 @@ def tensorflow_calls(workload: Workload, inputs: Inputs, function: Callable[...,
         return channels_last(tensor.numpy()) if workload.channels_first else np.asarray(tensor)
 
     # Tensors are arguments, and every gradient is returned, so no graph can fold or prune work.
-    def forward(maps: list[tf.Tensor], others: dict[str, tf.Tensor]) -> tf.Tensor:
-        return function(maps, **others)
+    def forward(*tensors: tf.Tensor) -> tf.Tensor:
+        others = zip(inputs.others, tensors[levels:], strict=True)
+        return function(list(tensors[:levels]), **dict(others))
 
-    def step(maps: list[tf.Tensor], others: dict[str, tf.Tensor], upstream: tf.Tensor) -> Any:
-        trained = [*maps, *(tensor for name, tensor in others.items() if name != "boxes")]
+    def step(upstream: tf.Tensor, *tensors: tf.Tensor) -> Any:
+        names = ["features"] * levels + list(inputs.others)
+        trained = [x for name, x in zip(names, tensors, strict=True) if name != "boxes"]
         with tf.GradientTape() as tape:
             tape.watch(trained)
-            output = function(maps, **others)
+            output = forward(*tensors)
         return tape.gradient(output, trained, upstream), output
 
     run_forward = forward if workload.eager else tf.function(forward, jit_compile=workload.xla)
     run_step = step if workload.eager else tf.function(step, jit_compile=workload.xla)
-    maps, upstream = list(map(feature_tensor, inputs.maps)), feature_tensor(inputs.upstream)
-    others = {name: tf.constant(array) for name, array in inputs.others.items()}
+    tensors = [*map(feature_tensor, inputs.maps), *map(tf.constant, inputs.others.values())]
+    upstream = feature_tensor(inputs.upstream)
     # TensorFlow keeps its scratch copies of those arrays until it next converts one. Freed during a
     # measurement, they would hide as much of the peak.
     tf.constant(np.zeros(1)).numpy()
-    return Calls(
-        lambda: run_forward(maps, others), lambda: run_step(maps, others, upstream)[0][0], read
-    )
+    return Calls(lambda: run_forward(*tensors), lambda: run_step(upstream, *tensors)[0][0], read)

@@ -1,6 +1,6 @@
 #include "cc/core/attributes.h"
 
-#include <charconv>
+#include <locale>
 #include <sstream>
 
 #include "cc/core/error.h"
@@ -9,11 +9,12 @@
 namespace tf_roiops {
 namespace {
 
+// Not std::from_chars, which reads floats only from GCC 11.
 template <class Number>
 bool Parse(const std::string& word, Number& number) {
-  const char* end = word.data() + word.size();
-  const auto result = std::from_chars(word.data(), end, number);
-  return result.ec == std::errc() && result.ptr == end;
+  std::istringstream text(word);
+  text.imbue(std::locale::classic());
+  return text >> number && text.eof();
 }
 
 template <class Words>

@@ -2,7 +2,6 @@
 // "output_size=7,7 spatial_scale=0.125 aligned=1 mode=avg".
 #pragma once
 
-#include <cstdint>
 #include <initializer_list>
 #include <map>
 #include <string>

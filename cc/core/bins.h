@@ -32,6 +32,11 @@ struct Comb {
             FirstWhere({0, count}, [&](int p) { return sign * Position(p) > to; })};
   }
 
+  // The samples that a maximum looks at: those inside, and one on each side for those that are not.
+  TF_ROIOPS_INLINE Span Candidates() const {
+    return Span{inside.begin - 1, inside.end + 1}.Within({0, count});
+  }
+
   // At least those of the samples inside that touch some pixels.
   TF_ROIOPS_INLINE Span Near(Span pixels) const {
     // A search pays only among many samples.
@@ -57,11 +62,24 @@ TF_ROIOPS_INLINE Comb<P> CentredComb(P start, P bin, int samples, int index) {
       start + static_cast<P>(index) * bin, P(0.5), bin, divisions, count, {0, 0}, 1 / divisions};
 }
 
+// More than the rounding error of a position that is computed from numbers of this total size.
+template <class P>
+TF_ROIOPS_INLINE P SlackFor(P size) {
+  return P(0.01) + size * P(1e-6);
+}
+
+// The bins that lie at least partly between two places, given in bins and in either order.
+template <class P>
+TF_ROIOPS_INLINE Span BinsBetween(P from, P to, int bins) {
+  const P limit = static_cast<P>(bins);
+  return {static_cast<int>(Clamp(Min(from, to), P(0), limit)),
+          CeilToInt(Clamp(Max(from, to), P(0), limit))};
+}
+
 // The pixels that samples from `low` to `high` can touch. Both must be finite.
 template <class P>
 TF_ROIOPS_INLINE Span PixelsNear(P low, P high, int size) {
-  // Covers rounding, which grows with the coordinates.
-  const P margin = P(0.01) + (std::fabs(low) + std::fabs(high)) * P(1e-6);
+  const P margin = SlackFor(std::fabs(low) + std::fabs(high));
   const P limit = static_cast<P>(size);
   if (size == 0 || high + margin < -1 || low - margin > limit) return {0, 0};
   return {static_cast<int>(Clamp(low - margin, P(0), limit - 1)),
@@ -130,7 +148,7 @@ class BinAxis {
     const P far = 4 * kMaxSide;
     const P shift = Clamp(Shift(offset), -far, far), other = Clamp(Shift(other_offset), -far, far);
     // A far start and a long extent cancel, but their rounding errors do not.
-    const P slack = (std::fabs(start_) + std::fabs(extent_)) * P(1e-6);
+    const P slack = SlackFor(std::fabs(start_) + std::fabs(extent_));
     return PixelsNear(Min(from, to) + Min(shift, other) - slack,
                       Max(from, to) + Max(shift, other) + slack, size_);
   }
@@ -142,13 +160,11 @@ class BinAxis {
 
   // At least the bins that touch some pixels, without offsets.
   TF_ROIOPS_INLINE Span BinsNear(Span pixels) const {
-    const P slack = P(0.01) + (std::fabs(start_) + std::fabs(extent_) + size_) * P(1e-6);
+    const P slack = SlackFor(std::fabs(start_) + std::fabs(extent_) + size_);
     if (std::fabs(extent_) < 1) return {0, bins_};
     const P from = (static_cast<P>(pixels.begin - 1) - slack - start_) / bin_;
     const P to = (static_cast<P>(pixels.end) + slack - start_) / bin_;
-    const P limit = static_cast<P>(bins_);
-    return {static_cast<int>(Clamp(Min(from, to), P(0), limit)),
-            CeilToInt(Clamp(Max(from, to), P(0), limit))};
+    return BinsBetween(from, to, bins_);
   }
 
  private:
@@ -164,6 +180,14 @@ TF_ROIOPS_INLINE int64_t OffsetIndex(const BoxProblem& problem, int box, int i, 
   const int part = i * problem.parts[kY] / problem.bins[kY] * problem.parts[kX] +
                    j * problem.parts[kX] / problem.bins[kX];
   return box * problem.offsets_per_box() + (int64_t{part} * problem.classes + class_index) * 2;
+}
+
+// Reads the (x, y) offset at an OffsetIndex, and says whether it is finite.
+template <class P>
+TF_ROIOPS_INLINE bool ReadOffset(const BoxProblem& problem, int64_t index, P* offset) {
+  offset[0] = static_cast<const P*>(problem.offsets)[index];
+  offset[1] = static_cast<const P*>(problem.offsets)[index + 1];
+  return IsFinite(offset[0]) && IsFinite(offset[1]);
 }
 
 }  // namespace tf_roiops

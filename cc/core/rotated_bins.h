@@ -66,6 +66,17 @@ class RotatedBins {
     return PixelsNear(middle - half, middle + half, size_[axis]);
   }
 
+  // At least the bins along one of the box's axes that touch a block of pixels.
+  TF_ROIOPS_INLINE Span BinsNear(int axis, Span rows, Span columns) const {
+    if (std::fabs(box_.extent[axis]) < 1) return {0, bins_[axis]};
+    P low, high;
+    Project(axis, rows, columns, low, high);
+    const P from = (low + box_.extent[axis] / 2) / bin_[axis];
+    const P to = (high + box_.extent[axis] / 2) / bin_[axis];
+    return BinsBetween(from, to, bins_[axis]);
+  }
+
+ private:
   // Bounds, along one of the box's axes, on the samples that touch a block of pixels.
   TF_ROIOPS_INLINE void Project(int axis, Span rows, Span columns, P& low, P& high) const {
     const P y = static_cast<P>(rows.begin + rows.end - 1) / 2 - box_.start[kY];
@@ -78,19 +89,6 @@ class RotatedBins {
     high = y * along_y + x * along_x + half;
   }
 
-  // At least the bins along one of the box's axes that touch a block of pixels.
-  TF_ROIOPS_INLINE Span BinsNear(int axis, Span rows, Span columns) const {
-    if (std::fabs(box_.extent[axis]) < 1) return {0, bins_[axis]};
-    P low, high;
-    Project(axis, rows, columns, low, high);
-    const P from = (low + box_.extent[axis] / 2) / bin_[axis];
-    const P to = (high + box_.extent[axis] / 2) / bin_[axis];
-    const P limit = static_cast<P>(bins_[axis]);
-    return {static_cast<int>(Clamp(Min(from, to), P(0), limit)),
-            CeilToInt(Clamp(Max(from, to), P(0), limit))};
-  }
-
- private:
   // At least the samples u for which origin + u * slope touches some pixels of a map axis.
   TF_ROIOPS_INLINE Span Crossing(const Comb<P>& comb, P origin, P slope, Span pixels) const {
     if (std::fabs(slope) < P(1e-9)) return comb.inside;
@@ -103,10 +101,9 @@ class RotatedBins {
     return static_cast<P>(bins.begin + bins.end - bins_[axis]) * bin_[axis] / 2;
   }
 
-  // More than the rounding error of any position.
   TF_ROIOPS_INLINE P Slack() const {
-    return P(0.01) + P(1e-6) * (std::fabs(box_.start[kY]) + std::fabs(box_.start[kX]) +
-                                std::fabs(box_.extent[kY]) + std::fabs(box_.extent[kX]));
+    return SlackFor(std::fabs(box_.start[kY]) + std::fabs(box_.start[kX]) +
+                    std::fabs(box_.extent[kY]) + std::fabs(box_.extent[kX]));
   }
 
   Box<P> box_;

@@ -12,6 +12,7 @@
 
 namespace tf_roiops {
 
+// Tables in the hosts and the tests follow this order.
 enum class DType { kFloat16, kBFloat16, kFloat32, kFloat64, kInt32, kInt64 };
 
 struct Float16 {

@@ -31,8 +31,8 @@ class BinWalker {
     const BinAxis<P> y(problem, box, kY), x(problem, box, kX);
     if (!problem.offsets) return WalkUpright(problem, y, x, rows, layout, whole, visit);
     ForEachOffset(problem, index, rows, [&](const BinPlace& place, int64_t at) {
-      const P* offset = static_cast<const P*>(problem.offsets) + at;
-      if (!IsFinite(offset[0]) || !IsFinite(offset[1])) return undefined(place);
+      P offset[2];
+      if (!ReadOffset(problem, at, offset)) return undefined(place);
       if (!whole && !(y.MayTouch(place.i, offset[1], layout.window[kY]) &&
                       x.MayTouch(place.j, offset[0], layout.window[kX]))) {
         return;

@@ -66,14 +66,14 @@ void BoxAverage<P>::OffsetGradient(const BoxCall<P>& call, const void* grad,
                                    const Tensor& gradient) {
   const BoxProblem& problem = call.problem;
   FillWithZeros(gradient.data, gradient.bytes(), call.host);
-  if (!problem.ImageStart(0, 1)) return;
+  if (!problem.ImageStart(0, problem.images)) return;
   PerWorker<BinWalker<P>> walkers(call.host);
   ReadBoxes(call, false, [&](int box, Span rows, Source image, const Layout& layout, int worker) {
     const BinAxis<P> y(problem, call.boxes[box], kY), x(problem, call.boxes[box], kX);
     BinWalker<P>::ForEachOffset(problem, box, rows, [&](const BinPlace& place, int64_t at) {
-      const P* offset = static_cast<const P*>(problem.offsets) + at;
+      P offset[2];
       P* sums = gradient.as<P>() + at;
-      if (!IsFinite(offset[0]) || !IsFinite(offset[1])) {
+      if (!ReadOffset(problem, at, offset)) {
         sums[0] = sums[1] = NAN;
         return;
       }

@@ -28,8 +28,12 @@ struct CandidateList {
         }
       } else {
         const Comb<P> comb = along.Bin(bin);
-        if (comb.inside.begin > 0) candidates.push_back(outside);
-        for (int sample = comb.inside.begin; sample < comb.inside.end; ++sample) {
+        const Span samples = comb.Candidates();
+        for (int sample = samples.begin; sample < samples.end; ++sample) {
+          if (!comb.inside.Contains(sample)) {
+            candidates.push_back(outside);
+            continue;
+          }
           const Lerp<P> lerp = LerpForMaximum(comb.Position(sample), along.size());
           const int low = lerp.pixel[0], high = lerp.pixel[1];
           candidates.push_back({{map.Offset(axis, low, 0), map.Offset(axis, high, 0)},
@@ -37,7 +41,6 @@ struct CandidateList {
                                 {in_tile(low), in_tile(high)},
                                 false});
         }
-        if (comb.inside.end < comb.count) candidates.push_back(outside);
       }
       starts.push_back(candidates.size());
     }

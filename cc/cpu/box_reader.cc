@@ -59,6 +59,7 @@ template <class P>
 void ReadBoxes(const BoxCall<P>& call, bool may_split, const BoxVisitor& visit) {
   const BoxProblem& problem = call.problem;
   const std::vector<int> order = call.SpatialOrder();
+  if (order.empty()) return;
   const int64_t image_size = problem.ImageStart(0, 1);
   const int64_t cell_row_bytes = image_size / problem.cells[kY] * SizeOf(problem.dtype);
   const bool repack = problem.cell_count() > 1 && problem.class_channels() > 1 &&

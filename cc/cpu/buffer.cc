@@ -88,7 +88,10 @@ FreedMappings& Freed() {
 
 }  // namespace
 
-bool Buffer::IsKept(int64_t bytes) { return bytes >= kHugePage / 2 && bytes <= Freed().limit; }
+bool Buffer::IsKept(int64_t bytes) {
+  // Rounding up to whole huge pages would waste much of a smaller one, and malloc reuses those.
+  return bytes >= 4 * kHugePage && bytes <= Freed().limit / kHugePage * kHugePage;
+}
 
 Buffer::Buffer(int64_t bytes) {
   if (IsKept(bytes)) {

@@ -33,6 +33,29 @@ class Buffer {
   int64_t mapped_bytes_ = 0;
 };
 
+// A Buffer of elements, which grows as needed.
+template <class T>
+class Scratch {
+ public:
+  // Keeps the contents only if it need not grow.
+  T* Reserve(int64_t count) {
+    if (count > capacity_) {
+      buffer_ = {};
+      capacity_ = 0;
+      buffer_ = Buffer(count * sizeof(T));
+      data_ = static_cast<T*>(buffer_.data());
+      capacity_ = count;
+    }
+    return data();
+  }
+  T* data() const { return data_; }
+
+ private:
+  Buffer buffer_;
+  T* data_ = nullptr;
+  int64_t capacity_ = 0;
+};
+
 // Sets how much freed memory may be kept, which is none to begin with. Call it before any op runs.
 void KeepFreedBytes(int64_t bytes);
 

@@ -60,15 +60,19 @@ void Host::ParallelFor(int64_t tasks, const Task& run) const {
   job->tasks = tasks;
   job->run = &run;
   std::fegetenv(&job->float_mode);
-  for (int worker = 1; worker < workers; ++worker) {
-    schedule_([job, worker] {
-      // Flushing denormals or not must not depend on which thread takes a task.
-      std::fenv_t own_mode;
-      std::fegetenv(&own_mode);
-      std::fesetenv(&job->float_mode);
-      job->Work(worker);
-      std::fesetenv(&own_mode);
-    });
+  try {
+    for (int worker = 1; worker < workers; ++worker) {
+      schedule_([job, worker] {
+        // Flushing denormals or not must not depend on which thread takes a task.
+        std::fenv_t own_mode;
+        std::fegetenv(&own_mode);
+        std::fesetenv(&job->float_mode);
+        job->Work(worker);
+        std::fesetenv(&own_mode);
+      });
+    }
+  } catch (const std::exception&) {
+    // Helpers that have started use this frame, so carry on with fewer.
   }
   job->Work(0);
   job->Wait();

@@ -1,4 +1,4 @@
-// Scratch buffers, and making fresh memory cheap to write.
+// Writes large stretches of memory cheaply.
 #pragma once
 
 #include "cc/cpu/buffer.h"
@@ -17,28 +17,5 @@ inline bool IsWorthStreaming(const void* data, int64_t bytes, int64_t bytes_per_
 
 void FillWithZeros(void* data, int64_t bytes, const Host& host);
 void FillWithNan(void* data, DType dtype, int64_t count);
-
-// Uninitialised and aligned to a cache line.
-template <class T>
-class Scratch {
- public:
-  // Keeps the contents only if it need not grow.
-  T* Reserve(int64_t count) {
-    if (count > capacity_) {
-      buffer_ = {};
-      capacity_ = 0;
-      buffer_ = Buffer(count * sizeof(T));
-      data_ = static_cast<T*>(buffer_.data());
-      capacity_ = count;
-    }
-    return data();
-  }
-  T* data() const { return data_; }
-
- private:
-  Buffer buffer_;
-  T* data_ = nullptr;
-  int64_t capacity_ = 0;
-};
 
 }  // namespace tf_roiops::cpu

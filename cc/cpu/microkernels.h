@@ -30,7 +30,7 @@ struct BinRow {
   const Tap<P>* columns;
   const int* starts;
   int bins;
-  // If the columns read a short stretch of each row with no gaps, where it starts and how long it
+  // If the columns read most of a short stretch of each row, where it starts and how long it
   // is. The two axes are then applied in turn, which takes fewer steps and reads memory in order.
   int64_t stretch_start = 0, stretch_length = 0;
 };

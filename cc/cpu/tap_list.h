@@ -60,7 +60,7 @@ class TapList {
     starts_.push_back(size() + count);
   }
 
-  // Adds a bin of a rotated box, whose taps stand for both axes. `reach` holds all its pixels.
+  // Adds a bin of a rotated box, whose taps stand for both axes. The reaches hold all its pixels.
   void AddRotated(const RotatedBins<P>& bins, const Comb<P>& rows, const Comb<P>& columns,
                   Span reach_y, Span reach_x, const Layout& layout) {
     const Span ys = reach_y.Within(layout.window[kY]), xs = reach_x.Within(layout.window[kX]);

@@ -35,10 +35,15 @@ struct AverageKernel : BoxKernel<A> {
     const Box<P> box = this->boxes[bin.box];
     if (!box.good()) return V::All(box.bad() ? NAN : 0);
     const auto plane = this->PlaneOf(box, bin, channel);
-    V sum{};
+    // One running sum in float32 would drift by a percent over a million samples.
+    V sum{}, part{};
+    unsigned samples = 0;
     P weight = 0;
     const auto add = [&](const Lerp<P>& y, const Lerp<P>& x) {
-      plane.AddTo(sum, y, y.weight, x, x.weight, weight);
+      plane.AddTo(part, y, y.weight, x, x.weight, weight);
+      if (++samples % 256) return;
+      sum.Add(1, part);
+      part = {};
     };
     if constexpr (kRotated) {
       const RotatedBins<P> bins(call, box);
@@ -55,6 +60,7 @@ struct AverageKernel : BoxKernel<A> {
       weight = rows.weight * columns.weight;
       ForEachSample(rows, y.size(), columns, x.size(), add);
     }
+    sum.Add(1, part);
     return sum;
   }
 };

@@ -13,12 +13,6 @@ TF_ROIOPS_DEVICE uint32_t SampleNumber(const Comb<P>& rows, int p, const Comb<P>
   return uint32_t(p - rows.inside.begin) * columns.inside.size() + (q - columns.inside.begin);
 }
 
-// The samples on the map, and one on each side to stand for those that are off it.
-template <class P>
-TF_ROIOPS_DEVICE Span Candidates(const Comb<P>& comb) {
-  return Span{comb.inside.begin - 1, comb.inside.end + 1}.Within({0, comb.count});
-}
-
 // A thread owns one pack of one bin. It writes the maxima or, if `winners` is given, where they
 // are.
 template <class A>
@@ -50,7 +44,7 @@ struct MaximumKernel : BoxKernel<A> {
     const BinAxis<P> along_y(this->problem, box, kY), along_x(this->problem, box, kX);
     const Comb<P> rows = along_y.Bin(bin.i), columns = along_x.Bin(bin.j);
     const auto plane = this->PlaneOf(box, bin, channel);
-    const Span ps = Candidates(rows), qs = Candidates(columns);
+    const Span ps = rows.Candidates(), qs = columns.Candidates();
     for (int p = ps.begin; p < ps.end; ++p) {
       for (int q = qs.begin; q < qs.end; ++q) {
         const bool inside = rows.inside.Contains(p) && columns.inside.Contains(q);

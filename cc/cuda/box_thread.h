@@ -70,12 +70,9 @@ struct BoxKernel {
   // Sets a bin's (x, y) offset, and says whether it is finite.
   TF_ROIOPS_DEVICE bool ReadOffset(Bin bin, int class_index, P* offset) const {
     offset[0] = offset[1] = 0;
-    if (!problem.offsets) return true;
-    const P* pair = static_cast<const P*>(problem.offsets) +
-                    OffsetIndex(problem, bin.box, bin.i, bin.j, class_index);
-    offset[0] = pair[0];
-    offset[1] = pair[1];
-    return IsFinite(offset[0]) && IsFinite(offset[1]);
+    return !problem.offsets ||
+           tf_roiops::ReadOffset(problem, OffsetIndex(problem, bin.box, bin.i, bin.j, class_index),
+                                 offset);
   }
 };
 

@@ -43,9 +43,6 @@ TF_ROIOPS_INLINE int ColumnPlace(const ConvProblem& problem, int tap, int channe
   return (group * (problem.taps() - 1) + tap) * inputs + channel;
 }
 
-// As Multiply, with a kernel of our own for the thin matrices of depthwise filters.
-void MultiplyGroups(const Gemm& gemm, const Device& device);
-
 void WriteColumns(const ConvCall& call, int64_t first_site, int64_t sites, void* columns);
 void Convolve(const ConvCall& call, void* output);
 void WriteFilterGradient(const ConvCall& call, void* gradient);

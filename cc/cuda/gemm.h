@@ -27,5 +27,7 @@ struct Gemm {
 };
 
 void Multiply(const Gemm& gemm, const Device& device);
+// As Multiply, with a kernel of our own for the thin matrices of depthwise filters.
+void MultiplyGroups(const Gemm& gemm, const Device& device);
 
 }  // namespace tf_roiops::cuda

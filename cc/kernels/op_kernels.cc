@@ -7,7 +7,6 @@
 #include "cc/ops/bridge.h"
 #include "tensorflow/core/framework/op_kernel.h"
 #include "tensorflow/core/platform/threadpool.h"
-#include "tensorflow/core/util/env_var.h"
 
 #ifdef TF_ROIOPS_CUDA
 #include "cc/cuda/run.h"
@@ -76,7 +75,7 @@ class CpuKernel : public Kernel {
   absl::Status Allocate(tf::OpKernelContext* context, int index, const tf::TensorShape& shape,
                         int64_t bytes) override {
     // A result that is bound for a GPU needs TensorFlow's pinned memory.
-    if (!KeptResult::Suits(bytes) || context->output_alloc_attr(index).gpu_compatible()) {
+    if (!cpu::Buffer::IsKept(bytes) || context->output_alloc_attr(index).gpu_compatible()) {
       return Kernel::Allocate(context, index, shape, bytes);
     }
     context->set_output(index, KeptResult::Allocate(output_type(index), shape, bytes));
@@ -92,15 +91,7 @@ class CpuKernel : public Kernel {
   }
 };
 
-[[maybe_unused]] const bool kKeepsMemory = [] {
-  constexpr int64_t kDefault = 256;
-  int64_t megabytes;
-  const absl::Status read = tf::ReadInt64FromEnvVar("TF_ROIOPS_KEEP_MB", kDefault, &megabytes);
-  if (!read.ok()) LOG(WARNING) << read.message();
-  cpu::KeepFreedBytes(Clamp<int64_t>(read.ok() ? megabytes : kDefault, 0, 1 << 30) << 20);
-  return true;
-}();
-
+[[maybe_unused]] const bool kKeepsMemory = (KeptResult::ReadLimit(), true);
 [[maybe_unused]] const bool kOnCpu =
     RegisterForEveryOp<CpuKernel>(tf::DEVICE_CPU, "RoiopsCpuKernel");
 

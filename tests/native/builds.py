@@ -77,6 +77,7 @@ _ADDRESS = _Compiler(
         "-D_GLIBCXX_ASSERTIONS",
     ),
 )
+_THREAD = _Compiler("thread", (*_CLANG, "-fsanitize=thread"))
 
 
 def _under_address_sanitizer(sources):
@@ -96,8 +97,13 @@ def fuzzer():
 
 def thread_runner():
     """The CPU back end under TSan."""
-    compiler = _Compiler("thread", (*_CLANG, "-fsanitize=thread"))
-    return compiler.link("runner", compiler.cpu_kernels() + compiler.compile(_RUNNER))
+    return _THREAD.link("runner", _THREAD.cpu_kernels() + _THREAD.compile(_RUNNER))
+
+
+def buffer_stress(sanitizer):
+    compiler = {"address": _ADDRESS, "thread": _THREAD}[sanitizer]
+    sources = ["cc/cpu/buffer.cc", *_testing("buffer_stress")]
+    return compiler.link("buffer-stress", compiler.compile(sources))
 
 
 def aarch64_runner():

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tf_roiops import _arguments as arguments
-from tf_roiops._arguments import Pair, TensorLike
+from tf_roiops._arguments import Pair
 from tf_roiops._ops.box_op import Pooled, box_op, pool
+from tf_roiops._tensors import TensorLike
 
 _ROI_ALIGN = box_op("RoiopsRoiAlign", "spatial_scale", "sampling_ratio", "aligned", "mode")
 _MULTILEVEL = box_op(

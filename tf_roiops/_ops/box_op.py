@@ -5,9 +5,10 @@ from typing import TypeAlias
 import tensorflow as tf
 
 from tf_roiops import _arguments as arguments
-from tf_roiops import _boxes
-from tf_roiops._arguments import Pair, TensorLike
+from tf_roiops import _boxes, _tensors
+from tf_roiops._arguments import Pair
 from tf_roiops._native import Attributes, Inputs, NativeOp
+from tf_roiops._tensors import TensorLike
 
 Pooled: TypeAlias = tf.Tensor | tf.RaggedTensor
 
@@ -42,7 +43,7 @@ def pool(
 ) -> Pooled:
     channels_first = arguments.is_channels_first(data_format)
     pyramid = op.inputs["features"] is not None
-    maps = [arguments.feature_map(m, channels_first) for m in (features if pyramid else [features])]
+    maps = [_tensors.feature_map(m, channels_first) for m in (features if pyramid else [features])]
     if any(level.dtype != maps[0].dtype for level in maps[1:]):
         types = ", ".join(level.dtype.name for level in maps)
         raise TypeError(f"features must all have the same type, got {types}.")
@@ -54,15 +55,15 @@ def pool(
         "boxes_per_image": dense.boxes_per_image,
     }
     if "levels" in op.inputs:
-        inputs["levels"] = arguments.indices("levels", dense.flatten("levels", levels, 0))
+        inputs["levels"] = _tensors.indices("levels", dense.flatten("levels", levels, 0))
     if "offsets" in op.inputs:
         inputs["offsets"] = []
     if offsets is not None:
-        moved = arguments.positions("offsets", dense.flatten("offsets", offsets, 3), maps[0])
+        moved = _tensors.positions("offsets", dense.flatten("offsets", offsets, 3), maps[0])
         inputs["offsets"] = [
-            arguments.channels_to_back("offsets", moved, 4, 5) if channels_first else moved
+            _tensors.channels_to_back("offsets", moved, 4, 5) if channels_first else moved
         ]
     pooled = op(
         inputs, {"output_size": arguments.pair("output_size", output_size), **attributes}, name
     )
-    return dense.restore(arguments.channels_to_front(pooled) if channels_first else pooled)
+    return dense.restore(_tensors.channels_to_front(pooled) if channels_first else pooled)

@@ -6,8 +6,10 @@ from typing import Any, TypeAlias
 import tensorflow as tf
 
 from tf_roiops import _arguments as arguments
-from tf_roiops._arguments import Pair, TensorLike
+from tf_roiops import _tensors
+from tf_roiops._arguments import Pair
 from tf_roiops._native import Attributes, Inputs, NativeOp
+from tf_roiops._tensors import TensorLike
 
 Padding: TypeAlias = str | int | Sequence[Pair]
 
@@ -64,9 +66,9 @@ def deform_conv2d(
     channels_first = arguments.is_channels_first(data_format)
     inputs = _inputs(features, offsets, mask, channels_first)
     dtype = inputs["features"].dtype
-    inputs["filters"] = arguments.cast(arguments.real_tensor("filters", filters, dtype), dtype)
+    inputs["filters"] = _tensors.cast(_tensors.real_tensor("filters", filters, dtype), dtype)
     output = _CONVOLUTION(inputs, _window(strides, padding, dilations, border), name)
-    return arguments.channels_to_front(output) if channels_first else output
+    return _tensors.channels_to_front(output) if channels_first else output
 
 
 def deform_im2col(
@@ -121,14 +123,12 @@ def read_padding(padding: Padding) -> str | list[list[int]]:
 def _inputs(
     features: TensorLike, offsets: TensorLike, mask: TensorLike | None, channels_first: bool
 ) -> Inputs:
-    image = arguments.feature_map(features, channels_first)
-
-    def per_site(name: str, value: TensorLike) -> tf.Tensor:
-        tensor = arguments.positions(name, value, image)
-        return arguments.channels_to_back(name, tensor, 4) if channels_first else tensor
-
-    masks = [] if mask is None else [per_site("mask", mask)]
-    return {"features": image, "offsets": per_site("offsets", offsets), "mask": masks}
+    image = _tensors.feature_map(features, channels_first)
+    return {
+        "features": image,
+        "offsets": _tensors.per_site("offsets", offsets, image, channels_first),
+        "mask": [] if mask is None else [_tensors.per_site("mask", mask, image, channels_first)],
+    }
 
 
 def _window(strides: Pair, padding: Padding, dilations: Pair, border: str) -> Attributes:

@@ -1,8 +1,9 @@
 """RoI max pooling, and the position-sensitive ops of R-FCN."""
 
 from tf_roiops import _arguments as arguments
-from tf_roiops._arguments import Pair, TensorLike
+from tf_roiops._arguments import Pair
 from tf_roiops._ops.box_op import Pooled, box_op, pool
+from tf_roiops._tensors import TensorLike
 
 _ROI_POOL = box_op("RoiopsRoiPool", "spatial_scale")
 _PS_ROI_POOL = box_op("RoiopsPsRoiPool", "spatial_scale", "group_size", "convention")

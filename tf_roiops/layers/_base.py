@@ -7,8 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_roiops import _arguments as arguments
-from tf_roiops import _devices
+from tf_roiops import _devices, _tensors
 
 register = keras.saving.register_keras_serializable(package="tf_roiops")
 
@@ -36,8 +35,8 @@ class NativeLayer(keras.layers.Layer):
         return {name: getattr(self, name) for name in names or self._option_names}
 
     def _cast_features(self, features: Any) -> Any:
-        return arguments.cast(
-            arguments.real_tensor("features", features), tf.as_dtype(self.compute_dtype)
+        return _tensors.cast(
+            _tensors.real_tensor("features", features), tf.as_dtype(self.compute_dtype)
         )
 
     def compute_output_spec(self, *args: Any, **kwargs: Any) -> keras.KerasTensor:

@@ -6,8 +6,8 @@ from typing import Any
 
 import keras
 
-from tf_roiops._arguments import TensorLike
 from tf_roiops._ops.box_op import Pooled
+from tf_roiops._tensors import TensorLike
 from tf_roiops._tracing import Shape, stand_in, trace_shape
 from tf_roiops.layers._base import NativeLayer
 

@@ -6,8 +6,10 @@ import keras
 import tensorflow as tf
 
 from tf_roiops import _arguments as arguments
-from tf_roiops._arguments import Pair, TensorLike
+from tf_roiops import _tensors
+from tf_roiops._arguments import Pair
 from tf_roiops._ops.convolution import BORDERS, Padding, deform_conv2d, read_padding
+from tf_roiops._tensors import TensorLike
 from tf_roiops._tracing import Shape, stand_in, trace_shape
 from tf_roiops.layers._base import NativeLayer, register
 
@@ -33,6 +35,9 @@ class DeformConv2D(NativeLayer):
     predictor gives all the (y, x) offsets, then all the modulation logits. The weights are kernel,
     bias, predictor kernel and predictor bias.
 
+    The predictor reads all channels, whatever `groups` is, and learns at the rate of the other
+    weights. So normalise the layer's input, or the offsets grow too fast.
+
     >>> DeformConv2D(16, 3, padding="same", modulated=True)(tf.ones([2, 9, 9, 8])).shape
     TensorShape([2, 9, 9, 16])
 
@@ -41,8 +46,8 @@ class DeformConv2D(NativeLayer):
         offset_groups: How many equal groups of input channels have offsets of their own.
         modulated: Whether each sample is also scaled by a predicted sigmoid (DCNv2).
         predict_offsets: If False, the call is `layer(x, offsets, modulation=None)`, with the
-            `offsets` and `mask` of `tf_roiops.deform_conv2d`. Those tensors then take the place
-            of `offset_groups` and `modulated`.
+            `offsets` and `mask` of `tf_roiops.deform_conv2d`. Their shapes then take the place
+            of `offset_groups`, and `modulated` only makes `modulation` required.
         border: As in `tf_roiops.deform_conv2d`.
     """
 
@@ -152,41 +157,41 @@ class DeformConv2D(NativeLayer):
         offsets: TensorLike | None = None,
         modulation: TensorLike | None = None,
     ) -> tf.Tensor:
-        features = arguments.feature_map(self._cast_features(inputs), self._channels_first)
+        features = _tensors.feature_map(self._cast_features(inputs), self._channels_first)
         if self.predict_offsets:
             if offsets is not None or modulation is not None:
                 raise ValueError("To pass offsets or modulation, set predict_offsets=False.")
             offsets, modulation = self._predict(features)
         elif offsets is None:
             raise ValueError("With predict_offsets=False, call the layer as layer(x, offsets).")
+        elif self.modulated and modulation is None:
+            raise ValueError("With modulated=True, call it as layer(x, offsets, modulation).")
         else:
-            offsets = self._per_site("offsets", offsets, features)
+            offsets = _tensors.per_site("offsets", offsets, features, self._channels_first)
             if modulation is not None:
-                modulation = self._per_site("modulation", modulation, features)
+                modulation = _tensors.per_site(
+                    "modulation", modulation, features, self._channels_first
+                )
         outputs = self._convolve(features, offsets, self.kernel, modulation)
         if self.bias is not None:
             outputs = tf.nn.bias_add(outputs, tf.cast(self.bias, outputs.dtype))
         if self._channels_first:
-            outputs = arguments.channels_to_front(outputs)
+            outputs = _tensors.channels_to_front(outputs)
         return self.activation(outputs)
 
     def _convolve(self, *tensors: TensorLike | None) -> tf.Tensor:
         window = self._options("strides", "padding", "border")
         return deform_conv2d(*tensors, **window, dilations=self.dilation_rate)
 
-    def _per_site(self, name: str, value: TensorLike, features: tf.Tensor) -> tf.Tensor:
-        tensor = arguments.positions(name, value, features)
-        return arguments.channels_to_back(name, tensor, 4) if self._channels_first else tensor
-
     def _predict(self, features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor | None]:
         kernel = tf.cast(self.predictor_kernel, features.dtype)
-        if self.dilation_rate == (1, 1):
+        if self.dilation_rate == (1, 1) and 0 not in features.shape[1:3]:
             padding = self.padding
             pads = padding.upper() if isinstance(padding, str) else [(0, 0), *padding, (0, 0)]
             predicted = tf.nn.conv2d(features, kernel, self.strides, pads)
         else:
-            # TensorFlow's own CPU kernels may have no gradient for a dilated convolution.
-            # On whole pixels the two border rules agree.
+            # TensorFlow's own CPU kernels refuse empty maps, and may have no gradient for a
+            # dilated convolution. On whole pixels the two border rules agree.
             predicted = self._convolve(features, self._zero_offsets(features), kernel)
         predicted = tf.nn.bias_add(predicted, tf.cast(self.predictor_bias, features.dtype))
         if not self.modulated:
@@ -205,10 +210,10 @@ class DeformConv2D(NativeLayer):
 
     def compute_output_shape(self, inputs_shape: Shape | None) -> Shape:
         def convolve() -> tf.Tensor:
-            features = arguments.feature_map(stand_in(inputs_shape), self._channels_first)
+            features = _tensors.feature_map(stand_in(inputs_shape), self._channels_first)
             kernel = stand_in([*self.kernel_size, None, self.filters])
             outputs = self._convolve(features, stand_in(), kernel)
-            return arguments.channels_to_front(outputs) if self._channels_first else outputs
+            return _tensors.channels_to_front(outputs) if self._channels_first else outputs
 
         return tuple(trace_shape(convolve))
 

@@ -7,9 +7,11 @@ import keras
 import tensorflow as tf
 
 from tf_roiops import _arguments as arguments
-from tf_roiops._arguments import Pair, TensorLike
+from tf_roiops import _tensors
+from tf_roiops._arguments import Pair
 from tf_roiops._ops.box_op import Pooled
 from tf_roiops._ops.pooling import deform_ps_roi_pool
+from tf_roiops._tensors import TensorLike
 from tf_roiops._tracing import Shape, stand_in
 from tf_roiops.layers._base import register
 from tf_roiops.layers._box_layer import BoxLayer
@@ -87,14 +89,14 @@ class DeformRoIPool(BoxLayer):
 
     def _pool(self, *tensors: TensorLike, **optional: TensorLike | None) -> Pooled:
         features, boxes = tensors
-        image = arguments.feature_map(features, self._channels_first)
+        image = _tensors.feature_map(features, self._channels_first)
         plain = self._pool_at(image, boxes, None, **optional)
         offsets, logits = self._predict(_rows_of(plain))
         moved = _rows_of(self._pool_at(image, boxes, offsets, **optional))
         if logits is not None:
             moved *= tf.sigmoid(logits)
         if self._channels_first:
-            moved = arguments.channels_to_front(moved)
+            moved = _tensors.channels_to_front(moved)
         return plain.with_values(moved) if isinstance(plain, tf.RaggedTensor) else moved
 
     def _pool_stand_ins(self, features_shape: Any, boxes: TensorLike, **extras: Any) -> Pooled:

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from tf_roiops._arguments import Pair, TensorLike
+from tf_roiops._arguments import Pair
 from tf_roiops._ops.align import multilevel_roi_align, roi_align, roi_align_rotated
 from tf_roiops._ops.box_op import Pooled
 from tf_roiops._ops.pooling import deform_ps_roi_pool, ps_roi_align, ps_roi_pool, roi_pool
+from tf_roiops._tensors import TensorLike
 from tf_roiops._tracing import stand_in
 from tf_roiops.layers._base import register
 from tf_roiops.layers._box_layer import BoxLayer
@@ -215,7 +216,10 @@ class PSRoIAlign(BoxLayer):
 
 @register
 class DeformPSRoIPool(BoxLayer):
-    """`tf_roiops.deform_ps_roi_pool` as a layer: `layer(features, boxes, offsets)`."""
+    """`tf_roiops.deform_ps_roi_pool` as a layer: `layer(features, boxes, offsets)`.
+
+    Without `offsets` the bins stay in place, as for the pooling that predicts them.
+    """
 
     _function = staticmethod(deform_ps_roi_pool)
 

@@ -44,9 +44,11 @@ void SumBins(const BinRow<P> row, Source map, int channels, Out* out, int64_t bi
 }
 
 // One running sum in float32 would drift by a percent over a million taps.
+constexpr int64_t kLongBin = 4096;
+
 template <class P>
 TF_ROIOPS_INLINE bool HasLongBins(const BinRow<P>& row) {
-  return int64_t{row.row_count} * row.starts[row.bins] > int64_t{4096} * row.bins;
+  return int64_t{row.row_count} * row.starts[row.bins] > kLongBin * row.bins;
 }
 
 // Calls add(part, sums) for parts of a long bin, and adds up their N vectors of sums.
@@ -122,7 +124,8 @@ void Gather(const BinRow<P>& bins, Source map, int channels, void* output, int64
             bool stream) {
   const BinRow<P> row = bins;
   T* out = static_cast<T*>(output);
-  if (!row.stretch_length || row.row_count < 2) {
+  // Blending one axis at a time shortens the sums, unless the rows alone are many.
+  if (!row.stretch_length || row.row_count < 2 || row.row_count > kLongBin) {
     if (HasLongBins(row)) return SumLongBins(row, map, channels, out, bin_stride);
     return SumBins<T>(row, map, channels, out, bin_stride, stream);
   }
