@@ -119,6 +119,17 @@ TF_ROIOPS_INLINE void Blend(const Tap<P>* taps, int count, int64_t origin, Sourc
   SumBins<T>(BinRow<P>{&only_row, 1, taps, starts, 1}, map, length, out, 0, stream);
 }
 
+// With few channels, as in a position-sensitive bin, each tap is a cache miss and little else.
+template <class T, class P>
+TF_ROIOPS_INLINE void PrefetchTaps(const BinRow<P>& row, Source map, int channels) {
+  const int starts[] = {0, row.starts[row.bins]};
+  const BinRow<P> all{row.rows, row.row_count, row.columns, starts, 1};
+  ForEachTap(all, 0, [&](int64_t offset, P) TF_ROIOPS_LAMBDA {
+    __builtin_prefetch(static_cast<const T*>(map.data) + offset);
+    __builtin_prefetch(static_cast<const T*>(map.data) + offset + channels - 1);
+  });
+}
+
 template <class T, class P = PrecisionOf<T>>
 void Gather(const BinRow<P>& bins, Source map, int channels, void* output, int64_t bin_stride,
             bool stream) {
@@ -127,6 +138,7 @@ void Gather(const BinRow<P>& bins, Source map, int channels, void* output, int64
   // Blending one axis at a time shortens the sums, unless the rows alone are many.
   if (!row.stretch_length || row.row_count < 2 || row.row_count > kLongBin) {
     if (HasLongBins(row)) return SumLongBins(row, map, channels, out, bin_stride);
+    if (channels * sizeof(T) <= 128) PrefetchTaps<T>(row, map, channels);
     return SumBins<T>(row, map, channels, out, bin_stride, stream);
   }
   alignas(64) P line[kLongestStretch + kWidestVector];
