@@ -115,7 +115,9 @@ def growth_over_ten_thousand_calls():
 
 
 @pytest.mark.skipif(not hasattr(ctypes.CDLL(None), "mallinfo2"), reason="needs glibc 2.33")
-def test_ten_thousand_calls_from_several_threads_do_not_grow_memory():
+def test_ten_thousand_calls_from_several_threads_do_not_grow_memory(monkeypatch):
+    # What waits in a thread's own cache of freed blocks counts as in use, and that fills slowly.
+    monkeypatch.setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0")
     heap, resident = in_a_process(growth_over_ten_thousand_calls)
     assert heap < 500_000  # 50 bytes a call.
     assert resident < 16 << 20
