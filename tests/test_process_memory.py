@@ -119,7 +119,7 @@ def test_ten_thousand_calls_from_several_threads_do_not_grow_memory(monkeypatch)
     # What waits in a thread's own cache of freed blocks counts as in use, and that fills slowly.
     monkeypatch.setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0")
     heap, resident = in_a_process(growth_over_ten_thousand_calls)
-    assert heap < 500_000  # 50 bytes a call.
+    assert heap < 500_000  # 50 bytes a call. TensorFlow itself loses 800 for each error raised.
     assert resident < 16 << 20
 
 
