@@ -23,8 +23,7 @@ from build_support.settings import ROOT, BuildError
 def project(tmp_path, monkeypatch):
     """An empty project with no switches set, in a folder whose name needs quoting."""
     root = tmp_path / "a project"
-    (root / "cc").mkdir(parents=True)
-    (root / "cc/sources.bzl").write_text('CUDA_SOURCES = ["a.cu"]\nXLA_SOURCES = ["a.cc"]\n')
+    root.mkdir()
     monkeypatch.setattr(settings, "ROOT", root)
     for name in [name for name in os.environ if name.startswith("TF_ROIOPS_")]:
         monkeypatch.delenv(name)
@@ -113,6 +112,13 @@ def test_a_misspelt_switch_is_refused(project, monkeypatch, name):
     monkeypatch.setenv(name, "all")
     with pytest.raises(BuildError, match=f"{name} must be .* but it is 'all'"):
         cuda.find()
+
+
+@pytest.mark.parametrize("jobs", ["0", "all"])
+def test_a_bad_number_of_jobs_is_refused(monkeypatch, jobs):
+    monkeypatch.setenv("TF_ROIOPS_JOBS", jobs)
+    with pytest.raises(BuildError, match="TF_ROIOPS_JOBS must be a positive integer"):
+        settings.jobs()
 
 
 def test_xla_is_skipped_without_its_headers_unless_demanded(project, monkeypatch):
