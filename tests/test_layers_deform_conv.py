@@ -143,6 +143,38 @@ def test_one_graph_serves_every_size(padding, dilation):
         assert_allclose(graph(x), layer(x), atol=1e-5)
 
 
+@pytest.mark.parametrize("mode", ["eager", "known_sizes", "unknown_sizes"])
+@pytest.mark.parametrize(
+    ("padding", "shape", "sites"),
+    [
+        ("valid", (0, 9, 12), (0, 4, 5)),
+        ("same", (0, 9, 12), (0, 5, 6)),
+        (1, (0, 9, 12), (0, 5, 6)),
+        ("valid", (1, 2, 12), (1, 0, 5)),
+        ("same", (1, 0, 12), (1, 0, 6)),
+        (1, (1, 9, 0), (1, 5, 0)),
+        (2, (1, 0, 12), (1, 1, 7)),
+    ],
+)
+def test_nothing_to_convolve_gives_the_bias_and_zero_gradients(padding, shape, sites, mode):
+    layer = DeformConv2D(5, 3, 2, padding, modulated=True)
+    layer.build(X.shape)
+    randomize(layer)
+
+    def step(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            outputs = layer(x)
+        return outputs, tape.gradient(outputs, [x, layer.kernel, *layer.weights[2:]])
+
+    spec = tf.TensorSpec([*(shape if mode == "known_sizes" else [None] * 3), 4])
+    run = step if mode == "eager" else tf.function(step, [spec])
+    outputs, gradients = run(tf.ones([*shape, 4]))
+    assert_array_equal(outputs, np.broadcast_to(layer.bias, (*sites, 5)), strict=True)
+    for gradient in gradients:
+        assert_array_equal(gradient, 0)
+
+
 def test_it_runs_over_each_box_inside_time_distributed():
     layer = DeformConv2D(5, 3)
     model = keras.Sequential([keras.Input((2, 9, 12, 4)), keras.layers.TimeDistributed(layer)])

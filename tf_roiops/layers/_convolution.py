@@ -1,5 +1,7 @@
 """A deformable stand-in for `keras.layers.Conv2D`."""
 
+import math
+import operator
 from typing import Any
 
 import keras
@@ -9,6 +11,7 @@ from tf_roiops import _arguments as arguments
 from tf_roiops import _tensors
 from tf_roiops._arguments import Pair
 from tf_roiops._ops.convolution import BORDERS, Padding, deform_conv2d, read_padding
+from tf_roiops._portable.shapes import Size, at_least, sizes
 from tf_roiops._tensors import TensorLike
 from tf_roiops._tracing import Shape, stand_in, trace_shape
 from tf_roiops.layers._base import NativeLayer, register
@@ -79,7 +82,7 @@ class DeformConv2D(NativeLayer):
         channels_first = arguments.is_channels_first(
             data_format or keras.config.image_data_format()
         )
-        sizes = {
+        counts = {
             "filters": arguments.integer("filters", filters),
             "kernel_size": arguments.pair("kernel_size", kernel_size),
             "strides": arguments.pair("strides", strides),
@@ -87,13 +90,13 @@ class DeformConv2D(NativeLayer):
             "groups": arguments.integer("groups", groups),
             "offset_groups": arguments.integer("offset_groups", offset_groups),
         }
-        for name, size in sizes.items():
+        for name, size in counts.items():
             if min(tf.nest.flatten(size)) < 1:
                 raise ValueError(f"{name} must be at least 1, got {size}.")
         if filters % groups:
             raise ValueError(f"filters must be a multiple of groups={groups}, got {filters}.")
         options = {
-            **sizes,
+            **counts,
             "padding": read_padding(padding),
             "data_format": "channels_first" if channels_first else "channels_last",
             "use_bias": arguments.flag("use_bias", use_bias),
@@ -185,28 +188,59 @@ class DeformConv2D(NativeLayer):
 
     def _predict(self, features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor | None]:
         kernel = tf.cast(self.predictor_kernel, features.dtype)
-        if self.dilation_rate == (1, 1) and 0 not in features.shape[1:3]:
-            padding = self.padding
-            pads = padding.upper() if isinstance(padding, str) else [(0, 0), *padding, (0, 0)]
-            predicted = tf.nn.conv2d(features, kernel, self.strides, pads)
+        bias = tf.cast(self.predictor_bias, features.dtype)
+        if self.dilation_rate == (1, 1) and 0 not in kernel.shape:
+            predicted = self._stock_convolution(features, kernel, bias)
         else:
-            # TensorFlow's own CPU kernels refuse empty maps, and may have no gradient for a
-            # dilated convolution. On whole pixels the two border rules agree.
-            predicted = self._convolve(features, self._zero_offsets(features), kernel)
-        predicted = tf.nn.bias_add(predicted, tf.cast(self.predictor_bias, features.dtype))
+            # TensorFlow's own CPU kernels may have no gradient for a dilated convolution. On
+            # whole pixels the two border rules agree.
+            still = tf.zeros([*self._sites(features), 2 * math.prod(self.kernel_size)])
+            predicted = tf.nn.bias_add(self._convolve(features, still, kernel), bias)
         if not self.modulated:
             return predicted, None
         offsets, logits = tf.split(predicted, [2 * self._samples, self._samples], axis=-1)
         return offsets, tf.sigmoid(logits)
 
-    def _zero_offsets(self, features: tf.Tensor) -> tf.Tensor:
-        batch, *sizes, _ = tf.unstack(tf.shape(features), num=4)
-        for axis, stride in enumerate(self.strides):
-            if self.padding != "same":
-                pads = 0 if self.padding == "valid" else sum(self.padding[axis])
-                sizes[axis] += pads - (self.kernel_size[axis] - 1) * self.dilation_rate[axis]
-            sizes[axis] = tf.maximum((sizes[axis] + stride - 1) // stride, 0)
-        return tf.zeros([batch, *sizes, 2 * self.kernel_size[0] * self.kernel_size[1]])
+    def _stock_convolution(
+        self, features: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor
+    ) -> tf.Tensor:
+        """Never shows `tf.nn.conv2d` an empty input or output.
+
+        Given one, oneDNN's kernel returns the wrong shape, and Eigen's leaves a gradient unwritten
+        or crashes. Where nothing is added, the padding and the slice make no copy.
+        """
+        shape = sizes(features, 4)
+        least = [1, *(max(self._shortfall(axis) + 1, 1) for axis in (0, 1))]
+        missing = [*(at_least(n - size, 0) for n, size in zip(least, shape[:3], strict=True)), 0]
+        may_be_empty = any(tf.is_tensor(count) or count for count in missing)
+        padded = features
+        if may_be_empty:
+            # oneDNN would fold a plain Pad into its convolution, which would then see the input.
+            paddings = [[0, count] for count in missing]
+            padded = tf.raw_ops.PadV2(input=features, paddings=paddings, constant_values=0)
+            # LiteRT's converter must know the channels, and loses them in the padding.
+            padded = tf.reshape(padded, list(map(operator.add, shape, missing)))
+        padding = self.padding
+        pads = padding.upper() if isinstance(padding, str) else [(0, 0), *padding, (0, 0)]
+        predicted = tf.nn.bias_add(tf.nn.conv2d(padded, kernel, self.strides, pads), bias)
+        if not may_be_empty:
+            return predicted
+        return tf.slice(predicted, [0] * 4, [*self._sites(features), kernel.shape[3]])
+
+    def _shortfall(self, axis: int) -> int:
+        """How much shorter than the map the output would be at stride 1."""
+        if self.padding == "same":
+            return 0
+        pads = 0 if self.padding == "valid" else sum(self.padding[axis])
+        return int((self.kernel_size[axis] - 1) * self.dilation_rate[axis] - pads)
+
+    def _sites(self, features: tf.Tensor) -> list[Size]:
+        """Returns the output's batch, height and width."""
+        batch, *sides, _ = sizes(features, 4)
+        return [batch] + [
+            at_least(side - self._shortfall(axis) + stride - 1, 0) // stride
+            for axis, (side, stride) in enumerate(zip(sides, self.strides, strict=True))
+        ]
 
     def compute_output_shape(self, inputs_shape: Shape | None) -> Shape:
         def convolve() -> tf.Tensor:
