@@ -4,18 +4,14 @@ load(
     "CORE_SOURCES",
     "CPU_SOURCES",
     "CUDA_HOST_SOURCES",
-    "CUDA_SOURCES",
+    "CUDA_KERNEL_SOURCES",
     "SIMD_SOURCES",
     "TENSORFLOW_SOURCES",
     "XLA_SOURCES",
 )
 load("//bazel:rules.bzl", "nvcc_object", "objects", "pytest", "shared_library")
 
-HEADERS = glob([
-    "cc/**/*.cuh",
-    "cc/**/*.h",
-    "cc/**/*.inc",
-])
+HEADERS = glob(["cc/**/*.h"])
 
 cc_library(
     name = "headers",
@@ -24,13 +20,13 @@ cc_library(
 
 objects(
     name = "cpu",
-    srcs = CORE_SOURCES + CPU_SOURCES,
+    srcs = glob(CORE_SOURCES + CPU_SOURCES),
 )
 
 [
     objects(
         name = "simd_" + variant,
-        srcs = SIMD_SOURCES,
+        srcs = glob(SIMD_SOURCES),
         copts = flags,
     )
     for variant, flags in CONFIG["simd_variants"].items()
@@ -38,14 +34,18 @@ objects(
 
 objects(
     name = "ops",
-    srcs = TENSORFLOW_SOURCES,
+    srcs = glob(TENSORFLOW_SOURCES),
     copts = CONFIG["tensorflow_flags"],
     deps = ["@local_config//:tensorflow_headers"],
 )
 
 objects(
     name = "cuda",
-    srcs = [nvcc_object(s, HEADERS) for s in CUDA_SOURCES + CUDA_HOST_SOURCES if CONFIG["nvcc"]],
+    srcs = [
+        nvcc_object(source, HEADERS)
+        for source in glob(CUDA_KERNEL_SOURCES + CUDA_HOST_SOURCES)
+        if CONFIG["nvcc"]
+    ],
 )
 
 shared_library(
@@ -60,7 +60,7 @@ shared_library(
 
 objects(
     name = "xla",
-    srcs = XLA_SOURCES if CONFIG["xla"] else [],
+    srcs = glob(XLA_SOURCES) if CONFIG["xla"] else [],
     copts = CONFIG["tensorflow_flags"],
     deps = ["@local_config//:xla_headers"],
 )
@@ -96,15 +96,19 @@ filegroup(
     pytest(
         name = name,
         data = glob(
-            ["tests/**"],
+            [
+                "build_support/*.py",
+                "tests/**",
+            ],
             exclude = ["**/*.pyc"],
         ) + [
+            "cc/sources.bzl",
             "pyproject.toml",
             ":package",
         ],
     )
     for name in [
-        "test_loader",
-        "test_roi_align",
+        "boxes/test_roi_align",
+        "project/test_loader",
     ]
 ]

@@ -9,9 +9,11 @@ DISTRIBUTION = tensorflow
 
 BIN = $(VENV)/bin
 BUILD = $(BIN)/python setup.py --quiet build_ext --inplace
+PYTEST = $(BIN)/python -m pytest
+IN_PARALLEL = -n auto --maxprocesses 4 --dist loadfile
 CPP_FILES = $(shell find $(wildcard cc tests benchmarks) -name '*.h' -o -name '*.cc' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: build demo benchmark test test-slow test-tensorflow test-bazel lint format clean
+.PHONY: build demo benchmark test test-extended test-slow test-tensorflow test-bazel lint format clean
 # The build is parallel by itself, and two runs of pip must not share an environment.
 .NOTPARALLEL:
 
@@ -25,10 +27,13 @@ benchmark: build $(VENV)/.extra-test
 	$(BIN)/python -m benchmarks $(ARGS)
 
 test: build $(VENV)/.extra-test
-	$(BIN)/python -m pytest -m "not slow" -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(PYTEST) $(IN_PARALLEL) -m "not (extended or slow or gpu or bazel)" $(ARGS)
+
+test-extended: build $(VENV)/.extra-test $(VENV)/.extra-test-converters $(VENV)/.extra-test-tf-keras
+	$(PYTEST) $(IN_PARALLEL) -m "extended and not (slow or gpu)" $(ARGS)
 
 test-slow: build $(VENV)/.extra-test
-	$(BIN)/python -m pytest -m slow $(ARGS)
+	$(PYTEST) -m slow $(ARGS)
 
 test-tensorflow:
 	$(if $(VERSION),,$(error Give a version: make test-tensorflow DISTRIBUTION=tensorflow-cpu VERSION=2.19))
@@ -71,7 +76,7 @@ detector: build $(VENV)/.extra-detector
 # See docs/testing.md.
 .PHONY: fuzz test-processors
 fuzz:
-	PYTHONPATH=tests $(PYTHON) -m native.fuzz -max_total_time=1200 $(ARGS)
+	$(PYTHON) -m tests.support.standalone.fuzz -max_total_time=1200 $(ARGS)
 
 test-processors: build $(VENV)/.extra-test
-	$(BIN)/python -m pytest tests/test_other_processors.py $(ARGS)
+	$(PYTEST) tests/backends/test_other_processors.py $(ARGS)

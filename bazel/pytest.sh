@@ -3,4 +3,4 @@
 # tree's tf_roiops ahead of any that is installed.
 set -euo pipefail
 export KERAS_HOME="$TEST_TMPDIR"
-exec "$1" -B -m pytest -p no:cacheprovider -m "not slow" --junitxml="$XML_OUTPUT_FILE" "${@:2}"
+exec "$1" -B -m pytest -p no:cacheprovider -m "not (slow or gpu)" --junitxml="$XML_OUTPUT_FILE" "${@:2}"

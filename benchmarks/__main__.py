@@ -32,6 +32,7 @@ def _parser() -> argparse.ArgumentParser:
         help="other interpreters to look for peers in, as some cannot share ours",
     )
     add("--huge-pages", action="store_true", help="have malloc ask for them, in every library")
+    add("--warm-memory", action="store_true", help="as that, and have malloc keep what is freed")
     add("--threads", type=int, default=threads(), help="processors to use (default: %(default)s)")
     add("--seconds", type=float, default=0.4, help="time for each figure (default: %(default)s)")
     add("--list", action="store_true", help="name the selected workloads and stop")
@@ -70,8 +71,9 @@ def main(arguments: list[str] | None = None) -> int:
         return 0
     if not 1 <= options.threads <= threads():
         sys.exit(f"--threads must be from 1 to {threads()}, got {options.threads}.")
-    if options.huge_pages and not _has_huge_pages():
-        sys.exit("--huge-pages needs glibc 2.35 and transparent huge pages enabled in the kernel.")
+    allocator = "warm" if options.warm_memory else "huge" if options.huge_pages else "default"
+    if allocator != "default" and not _has_huge_pages():
+        sys.exit("Huge pages need glibc 2.35 and transparent huge pages enabled in the kernel.")
     homes = find_interpreters([sys.executable, *map(_interpreter, options.python)])
     if missing := [name for name in options.library or LIBRARIES if name not in homes]:
         message = (
@@ -81,7 +83,7 @@ def main(arguments: list[str] | None = None) -> int:
             sys.exit(message)
         print(message, file=sys.stderr)
 
-    settings, results = Settings(options.seconds, options.huge_pages, options.threads), Results()
+    settings, results = Settings(options.seconds, allocator, options.threads), Results()
     for name, library in LIBRARIES.items():
         if name in (options.library or homes):
             # A workload may be in two suites, and is measured once.

@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.libraries import LIBRARIES, OURS
 from benchmarks.measure import SAMPLE_SIZE, Measurement
 from benchmarks.results import LEAST_AGREEMENT, PASSES, Results
-from benchmarks.runner import Settings
+from benchmarks.runner import ALLOCATORS, Settings
 from benchmarks.workloads import Workload
 
 Quantity = Callable[[Measurement], float | None]
@@ -86,7 +86,7 @@ def _suite(suite: str, workloads: list[Workload], results: Results) -> Iterator[
 
 def _conditions(results: Results, settings: Settings) -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    pages = "huge pages for every library" if settings.huge_pages else "default allocator settings"
+    pages = ALLOCATORS[settings.allocator][0]
     versions = {LIBRARIES[name].needs[0]: version for name, version in results.versions.items()}
     return (
         f"{model[1] if model else platform.machine()}, {settings.threads} thread(s), {pages}. "

@@ -14,9 +14,18 @@ from benchmarks.results import Results
 from benchmarks.workloads import Workload
 
 _ROOT = Path(__file__).absolute().parent.parent
-_HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+# How malloc is set for every library, as a description and glibc's tunables.
+ALLOCATORS = {
+    "default": ("default allocator settings", []),
+    "huge": ("huge pages for every library", ["hugetlb=1"]),
+    # One heap that never shrinks, so that no timed call waits for Linux to zero a page.
+    "warm": (
+        "warm memory for every library",
+        ["hugetlb=1", "arena_max=1", "mmap_max=0", f"trim_threshold={1 << 40}"],
+    ),
+}
 # Every block of 64 kB or more is mapped afresh, and unmapped when freed.
-_NO_REUSE = {"GLIBC_TUNABLES": "glibc.malloc.mmap_threshold=65536", "TF_ROIOPS_KEEP_MB": "0"}
+_NO_REUSE = ["mmap_threshold=65536"]
 _PRINT_MODULES = (
     "import importlib.util, sys; print(*filter(importlib.util.find_spec, sys.argv[1:]))"
 )
@@ -25,7 +34,7 @@ _PRINT_MODULES = (
 @dataclasses.dataclass(frozen=True)
 class Settings:
     seconds: float
-    huge_pages: bool
+    allocator: str
     threads: int
 
 
@@ -57,12 +66,18 @@ def run_library(
             "threads": count,
             "seconds": settings.seconds,
         }
-        allocator = _HUGE_PAGES if settings.huge_pages else {}
+        allocator = _tuned(ALLOCATORS[settings.allocator][1])
         for record in _work(python, job, allocator, results.errors):
             results.add(library, record)
         if LIBRARIES[library].keeps_heaps:
-            for record in _work(python, {**job, "seconds": 0}, _NO_REUSE, results.errors):
+            no_reuse = {**_tuned(_NO_REUSE), "TF_ROIOPS_KEEP_MB": "0"}
+            for record in _work(python, {**job, "seconds": 0}, no_reuse, results.errors):
                 results.replace_peaks(library, record)
+
+
+def _tuned(malloc: list[str]) -> dict[str, str]:
+    tunables = [os.environ.get("GLIBC_TUNABLES"), *(f"glibc.malloc.{x}" for x in malloc)]
+    return {"GLIBC_TUNABLES": ":".join(filter(None, tunables))}
 
 
 def _work(

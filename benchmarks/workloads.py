@@ -25,6 +25,7 @@ class Workload:
     channels_first: bool = False
     eager: bool = False
     xla: bool = False
+    portable: bool = False
     # If not 0, the process is held to this many processors.
     threads: int = 0
     # The workload that this one is a variation of.
@@ -151,6 +152,7 @@ SUITES = {
         _BOX_HEAD.vary("batch_16", shape=(16, 100, 168, 256)),
         _BOX_HEAD.vary("max", options={**_BOX_HEAD.options, "mode": "max"}),
         _BOX_HEAD.vary("channels_first", channels_first=True),
+        _BOX_HEAD.vary("portable", portable=True),
     ],
     "scaling": [
         _SMALL_HEAD,

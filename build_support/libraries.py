@@ -55,7 +55,7 @@ def reason_to_skip_xla(tensorflow: TensorFlow) -> str | None:
 def _objects(toolchain: Toolchain, with_cuda: bool) -> list[Step]:
     """Lists the op library's objects, the slowest first so that the cores finish together."""
     lists = settings.sources()
-    for_nvcc = lists["CUDA_SOURCES"] + lists["CUDA_HOST_SOURCES"] if with_cuda else []
+    for_nvcc = lists["CUDA_KERNEL_SOURCES"] + lists["CUDA_HOST_SOURCES"] if with_cuda else []
     return [
         *map(toolchain.compile_with_nvcc, for_nvcc),
         *map(toolchain.compile_with_tensorflow, lists["TENSORFLOW_SOURCES"]),

@@ -15,13 +15,21 @@ class BuildError(Exception):
 
 
 def sources() -> dict[str, Any]:
-    """Returns the assignments in cc/sources.bzl, whose literals are also Python's."""
+    """Returns the assignments in cc/sources.bzl, with the patterns of sources expanded."""
     module = ast.parse((ROOT / "cc" / "sources.bzl").read_text(encoding="utf-8"))
-    return {
+    literals = {
         ast.unparse(statement.targets[0]): ast.literal_eval(statement.value)
         for statement in module.body
         if isinstance(statement, ast.Assign)
     }
+    return {
+        name: matching(*value) if name.endswith("_SOURCES") else value
+        for name, value in literals.items()
+    }
+
+
+def matching(*patterns: str) -> list[str]:
+    return sorted(str(path.relative_to(ROOT)) for p in patterns for path in ROOT.glob(p))
 
 
 def package_version() -> str:

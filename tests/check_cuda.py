@@ -7,21 +7,22 @@ import subprocess
 import sys
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).resolve().parent.parent))
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 import torch
 import torchvision
-from native import card_checks, card_race
-from native.card import Card
 
 from build_support import cuda
 from build_support.settings import BuildError
+from tests.backends.card import checks
+from tests.backends.card import race as card_race
+from tests.backends.card.device import Card
 
 
 def reference(card, arguments):
     card.poison = not arguments.no_poison
     passed = failed = 0
-    for title, check in card_checks.listed(card, arguments.quick):
+    for title, check in checks.listed(card, arguments.quick):
         if arguments.match not in title:
             continue
         try:

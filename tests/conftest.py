@@ -1,10 +1,14 @@
 """Fixtures for the whole suite. TensorFlow is imported late, since some tests never need it."""
 
 import functools
+import platform
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+from tests.support.standalone import builds
+from tests.support.standalone.runner import Runner
+
+pytest.register_assert_rewrite("tests.support.harness")
 
 
 @functools.cache
@@ -40,4 +44,34 @@ def cpu():
     import tensorflow as tf
 
     with tf.device("CPU:0"):
+        yield
+
+
+@pytest.fixture(scope="session")
+def runner():
+    """Both back ends without TensorFlow, under ASan and UBSan."""
+    with Runner(builds.address_runner()) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def package_runner():
+    """The package's own CPU kernels, with their heap counted."""
+    with Runner(builds.package_runner()) as started:
+        yield started
+
+
+@pytest.fixture(params=["baseline", "avx2", "avx512"][: 3 if platform.machine() == "x86_64" else 1])
+def run_on_cpu(request, runner):
+    """`runner`'s CPU back end, once for each instruction set."""
+    if request.param not in runner.instruction_sets:
+        pytest.skip("this processor has no AVX2")
+    return functools.partial(runner.cpu, instruction_set=request.param)
+
+
+@pytest.fixture
+def portable(cpu):
+    import tf_roiops
+
+    with tf_roiops.portable():
         yield

@@ -1,21 +1,23 @@
 """Describes this installation of tf_roiops, and checks every op on every device."""
 
 import argparse
+import importlib
 import platform
 import sys
+from pathlib import Path
 
 import keras
 import numpy as np
 import tensorflow as tf
 
 import tf_roiops
-from tf_roiops import _library, _runtime
-from tf_roiops._known_values import CASES, Case
+from tf_roiops._core import instruction_sets, library
+from tf_roiops._core.known_values import Case
 
 
 def _describe(devices: list[str]) -> dict[str, str]:
-    build = _library.BUILD_INFO
-    available = ", ".join(_runtime.instruction_sets())
+    build = library.BUILD_INFO
+    available = ", ".join(instruction_sets.available())
     cards = ", ".join(f"sm_{number}" for number in build["cuda_architectures"])
     return {
         "tf_roiops": f"{tf_roiops.__version__} ({tf_roiops.library_path()})",
@@ -23,11 +25,19 @@ def _describe(devices: list[str]) -> dict[str, str]:
         "Keras": keras.__version__,
         "NumPy": np.__version__,
         "Python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",
-        "Instruction set": f"{_runtime.instruction_set()} (available: {available})",
+        "Instruction set": f"{instruction_sets.active()} (available: {available})",
         "CUDA": f"{build['cuda']} (for {cards})" if build["cuda"] else "not built",
-        "XLA": "available" if _library.XLA_AVAILABLE else "not available",
+        "XLA": "available" if library.XLA_AVAILABLE else "not available",
         "Devices": ", ".join(devices),
     }
+
+
+def _cases() -> dict[str, Case]:
+    cases: dict[str, Case] = {}
+    for path in sorted(Path(__file__).parent.glob("*/known_values.py")):
+        if (family := path.parent.name) != "_core":
+            cases |= importlib.import_module(f"tf_roiops.{family}.known_values").CASES
+    return cases
 
 
 def _find_fault(case: Case, device: str) -> str | None:
@@ -47,12 +57,12 @@ def main() -> int:
     failures = 0
     for device in devices:
         if not (
-            device.startswith("CPU") or (device.startswith("GPU") and _library.BUILD_INFO["cuda"])
+            device.startswith("CPU") or (device.startswith("GPU") and library.BUILD_INFO["cuda"])
         ):
             print(f"\n{device} is not checked: this build has no kernels for it, and uses the CPU.")
             continue
         print(f"\nForward and backward on {device}")
-        for name, case in CASES.items():
+        for name, case in _cases().items():
             fault = _find_fault(case, device)
             failures += fault is not None
             print(f"  {name:22}{'ok' if fault is None else f'FAILED: {fault}'}", flush=True)

@@ -1,5 +1,6 @@
 """tf_roiops."""
 
+import contextlib
 from typing import Any
 
 import tf_roiops
@@ -14,6 +15,7 @@ def prepare(workload: Workload, inputs: Inputs) -> Calls:
     options = {**workload.options, "data_format": "NCHW" if workload.channels_first else "NHWC"}
 
     def run(maps: list[Any], **others: Any) -> Any:
-        return op(maps if len(maps) > 1 else maps[0], **others, **options)
+        with tf_roiops.portable() if workload.portable else contextlib.nullcontext():
+            return op(maps if len(maps) > 1 else maps[0], **others, **options)
 
     return tensorflow_calls(workload, inputs, run)

@@ -1,5 +1,5 @@
 // An op's attributes as text, the one form in which TensorFlow, XLA and the C interface pass them:
-// "output_size=7,7 spatial_scale=0.125 aligned=1 mode=avg".
+// "a_pair=7,7 a_float=0.125 a_flag=1 a_word=avg".
 #pragma once
 
 #include <initializer_list>

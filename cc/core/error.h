@@ -1,4 +1,4 @@
-// Errors travel as exceptions up to whichever host called us, and no further.
+// Errors travel as exceptions up to whichever adapter called us, and no further.
 #pragma once
 
 #include <sstream>

@@ -2,89 +2,103 @@
 
 #include <algorithm>
 
-#include "cc/core/attributes.h"
+#include "cc/core/checks.h"
 #include "cc/core/error.h"
 
 namespace tf_roiops {
 namespace {
 
-struct Entry {
-  std::string name, label;
-  std::variant<BoxKind, ConvKind> kind;
-};
-
-const std::vector<Entry>& Entries() {
-  static const std::vector<Entry> entries = {
-      {"RoiopsRoiAlign", "roi_align", BoxKind::kRoiAlign},
-      {"RoiopsMultilevelRoiAlign", "multilevel_roi_align", BoxKind::kMultilevelRoiAlign},
-      {"RoiopsRoiAlignRotated", "roi_align_rotated", BoxKind::kRoiAlignRotated},
-      {"RoiopsRoiPool", "roi_pool", BoxKind::kRoiPool},
-      {"RoiopsPsRoiPool", "ps_roi_pool", BoxKind::kPsRoiPool},
-      {"RoiopsPsRoiAlign", "ps_roi_align", BoxKind::kPsRoiAlign},
-      {"RoiopsDeformPsRoiPool", "deform_ps_roi_pool", BoxKind::kDeformPsRoiPool},
-      {"RoiopsDeformConv2D", "deform_conv2d", ConvKind::kConvolution},
-      {"RoiopsDeformIm2col", "deform_im2col", ConvKind::kColumns}};
-  return entries;
+const Operand* Find(const std::vector<Operand>& operands, std::string_view name) {
+  for (const Operand& operand : operands) {
+    if (operand.name == name) return &operand;
+  }
+  return nullptr;
 }
 
-const Entry& Find(const std::string& name) {
-  for (const Entry& entry : Entries()) {
-    if (name == entry.name || name == entry.name + "Grad") return entry;
+void CheckType(const Tensor& tensor, Type type, DType call) {
+  const bool integers = tensor.dtype >= DType::kInt32;
+  if (type == Type::kInteger) {
+    if (!integers) Refuse(tensor.name, " must be int32 or int64, got ", tensor.dtype);
+  } else if (integers) {
+    Refuse(tensor.name, " must be floats, got ", tensor.dtype);
+  } else if (tensor.dtype != TypeIn(call, type)) {
+    Refuse(tensor.name, " must be ", TypeIn(call, type), ", got ", tensor.dtype);
   }
-  Refuse("there is no op called ", name);
 }
 
 }  // namespace
 
-std::vector<std::string> OpNames() {
-  std::vector<std::string> names;
-  for (const Entry& entry : Entries()) names.insert(names.end(), {entry.name, entry.name + "Grad"});
-  return names;
+DType TypeIn(DType call, Type type) {
+  if (type == Type::kInteger) return DType::kInt32;
+  return type == Type::kValue ? call : PrecisionFor(call);
 }
 
-Failure Describe(const std::string& name, const std::exception& error) {
-  const Entry& entry = Find(name);
-  const std::string label = (name == entry.name ? "" : "gradient of ") + entry.label + ": ";
-  if (dynamic_cast<const std::bad_alloc*>(&error)) {
-    return {Failure::kResourceExhausted, label + "out of memory."};
-  }
-  const bool callers_fault = dynamic_cast<const BadInput*>(&error);
-  return {callers_fault ? Failure::kInvalidArgument : Failure::kInternal, label + error.what()};
-}
-
-Op::Op(const std::string& name, const std::string& attributes) {
-  const Entry& entry = Find(name);
+Op::Op(const std::string& name, const std::string& attributes)
+    : spec_(&FindSpec(name)), inputs_(spec_->inputs) {
   const Attributes parsed(attributes);
-  std::visit([&](auto kind) { options_ = ParseOptions(kind, parsed); }, entry.kind);
-  if (name == entry.name) return;
+  options_ = spec_->parse(parsed);
+  if (spec_->takes_real_count) inputs_.push_back(kRealCount);
+  if (name == spec_->name) return;
+  const Operand& output = spec_->results.front();
+  inputs_.push_back(Input(kGrad, output.type, Role::kLinear).Dynamic(output.dynamic_axis));
   with_respect_to_ = parsed.Words("with_respect_to");
   if (with_respect_to_.empty()) Refuse("with_respect_to must name at least one input");
 }
 
-std::vector<Result> Op::Plan(const Operands& inputs) const {
-  if (inputs.features.empty()) Refuse("features must hold at least one map, got none");
-  const DType dtype = inputs.features[0].dtype;
-  const Shape output =
-      std::visit([&](const auto& options) { return OutputShape(options, inputs); }, options_);
-  output.elements();  // Refuses an overflow.
-  if (!is_gradient()) return {{"output", {dtype, output}}};
+const Operand& Op::Declared(std::string_view name) const {
+  for (const auto* operands : {&inputs_, &spec_->results}) {
+    if (const Operand* found = Find(*operands, name)) return *found;
+  }
+  Refuse("there is no argument called ", name);
+}
 
-  if (!inputs.output) Refuse("grad is missing");
-  CheckType("grad", inputs.output, dtype);
-  CheckShape("grad", inputs.output, output, "that of the output");
-  std::vector<Result> results;
+Role Op::RoleOf(const Operand& input) const {
+  return spec_->role ? spec_->role(*this, input) : input.role;
+}
+
+void Op::CheckCountsAndTypes(const Operands& inputs) const {
+  for (const Operand& input : inputs_) {
+    const auto count =
+        std::count_if(inputs.tensors.begin(), inputs.tensors.end(),
+                      [&](const Tensor& tensor) { return tensor.name == input.name; });
+    if (!count && input.count != Count::kOptional) Refuse(input.name, " is missing");
+    if (count > 1 && input.count != Count::kSeveral) {
+      Refuse(input.name, " must be one tensor, got several");
+    }
+  }
+  const std::string_view first = inputs_.front().name;
+  if (inputs.tensors.front().name != first) Refuse(first, " must be the first input");
+  for (const Tensor& tensor : inputs.tensors) {
+    const Operand* input = Find(inputs_, tensor.name);
+    if (!input) Refuse("there is no input called ", tensor.name);
+    CheckType(tensor, input->type, inputs.dtype());
+  }
+  CheckShape(inputs[kRealCount], {}, "a scalar");
+}
+
+Operands Op::Plan(const Operands& inputs) const {
+  CheckCountsAndTypes(inputs);
+  std::vector<Shape> shapes = spec_->shapes(*this, inputs);
+  for (const Shape& shape : shapes) shape.elements();  // Refuses an overflow.
+  if (is_gradient()) return PlanGradients(inputs, shapes.front());
+  Operands results;
+  for (const Operand& result : spec_->results) {
+    Shape& shape = shapes.at(results.tensors.size());
+    results.tensors.push_back({result.name, TypeIn(inputs.dtype(), result.type), std::move(shape)});
+  }
+  return results;
+}
+
+Operands Op::PlanGradients(const Operands& inputs, const Shape& output) const {
+  CheckShape(inputs[kGrad], output, "that of the output");
+  Operands results;
   for (const std::string& name : with_respect_to_) {
-    const size_t before = results.size();
-    const auto offer = [&](std::string_view input, const Tensor& tensor) {
-      if (name == input && tensor) results.push_back({input, {tensor.dtype, tensor.shape}});
-    };
-    for (const Tensor& level : inputs.features) offer("features", level);
-    offer("offsets", inputs.offsets);
-    offer("mask", inputs.mask);
-    offer("filters", inputs.filters);
-    if (results.size() == before ||
-        std::count(with_respect_to_.begin(), with_respect_to_.end(), name) > 1) {
+    const Operand* input = Find(spec_->inputs, name);
+    if (!input || RoleOf(*input) == Role::kConstant || !inputs[name] || results[name]) {
       Refuse("with_respect_to must name inputs that are given, each once, got ", name);
+    }
+    for (const Tensor& tensor : inputs.All(*input)) {
+      results.tensors.push_back({input->name, tensor.dtype, tensor.shape});
     }
   }
   return results;

@@ -1,51 +1,48 @@
-// One op with its attributes. Every host (TensorFlow, XLA, the C interface) builds an Op, asks it
-// for its results' shapes, allocates them, and hands all three to a back end's Run().
+// One op or gradient op with its attributes. Every adapter (TensorFlow, XLA, the C interface)
+// builds an Op, asks it for its results' shapes, allocates them, and hands all three to a back
+// end's Run().
 #pragma once
 
-#include <exception>
+#include <any>
 #include <string>
-#include <variant>
 #include <vector>
 
-#include "cc/core/box_problem.h"
-#include "cc/core/conv_problem.h"
-#include "cc/core/tensor.h"
+#include "cc/core/spec.h"
 
 namespace tf_roiops {
-
-// The registry's name of every op and gradient op.
-std::vector<std::string> OpNames();
-
-struct Result {
-  std::string_view name;
-  Tensor tensor;
-};
-
-// The codes are those of both absl::StatusCode and XLA's FFI.
-struct Failure {
-  enum Code { kInvalidArgument = 3, kResourceExhausted = 8, kInternal = 13 } code;
-  std::string message;
-};
-
-// What a host reports when the op called `name` in the registry has thrown.
-Failure Describe(const std::string& name, const std::exception& error);
 
 class Op {
  public:
   // `name` is as in the registry; `attributes` as in attributes.h.
   Op(const std::string& name, const std::string& attributes);
 
-  // Checks all that can be checked without reading a tensor, and gives the results, without data.
-  std::vector<Result> Plan(const Operands& inputs) const;
-
+  const OpSpec& spec() const { return *spec_; }
   bool is_gradient() const { return !with_respect_to_.empty(); }
-  // Exactly one of these is not null.
-  const BoxOptions* box_options() const { return std::get_if<BoxOptions>(&options_); }
-  const ConvOptions* conv_options() const { return std::get_if<ConvOptions>(&options_); }
+  // What the spec's `parse` gave.
+  template <class Options>
+  const Options& options() const {
+    return std::any_cast<const Options&>(options_);
+  }
+
+  // The declaration behind any tensor of a call. Refuses a name that has none.
+  const Operand& Declared(std::string_view name) const;
+  Role RoleOf(const Operand& input) const;
+
+  // Checks all that can be checked without reading a tensor, and gives the results, without data.
+  Operands Plan(const Operands& inputs) const;
 
  private:
-  std::variant<BoxOptions, ConvOptions> options_;
+  void CheckCountsAndTypes(const Operands& inputs) const;
+  Operands PlanGradients(const Operands& inputs, const Shape& output) const;
+
+  const OpSpec* spec_;
+  // The spec's, then any that shared code adds.
+  std::vector<Operand> inputs_;
+  std::any options_;
   std::vector<std::string> with_respect_to_;
 };
+
+// The type that an operand has in a call of type `call`.
+DType TypeIn(DType call, Type type);
 
 }  // namespace tf_roiops

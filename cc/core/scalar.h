@@ -12,7 +12,7 @@
 
 namespace tf_roiops {
 
-// Tables in the hosts and the tests follow this order.
+// Tables in the adapters and the tests follow this order.
 enum class DType { kFloat16, kBFloat16, kFloat32, kFloat64, kInt32, kInt64 };
 
 struct Float16 {
@@ -73,51 +73,6 @@ TF_ROIOPS_INLINE int FloorToInt(P value) {
 template <class P>
 TF_ROIOPS_INLINE int CeilToInt(P value) {
   return -FloorToInt(-value);
-}
-
-// Indexes everything that comes as a (y, x) pair.
-enum Axis { kY = 0, kX = 1 };
-
-// The integers in [begin, end).
-struct Span {
-  int begin, end;
-
-  TF_ROIOPS_INLINE int size() const { return end - begin; }
-  TF_ROIOPS_INLINE bool empty() const { return end <= begin; }
-  TF_ROIOPS_INLINE bool Contains(int value) const { return value >= begin && value < end; }
-  TF_ROIOPS_INLINE Span Within(Span other) const {
-    return {Max(begin, other.begin), Min(end, other.end)};
-  }
-};
-
-// The first integer of `span` that meets `holds`, which stays true from there on; else its end.
-template <class Predicate>
-TF_ROIOPS_INLINE int FirstWhere(Span span, Predicate holds) {
-  while (!span.empty()) {
-    const int middle = span.begin + span.size() / 2;
-    span = holds(middle) ? Span{span.begin, middle} : Span{middle + 1, span.end};
-  }
-  return span.begin;
-}
-
-// A position between two pixels of one axis.
-template <class P>
-struct Lerp {
-  int pixel[2];
-  P weight[2];
-  // The weights' right-hand derivatives by the position.
-  P slope[2];
-};
-
-// Holds the position within an axis of `size` > 0 pixels.
-template <class P>
-TF_ROIOPS_INLINE Lerp<P> LerpClamped(P position, int size) {
-  const P last = static_cast<P>(size - 1);
-  const P held = Clamp(position, P(0), last);
-  const int low = static_cast<int>(held);
-  const P fraction = held - static_cast<P>(low);
-  const P slope = position >= 0 && position < last ? 1 : 0;
-  return {{low, Min(low + 1, size - 1)}, {1 - fraction, fraction}, {-slope, slope}};
 }
 
 }  // namespace tf_roiops

@@ -1,7 +1,6 @@
 #include "cc/core/tensor.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "cc/core/error.h"
 
@@ -12,29 +11,6 @@ int64_t Shape::elements() const {
   int64_t product = has_rank ? 1 : kUnknown;
   for (const int64_t size : sizes) product = Product(product, size);
   return product;
-}
-
-void Operands::Add(std::string_view name, Tensor tensor) {
-  static constexpr std::pair<std::string_view, Tensor Operands::*> kSingles[] = {
-      {"boxes", &Operands::boxes},
-      {"box_indices", &Operands::box_indices},
-      {"boxes_per_image", &Operands::boxes_per_image},
-      {"levels", &Operands::levels},
-      {"offsets", &Operands::offsets},
-      {"mask", &Operands::mask},
-      {"filters", &Operands::filters},
-      {"box_count", &Operands::box_count},
-      {"output", &Operands::output},
-      {"grad", &Operands::output}};
-  tensor.present = true;
-  if (name == "features") return features.push_back(std::move(tensor));
-  for (const auto& [single, member] : kSingles) {
-    if (single != name) continue;
-    if (this->*member) Refuse(name, " must be one tensor, got several");
-    this->*member = std::move(tensor);
-    return;
-  }
-  Refuse("there is no argument called ", name);
 }
 
 std::ostream& operator<<(std::ostream& stream, const Shape& shape) {
@@ -61,37 +37,6 @@ int64_t Product(int64_t a, int64_t b) {
     Refuse("a tensor of ", a, " x ", b, " elements is too large");
   }
   return product;
-}
-
-Shape CheckShape(std::string_view name, const Tensor& tensor, Shape expected,
-                 std::string_view meaning) {
-  const Shape& shape = tensor.shape;
-  if (!expected.has_rank) return shape;
-  if (!shape.has_rank) return expected;
-  if (!std::equal(shape.sizes.begin(), shape.sizes.end(), expected.sizes.begin(),
-                  expected.sizes.end(), [](int64_t a, int64_t b) { return !Differ(a, b); })) {
-    Refuse(name, " must have rank ", expected.rank(), " and shape ", expected, " (", meaning,
-           "), got ", shape);
-  }
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    expected.sizes[axis] = Max(expected[axis], shape[axis]);
-  }
-  return expected;
-}
-
-void CheckType(std::string_view name, const Tensor& tensor, DType expected) {
-  if (tensor.dtype != expected) Refuse(name, " must be ", expected, ", got ", tensor.dtype);
-}
-
-Shape CheckFeatures(const Tensor& features) {
-  if (features.dtype > DType::kFloat64) Refuse("features must be floats, got ", features.dtype);
-  Shape shape = CheckShape("features", features, {{kUnknown, kUnknown, kUnknown, kUnknown}},
-                           "batch, height, width, channels");
-  if (std::max({shape[0], shape[1], shape[2]}) > kMaxSide || shape[3] > kMaxCount) {
-    Refuse("features may have a batch, height and width of at most ", kMaxSide, " and ", kMaxCount,
-           " channels, got ", shape);
-  }
-  return shape;
 }
 
 }  // namespace tf_roiops

@@ -1,7 +1,7 @@
 // The memory behind scratch buffers and large results.
 //
 // malloc returns a large block to Linux when it is freed, and Linux zeroes the next one page by
-// page, which takes as long as a box op's own work. So a few freed blocks are kept for the next
+// page, which takes as long as most ops' own work. So a few freed blocks are kept for the next
 // call. Their pages are marked as free, and Linux takes them back if memory runs short.
 #pragma once
 

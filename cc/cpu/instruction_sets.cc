@@ -9,7 +9,6 @@
 namespace tf_roiops::cpu {
 namespace {
 
-// Each set includes the one before it.
 int CountUsable() {
 #if defined(__x86_64__)
   __builtin_cpu_init();
@@ -35,23 +34,7 @@ std::atomic<int> active{kUsable - 1};
 
 }  // namespace
 
-#define TF_ROIOPS_MICROKERNELS_OF(isa)                                       \
-  Microkernels<P> {                                                          \
-    isa::MakeAverageKernels<P>(dtype), isa::MakeMaximumKernels<P>(dtype),    \
-        isa::MakeConvertKernels<P>(dtype), isa::MakeSampleKernels<P>(dtype), \
-        isa::MakeMatrixKernels<P>()                                          \
-  }
-
-template <class P>
-Microkernels<P> ActiveMicrokernels(DType dtype) {
-#if defined(__x86_64__)
-  if (active == 2) return TF_ROIOPS_MICROKERNELS_OF(avx512);
-  if (active == 1) return TF_ROIOPS_MICROKERNELS_OF(avx2);
-#endif
-  return TF_ROIOPS_MICROKERNELS_OF(baseline);
-}
-template Microkernels<float> ActiveMicrokernels(DType);
-template Microkernels<double> ActiveMicrokernels(DType);
+InstructionSet ActiveInstructionSet() { return InstructionSet(active.load()); }
 
 extern "C" const char* tf_roiops_instruction_set_name(int index) {
   static constexpr const char* kNames[] = {"baseline", "avx2", "avx512"};

@@ -1,12 +1,21 @@
 // Chooses among the copies of the microkernels at run time.
 #pragma once
 
-#include "cc/cpu/microkernels.h"
+#include "cc/cpu/simd/microkernel.h"
 
 namespace tf_roiops::cpu {
 
-template <class P>
-Microkernels<P> ActiveMicrokernels(DType dtype);
+InstructionSet ActiveInstructionSet();
+
+template <class Table>
+Table ActiveMicrokernels(DType dtype) {
+#if defined(__x86_64__)
+  const InstructionSet active = ActiveInstructionSet();
+  if (active == InstructionSet::kAvx512) return Table::template For<InstructionSet::kAvx512>(dtype);
+  if (active == InstructionSet::kAvx2) return Table::template For<InstructionSet::kAvx2>(dtype);
+#endif
+  return Table::template For<InstructionSet::kBaseline>(dtype);
+}
 
 }  // namespace tf_roiops::cpu
 

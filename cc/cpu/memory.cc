@@ -10,9 +10,8 @@
 namespace tf_roiops::cpu {
 
 void PrepareToWrite([[maybe_unused]] void* data, [[maybe_unused]] int64_t bytes,
-                    [[maybe_unused]] const Host& host) {
+                    [[maybe_unused]] const ThreadPool& pool) {
 #ifdef MADV_HUGEPAGE
-
   constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, which older headers lack.
   if (bytes < 2 * kHugePage) return;
   const int64_t page = sysconf(_SC_PAGESIZE), address = reinterpret_cast<intptr_t>(data);
@@ -25,7 +24,7 @@ void PrepareToWrite([[maybe_unused]] void* data, [[maybe_unused]] int64_t bytes,
   madvise(at(begin), end - begin, MADV_HUGEPAGE);
   const int64_t first = begin / kHugePage * kHugePage;
   const int64_t pieces = CeilDiv(end - first, kHugePage);
-  host.ParallelFor(pieces, [&](int64_t task, int) {
+  pool.ParallelFor(pieces, [&](int64_t task, int) {
     // The two ragged ends are made of small pages and take longest, so they start first.
     const int64_t piece = first + (task + pieces - 1) % pieces * kHugePage;
     const int64_t from = Max(piece, begin);
@@ -34,8 +33,8 @@ void PrepareToWrite([[maybe_unused]] void* data, [[maybe_unused]] int64_t bytes,
 #endif
 }
 
-void FillWithZeros(void* data, int64_t bytes, const Host& host) {
-  host.For(bytes).ParallelRuns(bytes, [&](int64_t begin, int64_t end, int) {
+void FillWithZeros(void* data, int64_t bytes, const ThreadPool& pool) {
+  pool.For(bytes).ParallelRuns(bytes, [&](int64_t begin, int64_t end, int) {
     std::memset(static_cast<char*>(data) + begin, 0, end - begin);
   });
 }

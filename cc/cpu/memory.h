@@ -2,20 +2,20 @@
 #pragma once
 
 #include "cc/cpu/buffer.h"
-#include "cc/cpu/host.h"
+#include "cc/cpu/thread_pool.h"
 
 namespace tf_roiops::cpu {
 
 // Maps the pages of a large buffer that is about to be overwritten, as huge pages where Linux has
 // them. A fault for every 4 kB would cost more than the arithmetic of most ops.
-void PrepareToWrite(void* data, int64_t bytes, const Host& host);
+void PrepareToWrite(void* data, int64_t bytes, const ThreadPool& pool);
 
 // Streaming stores pay when a tensor will not stay in cache and is written in whole cache lines.
 inline bool IsWorthStreaming(const void* data, int64_t bytes, int64_t bytes_per_run) {
   return bytes >= 8 << 20 && (reinterpret_cast<intptr_t>(data) | bytes_per_run) % kCacheLine == 0;
 }
 
-void FillWithZeros(void* data, int64_t bytes, const Host& host);
+void FillWithZeros(void* data, int64_t bytes, const ThreadPool& pool);
 void FillWithNan(void* data, DType dtype, int64_t count);
 
 }  // namespace tf_roiops::cpu

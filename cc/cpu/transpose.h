@@ -1,4 +1,4 @@
-// Transposes the small matrix of channels by cells that a position-sensitive pixel holds.
+// Transposes a matrix that is small enough to stay in cache.
 #pragma once
 
 #include <cstring>

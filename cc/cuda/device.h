@@ -1,4 +1,4 @@
-// What a host lends to the CUDA kernels. Needs no CUDA header.
+// What an adapter lends to the CUDA kernels. Needs no CUDA header.
 #pragma once
 
 #include <functional>

@@ -1,14 +1,21 @@
 // The CUDA back end's one entry point.
 #pragma once
 
+#include "cc/core/family_table.h"
 #include "cc/core/op.h"
 #include "cc/cuda/device.h"
 
 namespace tf_roiops::cuda {
 
-// As cpu::Run, on device memory. A kernel cannot raise, so a bad box gives a row of NaN, in the
-// output and in the offsets' gradient, and adds nothing to the features' gradient. Results are the
-// same bits from run to run.
+// As cpu::Run, on device memory. A kernel cannot raise, so where the CPU would refuse a value, the
+// results that depend on it are NaN. Results are the same bits from run to run.
 void Run(const Op& op, const Operands& inputs, const Operands& results, const Device& device);
+
+// Each family adds its own Run.
+using Families = FamilyTable<decltype(&Run)>;
+
+// The OR of the addresses of a call's values. A slice of a tensor may start anywhere, and then
+// cannot be read in packs.
+uintptr_t AddressBits(const Op& op, const Operands& inputs, const Operands& results);
 
 }  // namespace tf_roiops::cuda

@@ -8,11 +8,11 @@ using namespace tf_roiops;
 
 RoiopsStatus roiops_run_cpu(RoiopsCall* call, int32_t threads, int32_t* helpers) {
   std::vector<std::thread> started;
-  const cpu::Host host(threads,
-                       [&](std::function<void()> work) { started.emplace_back(std::move(work)); });
+  const cpu::ThreadPool pool(
+      threads, [&](std::function<void()> work) { started.emplace_back(std::move(work)); });
   const RoiopsStatus status =
       testing::Guarded(call, [&](const Op& op, const Operands& inputs, const Operands& results) {
-        cpu::Run(op, inputs, results, host);
+        cpu::Run(op, inputs, results, pool);
       });
   for (std::thread& thread : started) thread.join();
   *helpers = static_cast<int32_t>(started.size());

@@ -5,8 +5,9 @@
 
 namespace tf_roiops::testing {
 
-// For the float types.
 inline double Load(const void* data, DType dtype, int64_t index) {
+  if (dtype == DType::kInt32) return static_cast<const int32_t*>(data)[index];
+  if (dtype == DType::kInt64) return static_cast<const int64_t*>(data)[index];
   if (dtype == DType::kFloat64) return static_cast<const double*>(data)[index];
   if (dtype == DType::kFloat32) return static_cast<const float*>(data)[index];
   if (dtype == DType::kFloat16) return cuda::Widen(static_cast<const Float16*>(data)[index]);

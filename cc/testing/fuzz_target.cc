@@ -4,7 +4,7 @@
 #include <iostream>
 
 #include "cc/testing/elements.h"
-#include "cc/testing/fuzz_call.h"
+#include "cc/testing/fuzzing.h"
 #include "cc/testing/translate.h"
 
 namespace tf_roiops::testing {
@@ -38,9 +38,7 @@ bool IsAffordable(const RoiopsCall& call) {
     for (int i = 0; i < count; ++i) total += elements(tensors[i].sizes, tensors[i].rank);
   }
   const Op op(call.op, call.attributes);
-  const BoxOptions* options = op.box_options();
-  const int samples = options ? Max(options->samples[kY], 2) * Max(options->samples[kX], 2) : 4;
-  return total <= 30'000 && total * samples <= 1'000'000;
+  return total <= 30'000 && total * Fuzzings::Of(op.spec()).samples(op) <= 1'000'000;
 }
 
 // `share` is of the largest finite value. At 0 the values must be equal; NaN equals NaN.
@@ -75,20 +73,13 @@ RoiopsStatus RunTwice(RoiopsCall& call, Settings settings, Memory& memory) {
   return status;
 }
 
-// Rounding may pick another of two equal maxima, and the gradient then goes to other pixels.
-bool MayTie(const RoiopsCall& call) {
-  const Op op(call.op, call.attributes);
-  const BoxOptions* options = op.box_options();
-  return op.is_gradient() && options && options->kind == BoxKind::kRoiAlign && options->maximum;
-}
-
 void TestOneInput(Choices choices) {
   Settings settings{};
   settings.instruction_set = choices.Below(3);
   settings.misaligned = choices.OneIn(4);
   settings.fill = 0xff;
   settings.chunk_bytes = choices.Among({0, 1, 4096, 65536});
-  RoiopsCall on_cpu = DrawCall(choices);
+  RoiopsCall on_cpu = Drawing::Draw(choices);
   const RoiopsStatus planned = roiops_plan(&on_cpu);
   if (planned == kRoiopsFailed) std::abort();
   if (planned != kRoiopsOk || !IsAffordable(on_cpu)) return;
@@ -99,10 +90,10 @@ void TestOneInput(Choices choices) {
   const bool accepted = RunTwice(on_cpu, settings, memory) == kRoiopsOk;
   settings.cuda = true;
   if (RunTwice(on_cuda, settings, memory) != kRoiopsOk) Fail(on_cuda, on_cuda.error);
-  if (!accepted || !small || MayTie(on_cpu)) return;
-  const Operands inputs = OperandsOf(on_cpu.inputs, on_cpu.input_count);
+  const Op op(on_cpu.op, on_cpu.attributes);
+  if (!accepted || !small || Fuzzings::Of(op.spec()).may_differ(op)) return;
   constexpr double kShares[] = {1e-2, 5e-2, 1e-3, 1e-9};
-  Compare(on_cpu, on_cuda, kShares[static_cast<int>(inputs.features[0].dtype)], "the CPU and CUDA");
+  Compare(on_cpu, on_cuda, kShares[on_cpu.inputs[0].dtype], "the CPU and CUDA");
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <random>
 
 #include "cc/testing/elements.h"
-#include "cc/testing/fuzz_call.h"
+#include "cc/testing/fuzzing.h"
 #include "cc/testing/translate.h"
 
 namespace tf_roiops::testing {
@@ -24,37 +24,29 @@ double Extreme(Choices& choose) {
   return choose.OneIn(2) ? -size : size;
 }
 
-double Ordinary(const RoiopsCall& call, std::string_view name, const Tensor& tensor,
-                const Operands& inputs, int64_t index, std::minstd_rand& random) {
-  const auto below = [&](int64_t count) -> double { return random() % Max<int64_t>(count, 1); };
-  const Shape& map = inputs.features[0].shape;
-  const auto image = [&] { return below(8) && map[0] ? below(map[0]) : -1; };
-  const auto boxes = [&] { return inputs.boxes ? inputs.boxes.shape[-2] : 0; };
-  if (name == "box_indices") return image();
-  if (name == "levels") return below(inputs.features.size());
-  if (name == "box_count") return below(boxes() + 1);
-  if (name == "boxes_per_image") return (boxes() + index) / tensor.shape.elements();
-  if (name == "boxes" && tensor.shape.rank() > 1) {
-    const bool rotated = std::string_view(call.op).find("Rotated") != std::string_view::npos;
-    if (tensor.shape[-1] > 4 + rotated && index % tensor.shape[-1] == 0) return image();
-    // Quarters, to land on pixel centres and edges often.
-    return below(4 * map[1 + random() % 2] + 16) / 4 - 2;
-  }
+bool IsSummed(const Op& op, std::string_view name) {
+  const Role role = op.RoleOf(op.Declared(name));
+  return role == Role::kLinear || role == Role::kSelected;
+}
+
+double Ordinary(const Element& element) {
+  if (const auto value = Fuzzings::Of(element.op.spec()).value(element)) return *value;
   // Few values, so that maxima tie, but inexact ones, so that the order of a sum shows.
-  return name == "offsets" ? below(49) / 8 - 3 : below(127) / 63 - 1;
+  if (IsSummed(element.op, element.tensor.name)) return element.Below(127) / 63 - 1;
+  return element.Below(49) / 8 - 3;
 }
 
 }  // namespace
 
 bool FillInputs(RoiopsCall& call, Choices& choices, const Settings& settings, Memory& memory) {
+  const Op op(call.op, call.attributes);
   const Operands inputs = OperandsOf(call.inputs, call.input_count);
   std::minstd_rand random(1 + choices.Below(256));
   for (int i = 0; i < call.input_count; ++i) {
     memory.Provide(call.inputs[i], settings);
     const Tensor tensor = TensorOf(call.inputs[i]);
     for (int64_t at = 0, count = tensor.shape.elements(); at < count; ++at) {
-      Store(tensor.data, tensor.dtype, at,
-            Ordinary(call, call.inputs[i].name, tensor, inputs, at, random));
+      Store(tensor.data, tensor.dtype, at, Ordinary({op, inputs, tensor, at, random}));
     }
   }
   bool small = true;
@@ -64,9 +56,7 @@ bool FillInputs(RoiopsCall& call, Choices& choices, const Settings& settings, Me
     if (!count) continue;
     const double value = Extreme(choices);
     Store(input.data, DType(input.dtype), choices.Below(count), value);
-    const std::string_view name = input.name;
-    const bool summed = name == "features" || name == "grad" || name == "mask" || name == "filters";
-    if (summed && !(std::fabs(value) <= 2)) small = false;
+    if (IsSummed(op, input.name) && !(std::fabs(value) <= 2)) small = false;
   }
   return small;
 }

@@ -10,7 +10,7 @@
 
 namespace tf_roiops::testing {
 
-// tests/native/runner.py mirrors these two structs.
+// tests/support/standalone/runner.py mirrors these two structs.
 struct Settings {
   int32_t cuda;
   int32_t instruction_set, threads;

@@ -13,9 +13,9 @@ using namespace tf_roiops;
 RoiopsStatus roiops_plan(RoiopsCall* call) {
   call->result_count = 0;
   return testing::Guarded(call, [&](const Op& op, const Operands& inputs, const Operands&) {
-    for (const auto& [name, tensor] : op.Plan(inputs)) {
+    for (const Tensor& tensor : op.Plan(inputs).tensors) {
       RoiopsTensor& result = call->results[call->result_count++] = {};
-      name.copy(result.name, sizeof result.name - 1);
+      tensor.name.copy(result.name, sizeof result.name - 1);
       result.dtype = static_cast<int32_t>(tensor.dtype);
       result.rank = tensor.shape.rank();
       std::copy_n(tensor.shape.sizes.begin(), result.rank, result.sizes);

@@ -1,4 +1,4 @@
-// A C interface over both back ends, for tests. tests/native/calls.py mirrors these structs.
+// A C interface over both back ends, for tests. tests/support/standalone/calls.py mirrors these structs.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@ extern "C" {
 enum RoiopsStatus : int32_t { kRoiopsOk, kRoiopsBadInput, kRoiopsFailed };
 
 struct RoiopsTensor {
-  char name[16];
+  char name[32];
   int32_t dtype;  // A tf_roiops::DType.
   int32_t rank;
   int64_t sizes[8];

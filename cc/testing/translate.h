@@ -10,12 +10,13 @@
 namespace tf_roiops::testing {
 
 inline Tensor TensorOf(const RoiopsTensor& tensor) {
-  return {DType(tensor.dtype), {{tensor.sizes, tensor.sizes + tensor.rank}}, tensor.data};
+  return {
+      tensor.name, DType(tensor.dtype), {{tensor.sizes, tensor.sizes + tensor.rank}}, tensor.data};
 }
 
 inline Operands OperandsOf(const RoiopsTensor* tensors, int count) {
   Operands operands;
-  for (int i = 0; i < count; ++i) operands.Add(tensors[i].name, TensorOf(tensors[i]));
+  for (int i = 0; i < count; ++i) operands.tensors.push_back(TensorOf(tensors[i]));
   return operands;
 }
 

@@ -1,8 +1,7 @@
 """Keras 3 layers. Importing tf_roiops registers them, so saved models need no `custom_objects`."""
 
-from tf_roiops.layers._convolution import DeformConv2D
-from tf_roiops.layers._deform_roi_pool import DeformRoIPool
-from tf_roiops.layers._pooling import (
+from tf_roiops._boxes.deform_roi_pool import DeformRoIPool
+from tf_roiops._boxes.layers import (
     DeformPSRoIPool,
     MultilevelRoIAlign,
     PSRoIAlign,
@@ -11,6 +10,7 @@ from tf_roiops.layers._pooling import (
     RoIAlignRotated,
     RoIPool,
 )
+from tf_roiops._convolution.layers import DeformConv2D
 
 __all__ = [
     "DeformConv2D",

@@ -1,5 +1,5 @@
-// Copies between a tensor's type and the precision of sums.
-#include "cc/cpu/microkernels.h"
+#include "cc/cpu/simd/convert.h"
+
 #include "cc/cpu/simd/blocks.h"
 
 namespace tf_roiops::cpu {
@@ -22,10 +22,9 @@ void Convert(const From* from, const From* end, To* to, Runs runs, bool stream) 
 
 }  // namespace
 
-namespace TF_ROIOPS_ISA {
-
 template <class P>
-ConvertKernels<P> MakeConvertKernels(DType dtype) {
+template <InstructionSet>
+ConvertKernels<P> ConvertKernels<P>::For(DType dtype) {
   return WithElementType<P>(dtype, [](auto element) {
     using T = decltype(element);
     return ConvertKernels<P>{kLanes<P>,
@@ -41,8 +40,6 @@ ConvertKernels<P> MakeConvertKernels(DType dtype) {
                              }};
   });
 }
-template ConvertKernels<float> MakeConvertKernels(DType);
-template ConvertKernels<double> MakeConvertKernels(DType);
+TF_ROIOPS_INSTANTIATE(ConvertKernels);
 
-}  // namespace TF_ROIOPS_ISA
 }  // namespace tf_roiops::cpu

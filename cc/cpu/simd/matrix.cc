@@ -1,5 +1,5 @@
-// Matrix products of cache-sized tiles.
-#include "cc/cpu/microkernels.h"
+#include "cc/cpu/simd/matrix.h"
+
 #include "cc/cpu/simd/vector.h"
 
 namespace tf_roiops::cpu {
@@ -85,14 +85,11 @@ void MultiplyElements(const ElementProduct<P>& given) {
 
 }  // namespace
 
-namespace TF_ROIOPS_ISA {
-
 template <class P>
-MatrixKernels<P> MakeMatrixKernels() {
+template <InstructionSet>
+MatrixKernels<P> MatrixKernels<P>::For(DType) {
   return {2 * kLanes<P>, Multiply<P>, MultiplyElements<P>};
 }
-template MatrixKernels<float> MakeMatrixKernels();
-template MatrixKernels<double> MakeMatrixKernels();
+TF_ROIOPS_INSTANTIATE(MatrixKernels);
 
-}  // namespace TF_ROIOPS_ISA
 }  // namespace tf_roiops::cpu

@@ -1,5 +1,5 @@
-// Bilinear samples of four corners each, and their derivatives.
-#include "cc/cpu/microkernels.h"
+#include "cc/cpu/simd/sample.h"
+
 #include "cc/cpu/simd/blocks.h"
 
 namespace tf_roiops::cpu {
@@ -65,7 +65,7 @@ void Spread(const Samples<P>& given, const P* rows, int64_t row_stride, P* sums)
       for (int corner = 0; corner < 4; ++corner) {
         TF_ROIOPS_UNROLL
         for (int v = 0; v < block.kVectors; ++v) {
-          // Trimmed as well, or a NaN mask would reach the channels that follow.
+          // Trimmed as well, or a NaN weight would reach the channels that follow.
           block.AddTo(at.pixel[corner], v, block.template Trim<P>(at.weight[corner], v), values[v]);
         }
       }
@@ -103,10 +103,9 @@ void CornerDots(const Samples<P>& given, Source map, const P* rows, int64_t row_
 
 }  // namespace
 
-namespace TF_ROIOPS_ISA {
-
 template <class P>
-SampleKernels<P> MakeSampleKernels(DType dtype) {
+template <InstructionSet>
+SampleKernels<P> SampleKernels<P>::For(DType dtype) {
   return WithElementType<P>(dtype, [](auto element) {
     using T = decltype(element);
     return SampleKernels<P>{
@@ -119,8 +118,6 @@ SampleKernels<P> MakeSampleKernels(DType dtype) {
         Spread<P>, CornerDots<T>};
   });
 }
-template SampleKernels<float> MakeSampleKernels(DType);
-template SampleKernels<double> MakeSampleKernels(DType);
+TF_ROIOPS_INSTANTIATE(SampleKernels);
 
-}  // namespace TF_ROIOPS_ISA
 }  // namespace tf_roiops::cpu

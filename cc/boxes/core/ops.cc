@@ -1,0 +1,51 @@
+#include "cc/boxes/core/ops.h"
+
+#include "cc/boxes/core/shapes.h"
+#include "cc/core/op.h"
+
+namespace tf_roiops::boxes {
+namespace {
+
+void Declare(const char* name, const char* label, BoxKind kind, std::vector<std::string> attributes,
+             std::vector<Operand> inputs = {}, Operand features = kFeatures) {
+  inputs.insert(inputs.begin(), {features, kBoxes, kBoxIndices, kBoxesPerImage});
+  attributes.insert(attributes.begin(), "output_size: list(int)");
+  const auto parse = [kind](const Attributes& given) { return ParseOptions(kind, given); };
+  const auto shapes = [](const Op& op, const Operands& given) {
+    return std::vector{OutputShape(op.options<BoxOptions>(), given)};
+  };
+  OpSpec spec{kFamily, name, label, inputs, {kOutput}, attributes, parse, shapes};
+  spec.role = [](const Op& op, const Operand& input) {
+    const bool selected = input.name == kFeatures.name && op.options<BoxOptions>().maximum;
+    return selected ? Role::kSelected : input.role;
+  };
+  spec.takes_real_count = true;
+  spec.released_gradient_names = {"features", "offsets", "mask", "filters"};
+  Register(std::move(spec));
+}
+
+TF_ROIOPS_REGISTRATION void DeclareOps() {
+  const char* scale = "spatial_scale: float = 1.0";
+  const char* ratio = "sampling_ratio: list(int) = [0, 0]";
+  const char* aligned = "aligned: bool = true";
+  const char* groups = "group_size: list(int)";
+  Declare("RoiopsRoiAlign", "roi_align", BoxKind::kRoiAlign,
+          {scale, ratio, aligned, "mode: {'avg', 'max'} = 'avg'"});
+  Declare("RoiopsMultilevelRoiAlign", "multilevel_roi_align", BoxKind::kMultilevelRoiAlign,
+          {ratio, aligned, "spatial_scales: list(float)", "canonical_size: float = 224.0",
+           "canonical_level: int = 4"},
+          {kLevels}, kFeatures.Several("N"));
+  Declare("RoiopsRoiAlignRotated", "roi_align_rotated", BoxKind::kRoiAlignRotated,
+          {scale, ratio, aligned, "clockwise: bool = false",
+           "angle_unit: {'radians', 'degrees'} = 'radians'"});
+  Declare("RoiopsRoiPool", "roi_pool", BoxKind::kRoiPool, {scale});
+  Declare("RoiopsPsRoiPool", "ps_roi_pool", BoxKind::kPsRoiPool,
+          {scale, groups, "convention: {'mxnet', 'torchvision'} = 'mxnet'"});
+  Declare("RoiopsPsRoiAlign", "ps_roi_align", BoxKind::kPsRoiAlign, {scale, ratio});
+  Declare("RoiopsDeformPsRoiPool", "deform_ps_roi_pool", BoxKind::kDeformPsRoiPool,
+          {scale, groups, "sampling_ratio: list(int) = [4, 4]", "offset_scale: float = 0.1"},
+          {kOffsets});
+}
+
+}  // namespace
+}  // namespace tf_roiops::boxes

@@ -1,0 +1,96 @@
+#include "cc/boxes/cpu/bin_walker.h"
+#include "cc/boxes/cpu/passes.h"
+#include "cc/boxes/cpu/reader.h"
+#include "cc/boxes/cpu/tiles.h"
+
+namespace tf_roiops::boxes::cpu {
+namespace {
+
+Source FromChannel(Source image, DType dtype, const Layout& layout, int channel) {
+  // An empty map has no memory to point into, and no taps.
+  if (image.data == image.end) return image;
+  return {Advance(image.data, dtype, channel * layout.channel_stride), image.end};
+}
+
+}  // namespace
+
+template <class P>
+void BoxAverage<P>::Forward(const BoxCall<P>& call, void* output) {
+  const BoxProblem& problem = call.problem;
+  const AverageKernels<P>& kernels = call.kernels.average;
+  const bool stream = call.ShouldStream(output);
+  PerWorker<BinWalker<P>> walkers(call.pool);
+  ReadBoxes(call, true, [&](int box, Span rows, Source image, const Layout& layout, int worker) {
+    const auto out = [&](const BinPlace& place) {
+      return Advance(output, problem.dtype,
+                     problem.BinStart(box, place.i, place.j) + place.channels.begin);
+    };
+    const auto gather = [&](const BinRow<P>& row, const BinPlace& place) {
+      const Source map = FromChannel(image, problem.dtype, layout, place.channels.begin);
+      const int channels = place.channels.size();
+      if (layout.channel_stride == 1 || channels == 1 || image.data == image.end) {
+        kernels.gather(row, map, channels, out(place), problem.channels, stream);
+      } else {
+        kernels.gather_strided(row, map, layout.channel_stride, channels, out(place),
+                               problem.channels);
+      }
+    };
+    walkers[worker].Walk(call, box, rows, layout, true, gather, [&](const BinPlace& place) {
+      FillWithNan(out(place), problem.dtype, place.channels.size());
+    });
+  });
+}
+
+template <class P>
+void BoxAverage<P>::FeatureGradient(const BoxCall<P>& call, const void* grad,
+                                    const std::vector<Tensor>& gradients) {
+  const BoxProblem& problem = call.problem;
+  PerWorker<BinWalker<P>> walkers(call.pool);
+  SumIntoTiles<P>(
+      call, gradients, [&](int box, const Layout& layout, Span slab, P* sums, int worker) {
+        const auto scatter = [&](const BinRow<P>& row, const BinPlace& place) {
+          const Span channels = place.channels.Within(slab);
+          if (channels.empty()) return;
+          const int64_t start = problem.BinStart(box, place.i, place.j) + channels.begin;
+          call.kernels.average.scatter(row, call.GradientsFrom(grad, start), channels.size(),
+                                       sums + (channels.begin - slab.begin));
+        };
+        walkers[worker].Walk(call, box, {0, problem.bins[kY]}, layout, false, scatter,
+                             [](const BinPlace&) {});
+      });
+}
+
+// A task owns whole boxes, and with them their offsets.
+template <class P>
+void BoxAverage<P>::OffsetGradient(const BoxCall<P>& call, const void* grad,
+                                   const Tensor& gradient) {
+  const BoxProblem& problem = call.problem;
+  FillWithZeros(gradient.data, gradient.bytes(), call.pool);
+  if (!problem.ImageStart(0, problem.images)) return;
+  PerWorker<BinWalker<P>> walkers(call.pool);
+  ReadBoxes(call, false, [&](int box, Span rows, Source image, const Layout& layout, int worker) {
+    const BinAxis<P> y(problem, call.boxes[box], kY), x(problem, call.boxes[box], kX);
+    BinWalker<P>::ForEachOffset(problem, box, rows, [&](const BinPlace& place, int64_t at) {
+      P offset[2];
+      P* sums = gradient.as<P>() + at;
+      if (!ReadOffset(problem, at, offset)) {
+        sums[0] = sums[1] = NAN;
+        return;
+      }
+      const auto slope = [&](int axis) {
+        return call.kernels.average.dot(
+            walkers[worker].Cross(problem, y, x, place, offset, layout, axis),
+            FromChannel(image, problem.dtype, layout, place.channels.begin), layout.channel_stride,
+            place.channels.size(),
+            call.InOutput(grad, problem.BinStart(box, place.i, place.j) + place.channels.begin));
+      };
+      sums[0] += x.offset_gain() * slope(kX);
+      sums[1] += y.offset_gain() * slope(kY);
+    });
+  });
+}
+
+template struct BoxAverage<float>;
+template struct BoxAverage<double>;
+
+}  // namespace tf_roiops::boxes::cpu

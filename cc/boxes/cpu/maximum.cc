@@ -1,0 +1,109 @@
+#include "cc/boxes/core/bins.h"
+#include "cc/boxes/cpu/passes.h"
+#include "cc/boxes/cpu/reader.h"
+#include "cc/boxes/cpu/tiles.h"
+
+namespace tf_roiops::boxes::cpu {
+namespace {
+
+// The candidates of several bins along one axis.
+template <class P>
+struct CandidateList {
+  std::vector<Candidate<P>> candidates;
+  std::vector<int> starts;
+
+  // `tile` is null in a forward pass.
+  void Fill(const BinAxis<P>& along, int axis, Span bins, const Layout& map, const Layout* tile) {
+    const auto in_tile = [&](int pixel) {
+      return tile && tile->window[axis].Contains(pixel) ? tile->Offset(axis, pixel, 0) : -1;
+    };
+    const Candidate<P> outside{{0, 0}, {0, 0}, {-1, -1}, true};
+    candidates.clear();
+    starts.assign(1, 0);
+    for (int bin = bins.begin; bin < bins.end; ++bin) {
+      if (along.takes_whole_pixels()) {
+        const Span pixels = along.Pixels(bin);
+        for (int pixel = pixels.begin; pixel < pixels.end; ++pixel) {
+          candidates.push_back({{map.Offset(axis, pixel, 0)}, {1}, {in_tile(pixel)}, false});
+        }
+      } else {
+        const Comb<P> comb = along.Bin(bin);
+        const Span samples = comb.Candidates();
+        for (int sample = samples.begin; sample < samples.end; ++sample) {
+          if (!comb.inside.Contains(sample)) {
+            candidates.push_back(outside);
+            continue;
+          }
+          const Lerp<P> lerp = LerpForMaximum(comb.Position(sample), along.size());
+          const int low = lerp.pixel[0], high = lerp.pixel[1];
+          candidates.push_back({{map.Offset(axis, low, 0), map.Offset(axis, high, 0)},
+                                {lerp.weight[0], lerp.weight[1]},
+                                {in_tile(low), in_tile(high)},
+                                false});
+        }
+      }
+      starts.push_back(candidates.size());
+    }
+  }
+};
+
+template <class P>
+struct CandidateWalker {
+  CandidateList<P> ys, xs;
+
+  // Calls visit(CandidateRow, i, first j) for the bins in `rows`, or those that may reach `tile`.
+  template <class Visit>
+  void Walk(const BoxCall<P>& call, int index, Span rows, const Layout* tile, Visit visit) {
+    const Box<P>& box = call.boxes[index];
+    const BinAxis<P> y(call.problem, box, kY), x(call.problem, box, kX);
+    const Span columns = tile ? x.BinsNear(tile->window[kX]) : Span{0, call.problem.bins[kX]};
+    if (tile) rows = y.BinsNear(tile->window[kY]);
+    const Layout map = call.TensorLayout(box.level);
+    ys.Fill(y, kY, rows, map, tile);
+    xs.Fill(x, kX, columns, map, tile);
+    for (int i = 0; i < rows.size(); ++i) {
+      visit(CandidateRow<P>{ys.candidates.data() + ys.starts[i], ys.starts[i + 1] - ys.starts[i],
+                            xs.candidates.data(), xs.starts.data(), columns.size(),
+                            y.takes_whole_pixels()},
+            rows.begin + i, columns.begin);
+    }
+  }
+};
+
+}  // namespace
+
+template <class P>
+void BoxMaximum<P>::Forward(const BoxCall<P>& call, void* output) {
+  const BoxProblem& problem = call.problem;
+  const bool stream = call.ShouldStream(output);
+  PerWorker<CandidateWalker<P>> walkers(call.pool);
+  ReadBoxes(call, true, [&](int box, Span rows, Source image, const Layout&, int worker) {
+    walkers[worker].Walk(call, box, rows, nullptr, [&](const CandidateRow<P>& row, int i, int j) {
+      call.kernels.maximum.pool(row, image, problem.channels,
+                                Advance(output, problem.dtype, problem.BinStart(box, i, j)),
+                                stream);
+    });
+  });
+}
+
+template <class P>
+void BoxMaximum<P>::FeatureGradient(const BoxCall<P>& call, const void* grad,
+                                    const std::vector<Tensor>& gradients) {
+  const BoxProblem& problem = call.problem;
+  PerWorker<CandidateWalker<P>> walkers(call.pool);
+  SumIntoTiles<P>(
+      call, gradients, [&](int box, const Layout& tile, Span slab, P* sums, int worker) {
+        Source image = call.Image(call.boxes[box].level, call.boxes[box].image);
+        image.data = Advance(image.data, problem.dtype, slab.begin);
+        walkers[worker].Walk(call, box, {}, &tile, [&](const CandidateRow<P>& row, int i, int j) {
+          call.kernels.maximum.scatter(
+              row, image, call.GradientsFrom(grad, problem.BinStart(box, i, j) + slab.begin),
+              slab.size(), sums);
+        });
+      });
+}
+
+template struct BoxMaximum<float>;
+template struct BoxMaximum<double>;
+
+}  // namespace tf_roiops::boxes::cpu

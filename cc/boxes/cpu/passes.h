@@ -1,0 +1,23 @@
+// The box ops on the CPU. `grad` is the gradient of the output.
+#pragma once
+
+#include "cc/boxes/cpu/call.h"
+
+namespace tf_roiops::boxes::cpu {
+
+template <class P>
+struct BoxAverage {
+  static void Forward(const BoxCall<P>& call, void* output);
+  static void FeatureGradient(const BoxCall<P>& call, const void* grad,
+                              const std::vector<Tensor>& gradients);
+  static void OffsetGradient(const BoxCall<P>& call, const void* grad, const Tensor& gradient);
+};
+
+template <class P>
+struct BoxMaximum {
+  static void Forward(const BoxCall<P>& call, void* output);
+  static void FeatureGradient(const BoxCall<P>& call, const void* grad,
+                              const std::vector<Tensor>& gradients);
+};
+
+}  // namespace tf_roiops::boxes::cpu

@@ -1,0 +1,91 @@
+#include "cc/boxes/cpu/reader.h"
+
+#include <algorithm>
+
+#include "cc/cpu/transpose.h"
+
+namespace tf_roiops::boxes::cpu {
+namespace {
+
+constexpr int64_t kRepackBytes = 12 << 20;
+
+template <class Bits>
+void RepackAs(const BoxProblem& problem, const void* image, Span cell_rows, int64_t begin,
+              int64_t end, void* packed) {
+  const int cells = cell_rows.size() * problem.cells[kX], channels = problem.channels;
+  const Bits* from = static_cast<const Bits*>(image) + cell_rows.begin * problem.cells[kX];
+  for (int64_t pixel = begin; pixel < end; ++pixel) {
+    Transpose(from + pixel * problem.map_channels(), problem.cell_count(), channels, cells,
+              static_cast<Bits*>(packed) + pixel * cells * channels, channels);
+  }
+}
+
+// Pools the boxes of one image from copies of as many rows of cells as fit the scratch limit.
+template <class P>
+void ReadRepacked(const BoxCall<P>& call, const int* order, int64_t count, int rows_per_pass,
+                  bool may_split, Scratch<char>& scratch, const BoxVisitor& visit) {
+  const BoxProblem& problem = call.problem;
+  const int* size = problem.maps[0].size;
+  const int64_t pixels = int64_t{size[kY]} * size[kX], element = SizeOf(problem.dtype);
+  const void* image = call.Image(0, call.boxes[order[0]].image).data;
+  const auto repack = element == 2   ? RepackAs<uint16_t>
+                      : element == 4 ? RepackAs<float>
+                                     : RepackAs<double>;
+  for (int top = 0; top < problem.cells[kY]; top += rows_per_pass) {
+    const Span cell_rows{top, Min(top + rows_per_pass, problem.cells[kY])};
+    const int64_t row_length = int64_t{problem.cells[kX]} * problem.channels;
+    const int64_t pixel_length = cell_rows.size() * row_length;
+    const int64_t bytes = pixels * pixel_length * element;
+    char* packed = scratch.Reserve(bytes);
+    PrepareToWrite(packed, bytes, call.pool);
+    call.pool.For(bytes).ParallelRuns(pixels, [&](int64_t begin, int64_t end, int) {
+      repack(problem, image, cell_rows, begin, end, packed);
+    });
+    const Layout layout{{{0, size[kY]}, {0, size[kX]}},
+                        {size[kX] * pixel_length, pixel_length},
+                        {row_length, problem.channels},
+                        1,
+                        top};
+    call.ForEachBox(order, count, problem.BinsOf(kY, cell_rows), may_split,
+                    [&](int box, Span rows, int worker) {
+                      visit(box, rows, {packed, packed + bytes}, layout, worker);
+                    });
+  }
+}
+
+}  // namespace
+
+template <class P>
+void ReadBoxes(const BoxCall<P>& call, bool may_split, const BoxVisitor& visit) {
+  const BoxProblem& problem = call.problem;
+  const std::vector<int> order = call.SpatialOrder();
+  if (order.empty()) return;
+  const int64_t image_size = problem.ImageStart(0, 1);
+  const int64_t cell_row_bytes = image_size / problem.cells[kY] * SizeOf(problem.dtype);
+  const bool repack = problem.cell_count() > 1 && problem.class_channels() > 1 &&
+                      cell_row_bytes > 0 && cell_row_bytes <= kRepackBytes &&
+                      call.work > double(image_size) * problem.images;
+  if (!repack) {
+    call.ForEachBox(order.data(), order.size(), {0, problem.bins[kY]}, may_split,
+                    [&](int index, Span rows, int worker) {
+                      const Box<P>& box = call.boxes[index];
+                      visit(index, rows, call.Image(box.level, box.image),
+                            call.TensorLayout(box.level), worker);
+                    });
+    return;
+  }
+  Scratch<char> scratch;
+  const int rows_per_pass = Min<int64_t>(kRepackBytes / cell_row_bytes, problem.cells[kY]);
+  for (auto first = order.begin(); first != order.end();) {
+    const auto last = std::find_if(first, order.end(), [&](int index) {
+      return call.boxes[index].image != call.boxes[*first].image;
+    });
+    ReadRepacked(call, &*first, last - first, rows_per_pass, may_split, scratch, visit);
+    first = last;
+  }
+}
+
+template void ReadBoxes(const BoxCall<float>&, bool, const BoxVisitor&);
+template void ReadBoxes(const BoxCall<double>&, bool, const BoxVisitor&);
+
+}  // namespace tf_roiops::boxes::cpu

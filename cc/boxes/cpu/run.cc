@@ -1,0 +1,30 @@
+#include "cc/cpu/run.h"
+
+#include "cc/boxes/cpu/passes.h"
+
+namespace tf_roiops::boxes::cpu {
+namespace {
+
+template <class P>
+void RunAs(const Op& op, const Operands& inputs, const Operands& results, const ThreadPool& pool) {
+  const BoxProblem problem = MakeProblem(op.options<BoxOptions>(), inputs);
+  const BoxCall<P> call(problem, pool);
+  if (const Tensor& output = results[kOutput]) {
+    if (!output.bytes()) return;
+    call.ZeroPaddingRows(output.data, output.bytes() / problem.padded_count);
+    return (problem.maximum ? BoxMaximum<P>::Forward : BoxAverage<P>::Forward)(call, output.data);
+  }
+  const void* grad = inputs[kGrad].data;
+  (problem.maximum ? BoxMaximum<P>::FeatureGradient : BoxAverage<P>::FeatureGradient)(
+      call, grad, results.All(kFeatures));
+  if (results[kOffsets]) BoxAverage<P>::OffsetGradient(call, grad, results[kOffsets]);
+}
+
+TF_ROIOPS_REGISTRATION void AddToBackEnd() {
+  Families::Add(kFamily, [](const Op& op, const Operands& inputs, const auto&... rest) {
+    (inputs.dtype() == DType::kFloat64 ? RunAs<double> : RunAs<float>)(op, inputs, rest...);
+  });
+}
+
+}  // namespace
+}  // namespace tf_roiops::boxes::cpu

@@ -1,0 +1,17 @@
+// The output's gradient, as the backward microkernels read it.
+#pragma once
+
+#include "cc/cpu/simd/microkernel.h"
+
+namespace tf_roiops::boxes::cpu {
+
+using namespace tf_roiops::cpu;
+
+// A bin's gradient comes from main memory in pieces too short for the processor to foresee, so
+// scatters fetch what lies `ahead` of each.
+struct BinGradients {
+  Source source;
+  int64_t bin_stride, ahead;
+};
+
+}  // namespace tf_roiops::boxes::cpu

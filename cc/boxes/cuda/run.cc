@@ -1,0 +1,25 @@
+#include "cc/cuda/run.h"
+
+#include "cc/boxes/cuda/call.h"
+
+namespace tf_roiops::boxes::cuda {
+namespace {
+
+// A bad box gives a row of NaN, in the output and in the offsets' gradient, and adds nothing to the
+// features' gradient.
+void RunPasses(const Op& op, const Operands& inputs, const Operands& results,
+               const Device& device) {
+  const BoxProblem problem = MakeProblem(op.options<BoxOptions>(), inputs);
+  const BoxCall call{problem, device, ReadBoxes(problem, device), inputs[kGrad].data,
+                     AddressBits(op, inputs, results)};
+  if (results[kOutput]) (problem.maximum ? Maximum : Average)(call, results[kOutput].data);
+  if (results[kOffsets]) OffsetGradient(call, results[kOffsets].data);
+  if (!results[kFeatures]) return;
+  if (!problem.maximum) return AverageGradient(call, results.All(kFeatures));
+  if (results[kFeatures].bytes()) MaximumGradient(call, results[kFeatures].data);
+}
+
+TF_ROIOPS_REGISTRATION void AddToBackEnd() { Families::Add(kFamily, RunPasses); }
+
+}  // namespace
+}  // namespace tf_roiops::boxes::cuda

@@ -1,0 +1,94 @@
+#include "cc/convolution/cpu/call.h"
+
+namespace tf_roiops::convolution::cpu {
+namespace {
+
+double WorkOf(const ConvProblem& problem) {
+  const double outputs = problem.kind == ConvKind::kColumns ? 0 : problem.group_outputs();
+  return double(problem.sites()) * problem.taps() *
+         (problem.channels * (outputs / 4 + 4) + 100.0 * problem.offset_groups);
+}
+
+Source Within(const void* tensor, DType dtype, int64_t start, int64_t size) {
+  return {Advance(tensor, dtype, Min(start, size)), Advance(tensor, dtype, size)};
+}
+
+}  // namespace
+
+std::vector<Span> CutEvenly(int size, int most, int step) {
+  const int64_t length = RoundUp(CeilDiv(size, CeilDiv(size, most)), step);
+  std::vector<Span> spans;
+  for (int64_t begin = 0; begin < size; begin += length) {
+    spans.push_back({int(begin), int(Min<int64_t>(begin + length, size))});
+  }
+  return spans;
+}
+
+template <class P>
+ConvCall<P>::ConvCall(const ConvProblem& call, const ThreadPool& lent)
+    : problem(call), kernels{call.dtype}, pool(lent.For(WorkOf(call))) {}
+
+template <class P>
+Source ConvCall<P>::Features(int64_t start) const {
+  return Within(problem.features, problem.dtype, start,
+                problem.images * problem.pixels() * problem.channels);
+}
+
+template <class P>
+Source ConvCall<P>::Filters(int64_t start) const {
+  return Within(problem.filters, problem.dtype, start,
+                problem.column_size() * problem.group_outputs());
+}
+
+template <class P>
+Source ConvCall<P>::InOutput(const void* tensor, int64_t start) const {
+  return Within(tensor, problem.dtype, start, problem.sites() * problem.out_channels);
+}
+
+template <class P>
+void ConvCall<P>::FindCorners(int64_t first_site, int count, int offset_group, int tap,
+                              Corners<P>* corners) const {
+  const int p = tap / problem.kernel[kX], q = tap % problem.kernel[kX];
+  Site site = Site::At(problem, first_site);
+  for (int i = 0; i < count; ++i, site.Advance(problem)) {
+    SetCorners(SampleAt<P>(problem, site, offset_group, p, q), site.image, corners[i]);
+  }
+}
+
+template <class P>
+void ConvCall<P>::SampleTile(int64_t first_site, int count, int tap, Span channels, P* rows,
+                             int64_t row_stride) const {
+  Corners<P> corners[kTileSites];
+  ForEachPart(channels, problem.offset_group_channels(), [&](int offset_group, Span part) {
+    FindCorners(first_site, count, offset_group, tap, corners);
+    kernels.sample.read({corners, count, 1, problem.channels, part.size()}, Features(part.begin),
+                        rows + (part.begin - channels.begin), row_stride);
+  });
+}
+
+template <class P>
+std::vector<Span> ConvCall<P>::ChannelBlocks(int most) const {
+  const int width = problem.group_inputs();
+  if (depthwise()) return CutEvenly(problem.channels, most, kWidestVector);
+  if (width <= most) return CutEvenly(problem.channels, most / width * width, width);
+  std::vector<Span> blocks;
+  for (int first = 0; first < problem.channels; first += width) {
+    for (const Span part : CutEvenly(width, most, kWidestVector)) {
+      blocks.push_back({first + part.begin, first + part.end});
+    }
+  }
+  return blocks;
+}
+
+template <class P>
+int ConvCall<P>::TileSites(int64_t sites, int64_t most, int threads) {
+  // Matrix products go fastest in whole blocks of rows.
+  constexpr int kRowBlock = 12;
+  const int64_t limit = Clamp<int64_t>(most / kRowBlock * kRowBlock, kRowBlock, kTileSites);
+  return RoundUp(CeilDiv(sites, RoundUp(CeilDiv(sites, limit), threads)), kRowBlock);
+}
+
+template class ConvCall<float>;
+template class ConvCall<double>;
+
+}  // namespace tf_roiops::convolution::cpu

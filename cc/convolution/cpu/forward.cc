@@ -1,0 +1,169 @@
+// A task owns a tile of sites. It samples a few taps into a cache-sized matrix and multiplies that
+// at once, so the columns never exist whole.
+#include <cstring>
+
+#include "cc/convolution/cpu/passes.h"
+
+namespace tf_roiops::convolution::cpu {
+namespace {
+
+// The inner dimension of one product, at which a panel of the filters fits the first-level cache.
+constexpr int kDepth = 384;
+
+// Computes the same span of every group's outputs.
+template <class P>
+class Pass {
+ public:
+  Pass(const ConvCall<P>& call, Span outputs)
+      : call_(call),
+        problem_(call.problem),
+        outputs_(outputs),
+        width_(Min<int>(call.kernels.matrix.panel_width,
+                        RoundUp(outputs.size(), call.kernels.convert.lanes))),
+        panels_(CeilDiv(outputs.size(), width_)),
+        panel_size_(int64_t{problem_.taps()} * problem_.group_inputs() * width_),
+        blocks_(call.ChannelBlocks(256)),
+        block_stride_(RoundUp(blocks_[0].size(), problem_.groups > 1 ? kWidestVector : 1)) {
+    const int depth = Min(blocks_[0].size(), problem_.group_inputs());
+    batches_ = CutEvenly(problem_.taps(), Max(Min(kDepth / depth, 4096 / block_stride_), 1));
+    a_row_ = PaddedRow(batches_[0].size() * block_stride_);
+    c_row_ = PaddedRow(int64_t{problem_.groups} * outputs.size());
+  }
+
+  void Run(void* output) {
+    call_.depthwise() ? WidenFilters() : PackFilters();
+    const int64_t row_bytes = (a_row_ + c_row_) * sizeof(P);
+    const int sites = ConvCall<P>::TileSites(
+        problem_.sites(), Max<int64_t>((300 << 10) / row_bytes, call_.problem.groups > 1 ? 24 : 72),
+        call_.pool.threads());
+    const ThreadPool workers = call_.pool.Limited(kWorkerBytes / (sites * row_bytes));
+    PerWorker<Scratch<P>> scratch(workers);
+    workers.ParallelFor(CeilDiv(problem_.sites(), sites), [&](int64_t task, int worker) {
+      const int64_t first = task * sites;
+      const int count = Min<int64_t>(sites, problem_.sites() - first);
+      P* a = scratch[worker].Reserve(sites * (a_row_ + c_row_));
+      P* c = a + sites * a_row_;
+      MultiplyTile(first, count, a, c);
+      StoreTile(first, count, c, output);
+    });
+  }
+
+ private:
+  void WidenFilters() {
+    const int64_t row = PaddedRow(problem_.channels);
+    call_.kernels.convert.widen(call_.Filters(0), filters_.Reserve(problem_.taps() * row),
+                                {problem_.taps(), problem_.channels, problem_.channels, row});
+  }
+
+  // As [group][panel][tap][input][column].
+  void PackFilters() {
+    const int64_t count = int64_t{problem_.groups} * panels_;
+    P* packed = filters_.Reserve(count * panel_size_);
+    PrepareToWrite(packed, count * panel_size_ * sizeof(P), call_.pool);
+    call_.pool.For(4.0 * count * panel_size_)
+        .ParallelRuns(count, [&](int64_t begin, int64_t end, int) {
+          for (int64_t panel = begin; panel < end; ++panel) {
+            const int first = outputs_.begin + panel % panels_ * width_;
+            const int columns = Min(width_, outputs_.end - first);
+            P* to = packed + panel * panel_size_;
+            if (columns < width_) std::memset(to, 0, panel_size_ * sizeof(P));
+            call_.kernels.convert.widen(
+                call_.Filters(panel / panels_ * problem_.group_outputs() + first), to,
+                {panel_size_ / width_, columns, problem_.out_channels, width_});
+          }
+        });
+  }
+
+  void MultiplyTile(int64_t first_site, int count, P* a, P* c) const {
+    const int inputs = problem_.group_inputs();
+    for (const Span block : blocks_) {
+      for (const Span taps : batches_) {
+        for (int tap = taps.begin; tap < taps.end; ++tap) {
+          P* rows = call_.depthwise() ? a : a + (tap - taps.begin) * block_stride_;
+          call_.SampleTile(first_site, count, tap, block, rows, a_row_);
+          if (!call_.depthwise()) continue;
+          const P* weights = filters_.data() + tap * PaddedRow(problem_.channels) + block.begin;
+          call_.kernels.matrix.multiply_elements(
+              {count, block.size(), a, weights, c + block.begin, a_row_, 0, c_row_, tap > 0});
+        }
+        if (call_.depthwise()) continue;
+        ForEachPart(block, inputs, [&](int group, Span part) {
+          const int64_t input = part.begin - group * inputs;
+          const P* b = filters_.data() + group * panels_ * panel_size_ +
+                       (int64_t{taps.begin} * inputs + input) * width_;
+          call_.kernels.matrix.multiply(
+              {count, outputs_.size(), taps.size(), part.size(), a + (part.begin - block.begin),
+               a_row_, block_stride_, 1, b, panel_size_, int64_t{inputs} * width_, width_,
+               c + group * outputs_.size(), c_row_, taps.begin > 0 || input > 0});
+        });
+      }
+    }
+  }
+
+  void StoreTile(int64_t first_site, int count, const P* c, void* output) const {
+    const bool whole = outputs_.size() == problem_.group_outputs();
+    const int length = whole ? problem_.out_channels : outputs_.size();
+    for (int group = 0; group < (whole ? 1 : problem_.groups); ++group) {
+      const int64_t start =
+          first_site * problem_.out_channels + group * problem_.group_outputs() + outputs_.begin;
+      call_.kernels.convert.narrow(c + group * length, Advance(output, problem_.dtype, start),
+                                   {count, length, c_row_, problem_.out_channels}, false);
+    }
+  }
+
+  const ConvCall<P>& call_;
+  const ConvProblem& problem_;
+  const Span outputs_;
+  const int width_;
+  const int64_t panels_, panel_size_;
+  const std::vector<Span> blocks_;
+  const int block_stride_;
+  std::vector<Span> batches_;
+  int64_t a_row_, c_row_;
+  Scratch<P> filters_;
+};
+
+}  // namespace
+
+template <class P>
+void Convolve(const ConvCall<P>& call, void* output) {
+  const int width = call.kernels.matrix.panel_width;
+  const int64_t panels = kPackedFilterBytes / (call.problem.column_size() * width * sizeof(P));
+  const int most = Clamp<int64_t>(panels, 1, 2048 / width) * width;
+  for (const Span outputs : CutEvenly(call.problem.group_outputs(), most, width)) {
+    Pass<P>(call, outputs).Run(output);
+  }
+}
+
+template <class P>
+void WriteColumns(const ConvCall<P>& call, void* output) {
+  // Few enough that the taps find each other's pixels in cache.
+  constexpr int kSites = 32;
+  const ConvProblem& problem = call.problem;
+  const int width = problem.offset_group_channels();
+  const int64_t element = SizeOf(problem.dtype);
+  const bool stream =
+      IsWorthStreaming(output, problem.sites() * problem.column_size() * element, width * element);
+  call.pool.ParallelRuns(problem.sites(), [&](int64_t begin, int64_t end, int) {
+    Corners<P> corners[kSites];
+    for (int64_t first = begin; first < end; first += kSites) {
+      const int count = Min<int64_t>(kSites, end - first);
+      for (int tap = 0; tap < problem.taps(); ++tap) {
+        for (int group = 0; group < problem.offset_groups; ++group) {
+          const int64_t start = (first * problem.taps() + tap) * problem.channels + group * width;
+          call.FindCorners(first, count, group, tap, corners);
+          call.kernels.sample.read_narrow(
+              {corners, count, 1, problem.channels, width}, call.Features(group * width),
+              Advance(output, problem.dtype, start), problem.column_size(), stream);
+        }
+      }
+    }
+  });
+}
+
+template void Convolve(const ConvCall<float>&, void*);
+template void Convolve(const ConvCall<double>&, void*);
+template void WriteColumns(const ConvCall<float>&, void*);
+template void WriteColumns(const ConvCall<double>&, void*);
+
+}  // namespace tf_roiops::convolution::cpu

@@ -1,0 +1,223 @@
+// The gradients of features, offsets and mask, which all start from that of the columns.
+//
+// Sites go in chunks of a fixed size. First, tasks that own tiles of sites make the chunk's column
+// gradients, and from them those of offsets and mask. An offset can point anywhere, so then tasks
+// that own slabs of channels add the whole chunk to the features' gradient, in order.
+#include <algorithm>
+
+#include "cc/convolution/cpu/passes.h"
+#include "cc/cpu/transpose.h"
+
+namespace tf_roiops::convolution::cpu {
+namespace {
+
+template <class P>
+class InputGradients {
+ public:
+  InputGradients(const ConvCall<P>& call, const void* grad, const Operands& results)
+      : call_(call),
+        problem_(call.problem),
+        grad_(grad),
+        features_(!results[kFeatures] || !problem_.pixels() ? nullptr : results[kFeatures].data),
+        offsets_(results[kOffsets].as<P>()),
+        mask_(results[kMask].as<P>()),
+        convolution_(problem_.kind == ConvKind::kConvolution),
+        width_(Min<int>(call.kernels.matrix.panel_width,
+                        RoundUp(problem_.group_inputs(), call.kernels.convert.lanes))),
+        panels_(CeilDiv(problem_.group_inputs(), width_)),
+        panel_size_(int64_t{problem_.group_outputs()} * width_),
+        column_row_(PaddedRow(problem_.channels)),
+        grad_row_(convolution_ ? PaddedRow(problem_.out_channels) : 0),
+        tap_size_(call.depthwise() ? column_row_ : problem_.groups * panels_ * panel_size_),
+        slabs_(CutEvenly(problem_.channels,
+                         RoundUp(CeilDiv(problem_.channels, call.pool.threads()), 32), 32)),
+        sums_(slabs_.size()),
+        grad_tiles_(call.pool) {}
+
+  void Run() {
+    const int64_t fitting = convolution_ ? kPackedFilterBytes / sizeof(P) / tap_size_ : kMaxCount;
+    const std::vector<Span> passes = CutEvenly(problem_.taps(), Clamp<int64_t>(fitting, 1, 64));
+    const int64_t site_bytes =
+        passes[0].size() * (column_row_ * sizeof(P) + problem_.offset_groups * sizeof(Corners<P>));
+    const int64_t chunk = Max<int64_t>(kChunkBytes / site_bytes, 1);
+    // Small images go together, to give the threads enough sites at a time.
+    const int64_t image_bytes = Max<int64_t>(problem_.pixels() * problem_.channels * sizeof(P), 1);
+    const int64_t together = Max<int64_t>((2 << 20) / image_bytes, 1);
+
+    for (int64_t image = 0; image < problem_.images; image += together) {
+      images_ = {int(image), int(Min<int64_t>(image + together, problem_.images))};
+      const int64_t begin = images_.begin * problem_.image_sites();
+      const int64_t end = images_.end * problem_.image_sites();
+      const int64_t length = CeilDiv(end - begin, CeilDiv(end - begin, chunk));
+      for (const Span taps : passes) {
+        taps_ = taps;
+        if (convolution_ && (image == 0 || passes.size() > 1)) PackFilters();
+        for (int64_t first = begin; first < end; first += length) {
+          const int count = Min(length, end - first);
+          MakeChunk(first, count);
+          if (!features_) continue;
+          AddChunk(count, first == begin && taps.begin == 0,
+                   first + count == end && taps.end == problem_.taps());
+        }
+      }
+    }
+  }
+
+ private:
+  // The transposed filters of `taps_`, as [tap][group][panel][output][input].
+  void PackFilters() {
+    const int inputs = problem_.group_inputs(), outputs = problem_.group_outputs();
+    const int64_t tap_length = int64_t{inputs} * problem_.out_channels;
+    const auto widen = call_.kernels.convert.widen;
+    P* packed = filters_.Reserve(taps_.size() * tap_size_);
+    if (call_.depthwise()) {
+      return widen(call_.Filters(taps_.begin * tap_length), packed,
+                   {taps_.size(), tap_length, tap_length, tap_size_});
+    }
+    PrepareToWrite(packed, taps_.size() * tap_size_ * sizeof(P), call_.pool);
+    const int64_t count = taps_.size() * problem_.groups * panels_;
+    call_.pool.For(8.0 * count * panel_size_)
+        .ParallelRuns(count, [&](int64_t begin, int64_t end, int) {
+          std::vector<P> rows(panel_size_);
+          for (int64_t panel = begin; panel < end; ++panel) {
+            const int64_t input = panel % panels_ * width_,
+                          group = panel / panels_ % problem_.groups;
+            const int64_t tap = taps_.begin + panel / panels_ / problem_.groups;
+            const int used = Min<int64_t>(width_, inputs - input);
+            widen(call_.Filters(tap * tap_length + input * problem_.out_channels + group * outputs),
+                  rows.data(), {used, outputs, problem_.out_channels, outputs});
+            std::fill(rows.begin() + int64_t{used} * outputs, rows.end(), P(0));
+            Transpose(rows.data(), outputs, width_, outputs, packed + panel * panel_size_, width_);
+          }
+        });
+  }
+
+  // Fills `columns_` as [site][tap][channel], and `corners_` as [site][tap][offset group].
+  void MakeChunk(int64_t first_site, int count) {
+    const int64_t rows = int64_t{count} * taps_.size();
+    columns_.Reserve(rows * column_row_);
+    corners_.Reserve(rows * problem_.offset_groups);
+    const int64_t row_bytes = Max<int64_t>(grad_row_ * sizeof(P), 1);
+    const int sites = ConvCall<P>::TileSites(count, Min<int64_t>(96, kWorkerBytes / 8 / row_bytes),
+                                             call_.pool.threads());
+    const ThreadPool workers = call_.pool.Limited(kWorkerBytes / (sites * row_bytes));
+    workers.ParallelFor(CeilDiv(count, sites), [&](int64_t task, int worker) {
+      const int done = task * sites, size = Min(sites, count - done);
+      const int64_t first = first_site + done;
+      P* grad = grad_tiles_[worker].Reserve(sites * grad_row_);
+      if (convolution_) {
+        call_.kernels.convert.widen(
+            call_.InOutput(grad_, first * problem_.out_channels), grad,
+            {size, problem_.out_channels, problem_.out_channels, grad_row_});
+      }
+      for (int tap = taps_.begin; tap < taps_.end; ++tap) {
+        const int64_t row = int64_t{done} * taps_.size() + (tap - taps_.begin);
+        P* columns = columns_.data() + row * column_row_;
+        ColumnGradients(first, size, tap, grad, columns);
+        SampleGradients(first, size, tap, columns, corners_.data() + row * problem_.offset_groups);
+      }
+    });
+  }
+
+  void ColumnGradients(int64_t first_site, int count, int tap, const P* grad, P* columns) const {
+    const int64_t site_stride = taps_.size() * column_row_;
+    if (!convolution_) {
+      return call_.kernels.convert.widen(
+          call_.InOutput(grad_, (first_site * problem_.taps() + tap) * problem_.channels), columns,
+          {count, problem_.channels, problem_.column_size(), site_stride});
+    }
+    const P* filters = filters_.data() + (tap - taps_.begin) * tap_size_;
+    if (call_.depthwise()) {
+      return call_.kernels.matrix.multiply_elements(
+          {count, problem_.channels, grad, filters, columns, grad_row_, 0, site_stride, false});
+    }
+    constexpr int kDepth = 256;
+    const int inputs = problem_.group_inputs(), outputs = problem_.group_outputs();
+    for (int group = 0; group < problem_.groups; ++group) {
+      for (int output = 0; output < outputs; output += kDepth) {
+        const P* b = filters + group * panels_ * panel_size_ + int64_t{output} * width_;
+        call_.kernels.matrix.multiply({count, inputs, 1, Min(kDepth, outputs - output),
+                                       grad + group * outputs + output, grad_row_, 0, 1, b,
+                                       panel_size_, 0, width_, columns + group * inputs,
+                                       site_stride, output > 0});
+      }
+    }
+  }
+
+  void SampleGradients(int64_t first_site, int count, int tap, const P* columns,
+                       Corners<P>* corners) const {
+    const int p = tap / problem_.kernel[kX], q = tap % problem_.kernel[kX];
+    const int width = problem_.offset_group_channels();
+    const int64_t stride = int64_t{taps_.size()} * problem_.offset_groups;
+    const int64_t first_element = images_.begin * problem_.pixels() * problem_.channels;
+    ConvSample<P> samples[kTileSites];
+    P dots[4 * kTileSites];
+    for (int group = 0; group < problem_.offset_groups; ++group) {
+      Site site = Site::At(problem_, first_site);
+      for (int i = 0; i < count; ++i, site.Advance(problem_)) {
+        samples[i] = SampleAt<P>(problem_, site, group, p, q);
+        call_.SetCorners(samples[i], site.image - images_.begin, corners[i * stride + group]);
+      }
+      if (!offsets_ && !mask_) continue;
+      call_.kernels.sample.corner_dots({corners + group, count, stride, problem_.channels, width},
+                                       call_.Features(first_element + group * width),
+                                       columns + group * width, taps_.size() * column_row_, dots);
+      for (int i = 0; i < count; ++i) {
+        WriteSampleGradients(samples[i], dots + 4 * i,
+                             problem_.SampleIndex(first_site + i, group, tap), offsets_, mask_);
+      }
+    }
+  }
+
+  // Each slab has sums of its own, so a vector that runs past its channels stays in its memory.
+  void AddChunk(int count, bool first, bool last) {
+    const int64_t pixels = images_.size() * problem_.pixels();
+    call_.pool.ParallelFor(slabs_.size(), [&](int64_t task, int) {
+      const Span slab = slabs_[task];
+      const int64_t size = pixels * slab.size() + kWidestVector;
+      P* sums = sums_[task].Reserve(size);
+      if (first) {
+        PrepareToWrite(sums, size * sizeof(P), call_.pool.Limited(1));
+        std::fill_n(sums, size, P(0));
+      }
+      ForEachPart(slab, problem_.offset_group_channels(), [&](int group, Span part) {
+        call_.kernels.sample.spread({corners_.data() + group, int64_t{count} * taps_.size(),
+                                     problem_.offset_groups, slab.size(), part.size()},
+                                    columns_.data() + part.begin, column_row_,
+                                    sums + (part.begin - slab.begin));
+      });
+      if (!last) return;
+      const int64_t start = images_.begin * problem_.pixels() * problem_.channels + slab.begin;
+      call_.kernels.convert.narrow(sums, Advance(features_, problem_.dtype, start),
+                                   {pixels, slab.size(), slab.size(), problem_.channels}, false);
+    });
+  }
+
+  const ConvCall<P>& call_;
+  const ConvProblem& problem_;
+  const void* grad_;
+  void* features_;
+  P *offsets_, *mask_;
+  const bool convolution_;
+  const int width_;
+  const int64_t panels_, panel_size_, column_row_, grad_row_, tap_size_;
+  const std::vector<Span> slabs_;
+
+  Span images_{}, taps_{};
+  Scratch<P> filters_, columns_;
+  Scratch<Corners<P>> corners_;
+  std::vector<Scratch<P>> sums_;
+  PerWorker<Scratch<P>> grad_tiles_;
+};
+
+}  // namespace
+
+template <class P>
+void WriteInputGradients(const ConvCall<P>& call, const void* grad, const Operands& results) {
+  InputGradients<P>(call, grad, results).Run();
+}
+
+template void WriteInputGradients(const ConvCall<float>&, const void*, const Operands&);
+template void WriteInputGradients(const ConvCall<double>&, const void*, const Operands&);
+
+}  // namespace tf_roiops::convolution::cpu

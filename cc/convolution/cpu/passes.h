@@ -1,0 +1,22 @@
+// Deformable convolution on the CPU, for calls that have sites, inputs and outputs. `grad` is the
+// gradient of the output.
+#pragma once
+
+#include "cc/convolution/cpu/call.h"
+
+namespace tf_roiops::convolution::cpu {
+
+template <class P>
+void Convolve(const ConvCall<P>& call, void* output);
+
+template <class P>
+void WriteColumns(const ConvCall<P>& call, void* output);
+
+// Whichever of features, offsets and mask `results` holds.
+template <class P>
+void WriteInputGradients(const ConvCall<P>& call, const void* grad, const Operands& results);
+
+template <class P>
+void WriteFilterGradient(const ConvCall<P>& call, const void* grad, void* gradient);
+
+}  // namespace tf_roiops::convolution::cpu

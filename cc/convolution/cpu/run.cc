@@ -1,0 +1,33 @@
+#include "cc/cpu/run.h"
+
+#include "cc/convolution/cpu/passes.h"
+
+namespace tf_roiops::convolution::cpu {
+namespace {
+
+template <class P>
+void RunAs(const Op& op, const Operands& inputs, const Operands& results, const ThreadPool& pool) {
+  const ConvProblem problem = MakeProblem(op.options<ConvOptions>(), inputs);
+  if (problem.empty()) {
+    for (const Tensor& result : results.tensors) FillWithZeros(result.data, result.bytes(), pool);
+    return;
+  }
+  const ConvCall<P> call(problem, pool);
+  if (const Tensor& output = results[kOutput]) {
+    return (problem.kind == ConvKind::kColumns ? WriteColumns<P> : Convolve<P>)(call, output.data);
+  }
+  const void* grad = inputs[kGrad].data;
+  if (results[kFilters]) WriteFilterGradient(call, grad, results[kFilters].data);
+  if (results[kFeatures] || results[kOffsets] || results[kMask]) {
+    WriteInputGradients(call, grad, results);
+  }
+}
+
+TF_ROIOPS_REGISTRATION void AddToBackEnd() {
+  Families::Add(kFamily, [](const Op& op, const Operands& inputs, const auto&... rest) {
+    (inputs.dtype() == DType::kFloat64 ? RunAs<double> : RunAs<float>)(op, inputs, rest...);
+  });
+}
+
+}  // namespace
+}  // namespace tf_roiops::convolution::cpu

@@ -1,0 +1,54 @@
+// Deformable convolution on a GPU, for calls that have sites, inputs and outputs.
+//
+// Sites go in chunks. A chunk's columns lie as [site][group][tap][input], so that each group is
+// one matrix of a batched product.
+#pragma once
+
+#include <numeric>
+
+#include "cc/convolution/core/problem.h"
+#include "cc/cuda/gemm.h"
+
+namespace tf_roiops::convolution::cuda {
+
+using namespace tf_roiops::cuda;
+
+struct ConvCall {
+  const ConvProblem& problem;
+  const Device& device;
+  // The gradient of the output, in a backward pass.
+  const void* grad;
+  uintptr_t address_bits;
+
+  // The channels that share both a sample and a group.
+  int adjacent_channels() const {
+    return std::gcd(problem.group_inputs(), problem.offset_group_channels());
+  }
+  int group_depth() const { return problem.taps() * problem.group_inputs(); }
+
+  int64_t ChunkSites(int64_t bytes_per_site) const {
+    return Clamp<int64_t>(device.chunk_bytes / bytes_per_site, 1, Min(problem.sites(), kMaxCount));
+  }
+
+  Matrices Columns(const void* data, bool transposed) const {
+    return {data, static_cast<int>(problem.column_size()), group_depth(), transposed};
+  }
+  // For the filters, the output, and their gradients.
+  Matrices ByOutput(const void* data, bool transposed) const {
+    return {data, problem.out_channels, problem.group_outputs(), transposed};
+  }
+};
+
+// Where a tap's channel lies in a site's column.
+TF_ROIOPS_INLINE int ColumnPlace(const ConvProblem& problem, int tap, int channel) {
+  const int inputs = problem.group_inputs(), group = problem.groups > 1 ? channel / inputs : 0;
+  return (group * (problem.taps() - 1) + tap) * inputs + channel;
+}
+
+void WriteColumns(const ConvCall& call, int64_t first_site, int64_t sites, void* columns);
+void Convolve(const ConvCall& call, void* output);
+void WriteFilterGradient(const ConvCall& call, void* gradient);
+// Whichever of features, offsets and mask `results` holds.
+void WriteInputGradients(const ConvCall& call, const Operands& results);
+
+}  // namespace tf_roiops::convolution::cuda

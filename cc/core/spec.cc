@@ -1,0 +1,50 @@
+#include "cc/core/spec.h"
+
+#include "cc/core/error.h"
+
+namespace tf_roiops {
+namespace {
+
+// Never destroyed, as kernels may outlive static objects.
+std::map<std::string, OpSpec>& Registry() {
+  static auto& specs = *new std::map<std::string, OpSpec>;
+  return specs;
+}
+
+}  // namespace
+
+std::vector<std::string_view> OpSpec::gradient_names() const {
+  std::vector<std::string_view> names;
+  for (const Operand& input : inputs) {
+    if (input.role != Role::kConstant) names.push_back(input.name);
+  }
+  return names;
+}
+
+void Register(OpSpec spec) {
+  const std::string name = spec.name;
+  if (!Registry().emplace(name, std::move(spec)).second) {
+    throw std::logic_error("two ops are called " + name);
+  }
+}
+
+const std::map<std::string, OpSpec>& Specs() { return Registry(); }
+
+const OpSpec& FindSpec(const std::string& name) {
+  if (const auto found = Specs().find(name); found != Specs().end()) return found->second;
+  for (const auto& [_, spec] : Specs()) {
+    if (name == spec.gradient_op() && !spec.gradient_names().empty()) return spec;
+  }
+  Refuse("there is no op called ", name);
+}
+
+std::vector<std::string> OpNames() {
+  std::vector<std::string> names;
+  for (const auto& [name, spec] : Specs()) {
+    names.push_back(name);
+    if (!spec.gradient_names().empty()) names.push_back(spec.gradient_op());
+  }
+  return names;
+}
+
+}  // namespace tf_roiops

@@ -1,0 +1,42 @@
+// Matrix products of cache-sized tiles.
+#pragma once
+
+#include "cc/cpu/simd/microkernel.h"
+
+namespace tf_roiops::cpu {
+
+// c = a b, or c += a b. The inner dimension is `segments` runs of `depth`. The columns of b come in
+// panels of MatrixKernels::panel_width. Rows of b and c may be read up to a vector past their end.
+template <class P>
+struct MatrixProduct {
+  int rows, columns, segments, depth;
+  const P* a;
+  int64_t a_row, a_segment, a_depth;
+  const P* b;
+  int64_t b_panel, b_segment, b_depth;
+  P* c;
+  int64_t c_row;
+  bool accumulate;
+};
+
+// The same element by element, for depthwise filters. Rows have room for a whole last vector.
+template <class P>
+struct ElementProduct {
+  int rows, columns;
+  const P *a, *b;
+  P* c;
+  int64_t a_row, b_row, c_row;
+  bool accumulate;
+};
+
+template <class P>
+struct MatrixKernels {
+  template <InstructionSet>
+  static MatrixKernels For(DType dtype);
+
+  int panel_width;
+  void (*multiply)(const MatrixProduct<P>& product);
+  void (*multiply_elements)(const ElementProduct<P>& product);
+};
+
+}  // namespace tf_roiops::cpu

@@ -1,0 +1,1 @@
+"""See docs/testing.md."""

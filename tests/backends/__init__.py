@@ -1,0 +1,1 @@
+"""The kernels of every op, without TensorFlow."""

@@ -1,0 +1,1 @@
+"""Stored models, portable graphs and converters."""

@@ -1,0 +1,118 @@
+"""Every op's output and gradients against the float64 reference."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from tests.support import cases, harness
+from tf_roiops._core import instruction_sets
+
+NAMED = [(op, name) for op in cases.OPS for name in cases.names(op)]
+
+
+@pytest.mark.parametrize("dtype", harness.FLOAT_TYPES)
+@pytest.mark.parametrize(("op", "name"), NAMED)
+def test_output_and_gradients_match_the_reference(op, name, dtype, device):
+    harness.check(cases.get(op, name), dtype)
+
+
+@pytest.mark.parametrize(("op", "name"), [x for x in NAMED if cases.small(x[0]).with_channels])
+def test_channels_first_matches_the_reference(op, name, device):
+    case = cases.get(op, name)
+    dtype = harness.FLOAT_TYPES[case.seed // 3 % 4]
+    harness.check(case, dtype, harness.through_channels_first(case))
+
+
+@pytest.mark.parametrize("seed", range(100, 120))
+@pytest.mark.parametrize("op", cases.OPS)
+def test_options_mixed_at_random_match_the_reference(op, seed, device):
+    harness.check(cases.make(op, seed))
+
+
+@pytest.mark.parametrize("dtype", harness.FLOAT_TYPES)
+@pytest.mark.parametrize("op", cases.OPS)
+@pytest.mark.parametrize("instruction_set", instruction_sets.available())
+def test_each_instruction_set_matches_the_reference(instruction_set, op, dtype, cpu):
+    with instruction_sets.force(instruction_set):
+        for name in cases.names(op):
+            print(name)  # shown on failure
+            harness.check(cases.get(op, name), dtype)
+
+
+@pytest.mark.parametrize("variant", cases.VARIANTS)
+def test_float64_inputs_keep_the_digits_that_float32_lacks(variant, device):
+    case, rng = cases.small(variant), np.random.default_rng(0)
+
+    def nudge(x):
+        return x * (1 + 3e-8 * rng.uniform(0.5, 1, x.shape))
+
+    arrays = {name: harness.each(nudge, case.arrays[name]) for name in case.differentiable}
+    for name in set(case.given(case.arrays)) - arrays.keys():
+        if (x := case.arrays[name]).dtype.kind == "f":  # Whole numbers may be indices.
+            arrays[name] = np.where(x == np.round(x), x, x.astype(np.float64) * (1 + 3e-8))
+    harness.check(case.replace(**arrays), "float64")
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+@pytest.mark.parametrize("op", cases.having("map_name", cases.OPS))
+def test_float32_positions_are_not_rounded_to_the_type_of_the_map(op, dtype, device):
+    case = cases.small(op)
+    factor = np.float32(1 + 2**-12 + 2**-9)
+    moved = {name: case.arrays[name] * factor for name in case.given(case.positions)}
+    case = case.replace(**moved)
+    tensors = harness.tensors_of(case, dtype) | tf.nest.map_structure(tf.constant, moved)
+    harness.check(case, dtype, tensors=tensors, wrt=[case.map_name])
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int32", "int64"])
+@pytest.mark.parametrize("variant", cases.having("map_name"))
+def test_a_map_of_integers_gives_float32(variant, dtype, device):
+    case = cases.small(variant)
+    whole = {case.map_name: harness.each(lambda x: (abs(x) * 50).astype(dtype), case.maps)}
+    case = case.replace(**whole)
+    harness.check(case, tensors=harness.tensors_of(case) | whole, wrt=case.positions)
+
+
+@pytest.mark.parametrize("seed", range(300, 304))
+@pytest.mark.parametrize("op", cases.having("map_name", cases.OPS))
+def test_scaling_the_map_scales_the_output_exactly(op, seed, device):
+    case = cases.make(op, seed)
+    scaled = case.with_maps(harness.each(lambda x: x * 2.0**40, case.maps))
+    np.testing.assert_array_equal(
+        harness.output_of(scaled), harness.output_of(case) * np.float32(2.0**40)
+    )
+
+
+@pytest.mark.parametrize("poison", [np.nan, np.inf])
+@pytest.mark.parametrize("where", ["corner", "centre"])
+@pytest.mark.parametrize("variant", cases.having("map_name"))
+def test_a_non_finite_pixel_reaches_only_the_outputs_near_it(variant, where, poison, device):
+    case = cases.small(variant).off_pixel_centres()
+
+    def patch(x, radius):
+        y0, x0 = (0, 0) if where == "corner" else (x.shape[1] // 2, x.shape[2] // 2)
+        rows, columns = np.ogrid[: x.shape[1], : x.shape[2]]
+        near = (abs(rows - y0) <= radius) & (abs(columns - x0) <= radius)
+        return np.broadcast_to(near[..., None], x.shape)
+
+    def weight_on_patch(radius):
+        ones = harness.each(lambda x: np.float32(patch(x, radius)), case.maps)
+        factors = {
+            name: abs(case.arrays[name])
+            for name in case.given(case.linear)
+            if name != case.map_name
+        }
+        return case.replace(**factors).with_maps(ones).output
+
+    poisoned = harness.each(lambda x: np.where(patch(x, 0), poison, x), case.maps)
+    output = harness.output_of(case.with_maps(poisoned))
+    far = weight_on_patch(radius=1) == 0
+    harness.assert_close(output[far], case.output[far])
+    assert not np.isfinite(output[weight_on_patch(radius=0) > 1e-4]).any()
+
+
+@pytest.mark.parametrize("variant", cases.VARIANTS)
+def test_a_function_converted_by_autograph_matches_the_reference(variant, device):
+    case = cases.small(variant)
+    traced = harness.trace(harness.function_of(case), harness.tensors_of(case), autograph=True)
+    harness.check(case, function=traced)

@@ -1,0 +1,1 @@
+"""The build, the layout and the manual."""

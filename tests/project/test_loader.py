@@ -1,0 +1,116 @@
+"""The loader refuses a library that cannot work, and says how to mend it."""
+
+import json
+import runpy
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import tensorflow as tf
+
+from tf_roiops._core import library
+
+PACKAGE = Path(library.library_path()).parent
+MAJOR, MINOR = (int(part) for part in tf.__version__.split(".")[:2])
+
+
+@pytest.fixture
+def package(tmp_path):
+    """A copy of the package to damage. Its library is a link, so no op is registered twice."""
+    copy = tmp_path / "tf_roiops"
+    shutil.copytree(
+        PACKAGE,
+        copy,
+        ignore=shutil.ignore_patterns("*.so", "__pycache__"),
+        copy_function=shutil.copyfile,
+    )
+    (copy / "libtf_roiops.so").symlink_to(library.library_path())
+    return copy
+
+
+def load(package):
+    return runpy.run_path(str(package / "_core/library.py"))
+
+
+def claim_built_for(package, version):
+    info = {**library.BUILD_INFO, "tensorflow": version}
+    (package / "build_info.json").write_text(json.dumps(info))
+
+
+def corrupt(path):
+    path.unlink(missing_ok=True)
+    path.write_text("not a library")
+
+
+def test_import_under_another_tensorflow_gives_both_versions_and_the_command(package):
+    other = f"{MAJOR}.{MINOR - 1}.0"
+    claim_built_for(package, other)
+    command = [sys.executable, "-c", "import tf_roiops"]
+    result = subprocess.run(command, cwd=package.parent, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert f"built for TensorFlow {other}, but {tf.__version__} is installed" in result.stderr
+    assert "-m pip install --force-reinstall" in result.stderr
+
+
+def test_versions_are_compared_before_the_library_is_opened(package):
+    claim_built_for(package, f"{MAJOR}.{MINOR + 1}.0")
+    corrupt(package / "libtf_roiops.so")
+    with pytest.raises(ImportError, match="is installed"):
+        load(package)
+
+
+def test_another_patch_release_is_accepted(package):
+    claim_built_for(package, f"{MAJOR}.{MINOR}.99")
+    assert load(package)["library_path"]() == str(package / "libtf_roiops.so")
+
+
+@pytest.mark.parametrize("missing", ["libtf_roiops.so", "build_info.json"])
+def test_an_unbuilt_checkout_is_told_to_build_in_place(package, missing):
+    (package / missing).unlink()
+    (package.parent / "setup.py").touch()
+    (package.parent / "cc").mkdir()
+    with pytest.raises(ImportError, match=r"no native library.*setup\.py build_ext --inplace"):
+        load(package)
+
+
+def test_a_damaged_library_is_an_import_error_with_the_cause(package):
+    corrupt(package / "libtf_roiops.so")
+    with pytest.raises(ImportError, match=r"failed to load.*libtf_roiops\.so.*\nRebuild it"):
+        load(package)
+
+
+def test_the_xla_library_is_optional(package):
+    assert load(package)["XLA_AVAILABLE"] is False
+
+
+def test_a_damaged_xla_library_only_warns(package):
+    corrupt(package / "libtf_roiops_xla.so")
+    with pytest.warns(RuntimeWarning, match="without XLA"):
+        assert load(package)["XLA_AVAILABLE"] is False
+
+
+def test_an_xla_library_that_was_built_loads():
+    built = (PACKAGE / "libtf_roiops_xla.so").exists()
+    assert library.XLA_AVAILABLE is built
+
+
+def test_library_path_alone_gives_a_host_the_ops(tmp_path):
+    script = "import sys, tensorflow as tf; print(*dir(tf.load_op_library(sys.argv[1])))"
+    command = [sys.executable, "-c", script, library.library_path()]
+    names = subprocess.check_output(command, cwd=tmp_path, text=True).split()
+    assert any("roi_align" in name for name in names)
+
+
+def test_the_library_neither_needs_nor_exports_the_cuda_runtime():
+    # Either would tie it to a driver, or to the stubs that only TensorFlow's GPU wheel has.
+    listing = subprocess.check_output(["nm", "-D", library.library_path()], text=True)
+    symbols = [line.split()[-1] for line in listing.splitlines()]
+    assert symbols
+    assert [name for name in symbols if name.lstrip("_").startswith("cuda")] == []
+
+
+@pytest.mark.bazel
+def test_bazel_tests_the_library_that_it_built():
+    assert "bazel-out" in Path(library.library_path()).resolve().parts

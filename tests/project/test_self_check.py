@@ -1,0 +1,61 @@
+"""`python -m tf_roiops`."""
+
+import re
+import runpy
+import sys
+
+import pytest
+import tensorflow as tf
+
+import tf_roiops
+from tests.support import cases
+from tf_roiops._boxes import pooling
+from tf_roiops._core import instruction_sets
+
+OPS = set(cases.OPS)
+
+
+def test_every_public_op_has_cases():
+    modules = {
+        name: getattr(getattr(tf_roiops, name), "__module__", "_core") for name in tf_roiops.__all__
+    }
+    assert {name for name, module in modules.items() if "_core" not in module} == OPS
+
+
+@pytest.fixture
+def self_check(monkeypatch, capsys):
+    def run():
+        monkeypatch.setattr(sys, "argv", ["tf_roiops"])
+        with pytest.raises(SystemExit) as stop:
+            runpy.run_module("tf_roiops", run_name="__main__")
+        return stop.value.code, capsys.readouterr().out
+
+    return run
+
+
+@pytest.mark.parametrize("instruction_set", instruction_sets.available())
+def test_it_describes_the_installation_and_passes_every_op(self_check, instruction_set):
+    with instruction_sets.force(instruction_set):
+        status, report = self_check()
+    assert status == 0, report
+    assert set(re.findall(r"(\w+) +ok", report)) == OPS
+    assert re.search(rf"Instruction set +{instruction_set} ", report)
+    assert all(fact in report for fact in (tf_roiops.__version__, tf.__version__, "CPU:0"))
+
+
+@pytest.mark.parametrize(
+    "spoil, complaint",
+    [
+        (lambda pooled: pooled + 1, "the output is 7 at 0, expected 6"),
+        (lambda pooled: pooled * float("nan"), "the output is nan"),
+        (tf.stop_gradient, "the gradient of features is 0 at 6, expected 1"),
+        (lambda pooled: tf.debugging.check_numerics(pooled / 0, "broken kernel"), "broken kernel"),
+    ],
+)
+def test_a_broken_op_is_named_and_fails_the_run(self_check, monkeypatch, spoil, complaint):
+    sound = tf_roiops.roi_pool
+    monkeypatch.setattr(pooling, "roi_pool", lambda *arguments: spoil(sound(*arguments)))
+    status, report = self_check()
+    assert status == 1
+    assert re.search(rf"  roi_pool +FAILED: .*{complaint}", report)
+    assert set(re.findall(r"(\w+) +ok", report)) == OPS - {"roi_pool"}

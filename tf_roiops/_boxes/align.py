@@ -1,0 +1,228 @@
+"""RoIAlign on one map, on a pyramid, and for rotated boxes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tf_roiops._boxes.call import Pooled, pool
+from tf_roiops._boxes.twins import ops as twins
+from tf_roiops._core import arguments
+from tf_roiops._core.arguments import Pair
+from tf_roiops._core.native_op import NativeOp
+from tf_roiops._core.tensors import TensorLike
+
+_ROI_ALIGN = NativeOp("RoiopsRoiAlign", twins.roi_align)
+_MULTILEVEL = NativeOp("RoiopsMultilevelRoiAlign", twins.multilevel_roi_align)
+_ROTATED = NativeOp("RoiopsRoiAlignRotated", twins.roi_align_rotated)
+
+
+def roi_align(
+    features: TensorLike,
+    boxes: TensorLike,
+    output_size: Pair,
+    *,
+    spatial_scale: float = 1.0,
+    sampling_ratio: Pair = 0,
+    aligned: bool = True,
+    mode: str = "avg",
+    box_indices: TensorLike | None = None,
+    boxes_per_image: TensorLike | None = None,
+    box_format: str = "xyxy",
+    image_size: TensorLike | None = None,
+    data_format: str = "channels_last",
+    name: str | None = None,
+) -> Pooled:
+    """Pools bilinear samples over a grid of bins inside each box.
+
+    Pixel i spans [i, i + 1), so with `aligned=True` coordinate 2.5 reads pixel 2 exactly. A sample
+    more than a pixel off the map counts as 0. Gradients reach `features`, not `boxes`.
+
+    >>> ramp = tf.tile(tf.range(8.0)[None, None, :, None], [1, 8, 1, 1])
+    >>> roi_align(ramp, [[1, 1, 5, 5]], (1, 2))[0, 0, :, 0].numpy().tolist()
+    [1.5, 3.5]
+
+    Args:
+        features: `[batch, height, width, channels]`. Integers are taken as float32.
+        boxes: `[K, 5]` with the image index first; `[K, 4]`, alone if the batch is 1; a list with
+            an `[N, 4]` array for each image; `[batch, N, 4]`; or ragged `[batch, None, 4]`. Image
+            index -1 marks padding, which gives zeros.
+        output_size: The number of bins: an int or `(rows, columns)`.
+        spatial_scale: Map pixels per unit of the boxes, such as 1 / 16.
+        sampling_ratio: Samples per bin along each axis: an int or `(y, x)`. With 0 or -1 it is the
+            bin's size in pixels, rounded up.
+        aligned: If False, the legacy rule: no half-pixel shift, and boxes of at least a pixel.
+        mode: "avg" or "max" over a bin's samples.
+        box_indices: The image of each of `[K, 4]` boxes.
+        boxes_per_image: How many of `[K, 4]` boxes, sorted by image, each image has; or how many
+            rows of `[batch, N, 4]` are not padding.
+        box_format: "xyxy", "yxyx", "xywh", "center_xywh", "center_yxhw", "rel_xyxy", "rel_yxyx",
+            "rel_xywh" or "rel_center_xywh".
+        image_size: `(height, width)`, which the "rel_" formats need. May be a tensor.
+        data_format: "channels_last" or "channels_first", for `features` and the result.
+        name: A name for the op.
+
+    Returns:
+        `[K, rows, columns, channels]` in the type of `features`. For batched or ragged boxes, their
+        two leading dimensions take the place of `K`.
+    """
+    attributes = {
+        "spatial_scale": arguments.number("spatial_scale", spatial_scale),
+        **_sampling(sampling_ratio, aligned),
+        "mode": arguments.choice("mode", mode, ("avg", "max")),
+    }
+    return pool(
+        _ROI_ALIGN,
+        features,
+        boxes,
+        output_size,
+        attributes,
+        box_indices=box_indices,
+        boxes_per_image=boxes_per_image,
+        box_format=box_format,
+        image_size=image_size,
+        data_format=data_format,
+        name=name,
+    )
+
+
+def multilevel_roi_align(
+    features: Sequence[TensorLike] | Mapping[Any, TensorLike],
+    boxes: TensorLike,
+    output_size: Pair,
+    *,
+    spatial_scales: Sequence[float] | Mapping[Any, float],
+    sampling_ratio: Pair = 0,
+    aligned: bool = True,
+    canonical_size: float = 224,
+    canonical_level: int = 4,
+    levels: TensorLike | None = None,
+    box_indices: TensorLike | None = None,
+    boxes_per_image: TensorLike | None = None,
+    box_format: str = "xyxy",
+    image_size: TensorLike | None = None,
+    data_format: str = "channels_last",
+    name: str | None = None,
+) -> Pooled:
+    """Averages each box as `roi_align` does, on the level of a pyramid that suits its size.
+
+    A box goes to level `floor(canonical_level + log2(sqrt(area) / canonical_size))`, or the nearest
+    there is, where level k has scale 2^-k. Results keep the order of `boxes`. The arguments that
+    are not listed here are those of `roi_align`.
+
+    >>> pyramid = [tf.fill([1, 64, 64, 1], 3.0), tf.fill([1, 32, 32, 1], 4.0)]
+    >>> boxes = [[0, 0, 224, 224], [0, 0, 50, 50]]
+    >>> pooled = multilevel_roi_align(pyramid, boxes, 1, spatial_scales=[1 / 8, 1 / 16])
+    >>> pooled[:, 0, 0, 0].numpy().round(3).tolist()
+    [4.0, 3.0]
+
+    Args:
+        features: A list of maps, finest first, or a dict of them.
+        spatial_scales: The scale of each map: a list, or a dict with the same keys. Consecutive
+            powers of two, unless `levels` is given.
+        canonical_size: The side of a box that belongs to `canonical_level`.
+        canonical_level: See above.
+        levels: For each box, the position of its map, finest first. Replaces the size rule.
+    """
+    maps, scales = _finest_first(features, spatial_scales)
+    attributes = {
+        "spatial_scales": scales,
+        **_sampling(sampling_ratio, aligned),
+        "canonical_size": arguments.number("canonical_size", canonical_size),
+        "canonical_level": arguments.integer("canonical_level", canonical_level),
+    }
+    return pool(
+        _MULTILEVEL,
+        maps,
+        boxes,
+        output_size,
+        attributes,
+        levels=levels,
+        box_indices=box_indices,
+        boxes_per_image=boxes_per_image,
+        box_format=box_format,
+        image_size=image_size,
+        data_format=data_format,
+        name=name,
+    )
+
+
+def roi_align_rotated(
+    features: TensorLike,
+    boxes: TensorLike,
+    output_size: Pair,
+    *,
+    spatial_scale: float = 1.0,
+    sampling_ratio: Pair = 0,
+    aligned: bool = True,
+    clockwise: bool = False,
+    angle_unit: str = "radians",
+    box_indices: TensorLike | None = None,
+    boxes_per_image: TensorLike | None = None,
+    data_format: str = "channels_last",
+    name: str | None = None,
+) -> Pooled:
+    """Averages bilinear samples over a grid of bins inside each rotated box.
+
+    The arguments that are not listed here are those of `roi_align`.
+
+    >>> ramp = tf.tile(tf.range(8.0)[None, None, :, None], [1, 8, 1, 1])
+    >>> pooled = roi_align_rotated(ramp, [[3, 3, 4, 4, 180]], (1, 2), angle_unit="degrees")
+    >>> pooled[0, 0, :, 0].numpy().round(3).tolist()
+    [3.5, 1.5]
+
+    Args:
+        boxes: In any layout of `roi_align`, with `(centre x, centre y, width, height, angle)` in
+            place of the four coordinates.
+        clockwise: Which way a positive angle turns the box on screen, where y points down.
+        angle_unit: "radians" or "degrees".
+    """
+    attributes = {
+        "spatial_scale": arguments.number("spatial_scale", spatial_scale),
+        **_sampling(sampling_ratio, aligned),
+        "clockwise": arguments.flag("clockwise", clockwise),
+        "angle_unit": arguments.choice("angle_unit", angle_unit, ("radians", "degrees")),
+    }
+    return pool(
+        _ROTATED,
+        features,
+        boxes,
+        output_size,
+        attributes,
+        columns=5,
+        box_indices=box_indices,
+        boxes_per_image=boxes_per_image,
+        data_format=data_format,
+        name=name,
+    )
+
+
+def _sampling(sampling_ratio: Pair, aligned: bool) -> dict[str, Any]:
+    return {
+        "sampling_ratio": arguments.pair("sampling_ratio", sampling_ratio),
+        "aligned": arguments.flag("aligned", aligned),
+    }
+
+
+def _finest_first(features: Any, scales: Any) -> tuple[list[TensorLike], list[float]]:
+    if isinstance(features, Mapping) and isinstance(scales, Mapping):
+        # Keys are compared as text because a layer's config is stored as JSON. They are ordered by
+        # scale because tf.function and Keras do not keep the order of a dict.
+        maps = {str(key): value for key, value in features.items()}
+        named = {str(key): arguments.number("spatial_scales", s) for key, s in scales.items()}
+        if maps.keys() != named.keys():
+            raise ValueError(
+                f"features has the keys {sorted(maps)}, but spatial_scales has {sorted(named)}."
+            )
+        keys = sorted(named, key=lambda key: (-named[key], key))
+        features, scales = [maps[key] for key in keys], [named[key] for key in keys]
+    if (
+        not isinstance(features, Sequence)
+        or isinstance(scales, Mapping)
+        or not hasattr(scales, "__len__")
+    ):
+        raise TypeError(
+            "features and spatial_scales must both be lists or both be dicts, got "
+            f"{type(features).__name__} and {type(scales).__name__}."
+        )
+    if not features:
+        raise ValueError("features must hold at least one map, got none.")
+    return list(features), [arguments.number("spatial_scales", scale) for scale in scales]

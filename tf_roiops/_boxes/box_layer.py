@@ -1,0 +1,78 @@
+"""What the layers that pool boxes have in common."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import keras
+
+from tf_roiops._boxes.call import Pooled
+from tf_roiops._core.layer import OpLayer
+from tf_roiops._core.tensors import TensorLike
+from tf_roiops._core.tracing import Shape, stand_in, trace_specs
+
+
+class BoxLayer(OpLayer):
+    """Hands its options, and the tensors of a call, to `_function`."""
+
+    _function: Callable[..., Pooled]
+    _coordinates = 4
+
+    def __init__(self, options: dict[str, Any], name: str | None = None, **kwargs: Any) -> None:
+        super().__init__(
+            options, name=_default_name(type(self)) if name is None else name, **kwargs
+        )
+        # A bad option should fail on the line that gives it, not at the first call.
+        self.compute_output_shape(None, (None, None, self._coordinates))
+
+    def call(
+        self,
+        features: TensorLike,
+        boxes: TensorLike,
+        box_indices: TensorLike | None = None,
+        boxes_per_image: TensorLike | None = None,
+        image_size: TensorLike | None = None,
+    ) -> Pooled:
+        return self._pool(
+            self._cast("features", features),
+            boxes,
+            box_indices=box_indices,
+            boxes_per_image=boxes_per_image,
+            image_size=image_size,
+        )
+
+    def compute_output_spec(
+        self, features: Any, boxes: Any, *args: Any, **kwargs: Any
+    ) -> keras.KerasTensor:
+        spec = super().compute_output_spec(features, boxes, *args, **kwargs)
+        # Keras traces a ragged input as a dense one.
+        if getattr(boxes, "ragged", False):
+            return keras.KerasTensor(spec.shape, spec.dtype, ragged=True)
+        return spec
+
+    def compute_output_shape(self, features_shape: Any, boxes_shape: Shape) -> Shape:
+        def pool() -> Pooled:
+            extras: dict[str, Any] = (
+                {"image_size": (1, 1)} if "box_format" in self._option_names else {}
+            )
+            if tuple(boxes_shape[1:]) == (self._coordinates,):
+                extras["box_indices"] = stand_in([None], "int32")
+            return self._pool_stand_ins(features_shape, stand_in(boxes_shape), **extras)
+
+        return tuple(trace_specs(pool).shape)
+
+    def _pool_stand_ins(self, features_shape: Any, boxes: TensorLike, **extras: Any) -> Pooled:
+        return self._pool(stand_in(features_shape), boxes, **extras)
+
+    def _pool(self, *operands: TensorLike, **optional: TensorLike | None) -> Pooled:
+        given = {name: value for name, value in optional.items() if value is not None}
+        return self._function(*operands, **self._options(), **given)
+
+
+def _default_name(kind: type) -> str:
+    """Keras' own rule would turn RoIAlign into "ro_i_align"."""
+    words = re.sub(
+        "(?<=[a-z])(?=[A-Z])", "_", kind.__name__.replace("RoI", "Roi").replace("PS", "Ps")
+    )
+    earlier = keras.backend.get_uid(words.lower()) - 1
+    return words.lower() + (f"_{earlier}" if earlier else "")

@@ -1,0 +1,61 @@
+"""What all box ops do around their native op: layouts, formats and types, there and back."""
+
+from typing import TypeAlias
+
+import tensorflow as tf
+
+from tf_roiops._boxes import formats, layouts
+from tf_roiops._core import arguments, tensors
+from tf_roiops._core.arguments import Pair
+from tf_roiops._core.native_op import NativeOp
+from tf_roiops._core.specs import Attributes, Inputs
+from tf_roiops._core.tensors import TensorLike
+
+Pooled: TypeAlias = tf.Tensor | tf.RaggedTensor
+
+
+def pool(
+    op: NativeOp,
+    features: TensorLike,
+    boxes: TensorLike,
+    output_size: Pair,
+    attributes: Attributes,
+    *,
+    box_indices: TensorLike | None,
+    boxes_per_image: TensorLike | None,
+    data_format: str,
+    name: str | None,
+    box_format: str = "xyxy",
+    image_size: TensorLike | None = None,
+    columns: int = 4,
+    levels: TensorLike | None = None,
+    offsets: TensorLike | None = None,
+) -> Pooled:
+    channels_first = arguments.is_channels_first(data_format)
+    pyramid = bool(op.spec.inputs["features"])
+    maps = [
+        tensors.as_map("features", m, channels_first) for m in (features if pyramid else [features])
+    ]
+    if any(level.dtype != maps[0].dtype for level in maps[1:]):
+        types = ", ".join(level.dtype.name for level in maps)
+        raise TypeError(f"features must all have the same type, got {types}.")
+    dense = layouts.read(boxes, maps[0], columns, box_indices, boxes_per_image)
+    inputs: Inputs = {
+        "features": maps if pyramid else maps[0],
+        "boxes": formats.to_xyxy(dense.coordinates, box_format, image_size),
+        "box_indices": dense.box_indices,
+        "boxes_per_image": dense.boxes_per_image,
+    }
+    if "levels" in op.spec.inputs:
+        inputs["levels"] = tensors.indices("levels", dense.flatten("levels", levels, 0))
+    if "offsets" in op.spec.inputs:
+        inputs["offsets"] = []
+    if offsets is not None:
+        moved = tensors.positions("offsets", dense.flatten("offsets", offsets, 3), maps[0])
+        inputs["offsets"] = [
+            tensors.channels_to_back("offsets", moved, 4, 5) if channels_first else moved
+        ]
+    pooled = op(
+        inputs, {"output_size": arguments.pair("output_size", output_size), **attributes}, name
+    )
+    return dense.restore(tensors.channels_to_front(pooled) if channels_first else pooled)

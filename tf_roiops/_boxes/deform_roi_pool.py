@@ -1,0 +1,137 @@
+"""Deformable RoI pooling that learns its own offsets."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tf_roiops._boxes.box_layer import BoxLayer
+from tf_roiops._boxes.call import Pooled
+from tf_roiops._boxes.pooling import deform_ps_roi_pool
+from tf_roiops._core import arguments, tensors
+from tf_roiops._core.arguments import Pair
+from tf_roiops._core.layer import register
+from tf_roiops._core.tensors import TensorLike
+from tf_roiops._core.tracing import Shape, stand_in
+
+
+@register
+class DeformRoIPool(BoxLayer):
+    """Pools, predicts an offset for each bin from the result, and pools again with the offsets.
+
+    Called as `layer(features, boxes)`. The predictor reads the first result flattened as (row,
+    column, channel), in either data format. Its last layer starts at zero, and gives an (x, y) pair
+    for each bin and then, if `modulated`, a logit for each bin. The weights are each dense layer's
+    kernel and bias, in order.
+
+    >>> DeformRoIPool(7, hidden_units=[32])(tf.ones([1, 20, 20, 8]), [[2, 2, 15, 12]]).shape
+    TensorShape([1, 7, 7, 8])
+
+    Args:
+        hidden_units: The width of each of the predictor's ReLU layers.
+        modulated: Whether to scale each bin by a predicted sigmoid, which starts at 0.5.
+
+    The other arguments are those of `tf_roiops.deform_ps_roi_pool`.
+    """
+
+    def __init__(
+        self,
+        output_size: Pair,
+        spatial_scale: float = 1.0,
+        sampling_ratio: Pair = 4,
+        offset_scale: float = 0.1,
+        hidden_units: Sequence[int] = (1024, 1024),
+        modulated: bool = False,
+        *,
+        box_format: str = "xyxy",
+        data_format: str = "channels_last",
+        **kwargs: Any,
+    ) -> None:
+        options = {
+            "output_size": output_size,
+            "spatial_scale": spatial_scale,
+            "sampling_ratio": sampling_ratio,
+            "offset_scale": offset_scale,
+            "hidden_units": _widths(hidden_units),
+            "modulated": arguments.flag("modulated", modulated),
+            "box_format": box_format,
+            "data_format": data_format,
+        }
+        super().__init__(options, **kwargs)
+        self._rows, self._columns = arguments.pair("output_size", output_size)
+        self._channels_first = arguments.is_channels_first(data_format)
+        self.hidden = [
+            keras.layers.Dense(units, "relu", dtype=self.dtype_policy, name=f"hidden_{index}")
+            for index, units in enumerate(self.hidden_units)
+        ]
+        self.predictor = keras.layers.Dense(
+            self._rows * self._columns * (3 if modulated else 2),
+            kernel_initializer="zeros",
+            dtype=self.dtype_policy,
+            name="predictor",
+        )
+
+    def build(self, features_shape: Shape) -> None:
+        axis = 1 if self._channels_first else -1
+        channels = features_shape[axis] if len(features_shape) == 4 else None
+        if channels is None:
+            raise ValueError(
+                f"features must have rank 4 and a known number of channels, got {features_shape}."
+            )
+        self.input_spec = keras.layers.InputSpec(ndim=4, axes={axis: channels})
+        self._channels = channels
+        width = self._rows * self._columns * channels
+        for dense in (*self.hidden, self.predictor):
+            dense.build((None, width))
+            width = dense.units
+
+    def _pool(self, *operands: TensorLike, **optional: TensorLike | None) -> Pooled:
+        features, boxes = operands
+        image = tensors.as_map("features", features, self._channels_first)
+        plain = self._pool_at(image, boxes, None, **optional)
+        offsets, logits = self._predict(_rows_of(plain))
+        moved = _rows_of(self._pool_at(image, boxes, offsets, **optional))
+        if logits is not None:
+            moved *= tf.sigmoid(logits)
+        if self._channels_first:
+            moved = tensors.channels_to_front(moved)
+        return plain.with_values(moved) if isinstance(plain, tf.RaggedTensor) else moved
+
+    def _pool_stand_ins(self, features_shape: Any, boxes: TensorLike, **extras: Any) -> Pooled:
+        features = stand_in(features_shape)
+        return self._pool_at(features, boxes, None, data_format=self.data_format, **extras)
+
+    def _pool_at(
+        self, features: tf.Tensor, boxes: TensorLike, offsets: tf.Tensor | None, **extras: Any
+    ) -> Pooled:
+        names = ("output_size", "spatial_scale", "sampling_ratio", "offset_scale", "box_format")
+        return deform_ps_roi_pool(
+            features, boxes, offsets, **self._options(*names), group_size=1, **extras
+        )
+
+    def _predict(self, pooled: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor | None]:
+        bins = self._rows * self._columns
+        hidden = tf.reshape(pooled, [tf.reduce_prod(tf.shape(pooled)[:-3]), bins * self._channels])
+        for dense in (*self.hidden, self.predictor):
+            hidden = dense(hidden)
+
+        def per_bin(values: tf.Tensor, depth: int) -> tf.Tensor:
+            shaped = tf.reshape(values, tf.concat([tf.shape(pooled)[:-1], [depth]], 0))
+            return tf.ensure_shape(shaped, pooled.shape[:-1].concatenate([depth]))
+
+        logits = per_bin(hidden[:, 2 * bins :], 1) if self.modulated else None
+        return per_bin(hidden[:, : 2 * bins], 2), logits
+
+
+def _widths(hidden_units: Any) -> list[int]:
+    if not hasattr(hidden_units, "__len__"):
+        raise TypeError(f"hidden_units must be a list of widths, got {hidden_units!r}.")
+    widths = [arguments.integer("hidden_units", units) for units in hidden_units]
+    if min(widths, default=1) < 1:
+        raise ValueError(f"hidden_units must each be at least 1, got {widths}.")
+    return widths
+
+
+def _rows_of(pooled: Pooled) -> tf.Tensor:
+    return pooled.values if isinstance(pooled, tf.RaggedTensor) else pooled

@@ -1,0 +1,51 @@
+"""Brings the four coordinates of a box into the xyxy order that the native ops take."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from tf_roiops._core import arguments, tensors
+from tf_roiops._core.tensors import TensorLike
+
+BOX_FORMATS = (
+    "xyxy",
+    "yxyx",
+    "xywh",
+    "center_xywh",
+    "center_yxhw",
+    "rel_xyxy",
+    "rel_yxyx",
+    "rel_xywh",
+    "rel_center_xywh",
+)
+
+
+def to_xyxy(boxes: tf.Tensor, box_format: str, image_size: TensorLike | None) -> tf.Tensor:
+    """Converts the last four columns, and keeps an index column."""
+    box_format = arguments.choice("box_format", box_format, BOX_FORMATS)
+    if box_format == "xyxy":
+        return boxes
+    if not boxes.shape[-1:].is_compatible_with([4]) and boxes.shape[-1:] != [5]:
+        return boxes  # For the op to refuse, with the shape that the user gave.
+    first, second, third, fourth = tf.unstack(boxes[..., -4:], num=4, axis=-1)
+    swapped = "yx" in box_format.replace("xyxy", "")
+    x, y, x2, y2 = (second, first, fourth, third) if swapped else (first, second, third, fourth)
+    if box_format.startswith("rel_"):
+        height, width = _image_size(image_size, box_format, boxes.dtype)
+        x, y, x2, y2 = x * width, y * height, x2 * width, y2 * height
+    if "center" in box_format:
+        x, y, x2, y2 = x - x2 / 2, y - y2 / 2, x + x2 / 2, y + y2 / 2
+    elif "wh" in box_format:
+        x2, y2 = x + x2, y + y2
+    return tf.concat([boxes[..., :-4], tf.stack([x, y, x2, y2], -1)], -1)
+
+
+def _image_size(image_size: TensorLike | None, box_format: str, dtype: tf.DType) -> Any:
+    if image_size is None:
+        raise ValueError(f"box_format={box_format!r} needs image_size=(height, width).")
+    if isinstance(image_size, tf.TensorShape):
+        image_size = image_size.as_list()
+    size = tensors.real_tensor("image_size", image_size)
+    if not size.shape.is_compatible_with([2]):
+        raise ValueError(f"image_size must be (height, width), got shape {size.shape}.")
+    return tf.unstack(tf.cast(size, dtype), num=2)

@@ -1,0 +1,1 @@
+"""The box ops again, in stock TensorFlow ops."""

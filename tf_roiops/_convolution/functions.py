@@ -1,0 +1,147 @@
+"""Deformable convolution, and its sampled columns."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import tensorflow as tf
+
+from tf_roiops._convolution import twins
+from tf_roiops._core import arguments, tensors
+from tf_roiops._core.arguments import Pair
+from tf_roiops._core.native_op import NativeOp
+from tf_roiops._core.specs import Attributes, Inputs
+from tf_roiops._core.tensors import TensorLike
+
+Padding: TypeAlias = str | int | Sequence[Pair]
+
+BORDERS = ("zeros", "mxnet_v1")
+
+_CONVOLUTION = NativeOp("RoiopsDeformConv2D", twins.deform_conv2d)
+_COLUMNS = NativeOp("RoiopsDeformIm2col", twins.deform_im2col)
+
+
+def deform_conv2d(
+    features: TensorLike,
+    offsets: TensorLike,
+    filters: TensorLike,
+    mask: TensorLike | None = None,
+    *,
+    strides: Pair = 1,
+    padding: Padding = "SAME",
+    dilations: Pair = 1,
+    border: str = "zeros",
+    data_format: str = "channels_last",
+    name: str | None = None,
+) -> tf.Tensor:
+    """Convolves with every tap moved by an offset (DCNv1) and scaled by a mask (DCNv2).
+
+    With zero offsets and no mask it is `tf.nn.conv2d`. Gradients reach all four tensors; on a
+    pixel's centre, that of an offset is the slope to the right or below.
+
+    >>> ramp = tf.range(4.0)[None, None, :, None]
+    >>> half_a_pixel_right = tf.tile([[[[0.0, 0.5]]]], [1, 1, 4, 1])
+    >>> deform_conv2d(ramp, half_a_pixel_right, tf.ones([1, 1, 1, 1]))[0, 0, :, 0].numpy().tolist()
+    [0.5, 1.5, 2.5, 1.5]
+
+    Args:
+        features: `[batch, height, width, channels]`. Integers are taken as float32.
+        offsets: `[batch, output height, output width, offset groups * taps * 2]`, in pixels. Each
+            pair is **(y, x)**, unlike those of `deform_ps_roi_pool`. Taps are in row-major order,
+            and the offset groups share the channels equally.
+        filters: `[kernel height, kernel width, channels / groups, outputs]` in either data format.
+            It is cast to the type of `features`.
+        mask: `[batch, output height, output width, offset groups * taps]`: plain factors.
+        strides: An int or `(y, x)`.
+        padding: "SAME", "VALID", an int, `(y, x)` or `((top, bottom), (left, right))`.
+        dilations: An int or `(y, x)`.
+        border: "zeros" surrounds the map with zeros. "mxnet_v1", for weights from MXNet's
+            unmodulated op, gives 0 before the first pixel and holds the last.
+        data_format: "channels_last" or "channels_first", for all but `filters`.
+        name: A name for the op.
+
+    Returns:
+        `[batch, output height, output width, outputs]` in the type of `features`.
+    """
+    channels_first = arguments.is_channels_first(data_format)
+    inputs = _inputs(features, offsets, mask, channels_first)
+    dtype = inputs["features"].dtype
+    inputs["filters"] = tensors.cast(tensors.real_tensor("filters", filters, dtype), dtype)
+    output = _CONVOLUTION(inputs, _window(strides, padding, dilations, border), name)
+    return tensors.channels_to_front(output) if channels_first else output
+
+
+def deform_im2col(
+    features: TensorLike,
+    offsets: TensorLike,
+    kernel_size: Pair,
+    mask: TensorLike | None = None,
+    *,
+    strides: Pair = 1,
+    padding: Padding = "SAME",
+    dilations: Pair = 1,
+    border: str = "zeros",
+    data_format: str = "channels_last",
+    name: str | None = None,
+) -> tf.Tensor:
+    """Returns the samples that `deform_conv2d` multiplies by its filters. Arguments are as there.
+
+    >>> deform_im2col(tf.ones([1, 5, 5, 8]), tf.zeros([1, 3, 3, 18]), 3, padding="VALID").shape
+    TensorShape([1, 3, 3, 72])
+
+    Returns:
+        `[batch, output height, output width, taps * channels]`, ordered as by
+        `tf.image.extract_patches`. With channels first it is `[batch, channels * taps, output
+        height, output width]`, with taps varying fastest as in PyTorch's `unfold`.
+    """
+    channels_first = arguments.is_channels_first(data_format)
+    inputs = _inputs(features, offsets, mask, channels_first)
+    rows, columns = arguments.pair("kernel_size", kernel_size)
+    attributes = {**_window(strides, padding, dilations, border), "kernel_size": [rows, columns]}
+    output = _COLUMNS(inputs, attributes, name)
+    if not channels_first:
+        return output
+    batch, height, width, length = tf.unstack(tf.shape(output))
+    split = tf.reshape(output, [batch, height * width, rows * columns, length // (rows * columns)])
+    moved = tf.reshape(tf.transpose(split, [0, 3, 2, 1]), [batch, length, height, width])
+    return tf.ensure_shape(moved, [output.shape[axis] for axis in (0, 3, 1, 2)])
+
+
+def read_padding(padding: Padding) -> str | list[list[int]]:
+    """Returns "same", "valid" or [[top, bottom], [left, right]]."""
+    if isinstance(padding, str):
+        return arguments.choice("padding", padding, ("same", "valid"))
+    axes: Any = padding if hasattr(padding, "__len__") else [padding, padding]
+    if len(axes) != 2:
+        raise ValueError(
+            'padding must be "SAME", "VALID", an integer, (y, x) or '
+            f"((top, bottom), (left, right)), got {padding!r}."
+        )
+    return [arguments.pair("padding", axis) for axis in axes]
+
+
+def per_site(name: str, value: TensorLike, features: tf.Tensor, channels_first: bool) -> tf.Tensor:
+    """Converts offsets or a mask."""
+    tensor = tensors.positions(name, value, features)
+    return tensors.channels_to_back(name, tensor, 4) if channels_first else tensor
+
+
+def _inputs(
+    features: TensorLike, offsets: TensorLike, mask: TensorLike | None, channels_first: bool
+) -> Inputs:
+    image = tensors.as_map("features", features, channels_first)
+    return {
+        "features": image,
+        "offsets": per_site("offsets", offsets, image, channels_first),
+        "mask": [] if mask is None else [per_site("mask", mask, image, channels_first)],
+    }
+
+
+def _window(strides: Pair, padding: Padding, dilations: Pair, border: str) -> Attributes:
+    pads = read_padding(padding)
+    return {
+        "strides": arguments.pair("strides", strides),
+        "dilations": arguments.pair("dilations", dilations),
+        "padding": pads.upper() if isinstance(pads, str) else "EXPLICIT",
+        "explicit_padding": [0] * 4 if isinstance(pads, str) else [*pads[0], *pads[1]],
+        "border": arguments.choice("border", border, BORDERS),
+    }

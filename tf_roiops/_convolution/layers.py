@@ -1,0 +1,253 @@
+"""A deformable stand-in for `keras.layers.Conv2D`."""
+
+import math
+import operator
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tf_roiops._convolution.functions import BORDERS, Padding, deform_conv2d, per_site, read_padding
+from tf_roiops._core import arguments, tensors
+from tf_roiops._core.arguments import Pair
+from tf_roiops._core.layer import OpLayer, register
+from tf_roiops._core.sizes import Size, at_least, sizes
+from tf_roiops._core.tensors import TensorLike
+from tf_roiops._core.tracing import Shape, stand_in, trace_specs
+
+# Arguments that hold a Keras object, and the module that reads and writes each.
+_OBJECTS = {
+    "activation": keras.activations,
+    "kernel_initializer": keras.initializers,
+    "bias_initializer": keras.initializers,
+    "kernel_regularizer": keras.regularizers,
+    "bias_regularizer": keras.regularizers,
+    "activity_regularizer": keras.regularizers,
+    "kernel_constraint": keras.constraints,
+    "bias_constraint": keras.constraints,
+}
+
+
+@register
+class DeformConv2D(OpLayer):
+    """Deformable convolution with the arguments, defaults and kernel layout of `Conv2D`.
+
+    Called as `layer(x)`, it predicts its offsets with one convolution of the same geometry, which
+    starts at zero. So a new layer equals `Conv2D` or, if modulated, has half its kernel. The
+    predictor gives all the (y, x) offsets, then all the modulation logits. The weights are kernel,
+    bias, predictor kernel and predictor bias.
+
+    The predictor reads all channels, whatever `groups` is, and learns at the rate of the other
+    weights. So normalise the layer's input, or the offsets grow too fast.
+
+    >>> DeformConv2D(16, 3, padding="same", modulated=True)(tf.ones([2, 9, 9, 8])).shape
+    TensorShape([2, 9, 9, 16])
+
+    Args:
+        padding: "valid", "same", an int, `(y, x)` or `((top, bottom), (left, right))`.
+        offset_groups: How many equal groups of input channels have offsets of their own.
+        modulated: Whether each sample is also scaled by a predicted sigmoid (DCNv2).
+        predict_offsets: If False, the call is `layer(x, offsets, modulation=None)`, with the
+            `offsets` and `mask` of `tf_roiops.deform_conv2d`. Their shapes then take the place
+            of `offset_groups`, and `modulated` only makes `modulation` required.
+        border: As in `tf_roiops.deform_conv2d`.
+    """
+
+    def __init__(
+        self,
+        filters: int,
+        kernel_size: Pair,
+        strides: Pair = (1, 1),
+        padding: Padding = "valid",
+        data_format: str | None = None,
+        dilation_rate: Pair = (1, 1),
+        groups: int = 1,
+        activation: Any = None,
+        use_bias: bool = True,
+        kernel_initializer: Any = "glorot_uniform",
+        bias_initializer: Any = "zeros",
+        kernel_regularizer: Any = None,
+        bias_regularizer: Any = None,
+        activity_regularizer: Any = None,
+        kernel_constraint: Any = None,
+        bias_constraint: Any = None,
+        *,
+        offset_groups: int = 1,
+        modulated: bool = False,
+        predict_offsets: bool = True,
+        border: str = "zeros",
+        **kwargs: Any,
+    ) -> None:
+        channels_first = arguments.is_channels_first(
+            data_format or keras.config.image_data_format()
+        )
+        counts = {
+            "filters": arguments.integer("filters", filters),
+            "kernel_size": arguments.pair("kernel_size", kernel_size),
+            "strides": arguments.pair("strides", strides),
+            "dilation_rate": arguments.pair("dilation_rate", dilation_rate),
+            "groups": arguments.integer("groups", groups),
+            "offset_groups": arguments.integer("offset_groups", offset_groups),
+        }
+        for name, size in counts.items():
+            if min(tf.nest.flatten(size)) < 1:
+                raise ValueError(f"{name} must be at least 1, got {size}.")
+        if filters % groups:
+            raise ValueError(f"filters must be a multiple of groups={groups}, got {filters}.")
+        options = {
+            **counts,
+            "padding": read_padding(padding),
+            "data_format": "channels_first" if channels_first else "channels_last",
+            "use_bias": arguments.flag("use_bias", use_bias),
+            "modulated": arguments.flag("modulated", modulated),
+            "predict_offsets": arguments.flag("predict_offsets", predict_offsets),
+            "border": arguments.choice("border", border, BORDERS),
+        }
+        super().__init__(options, **kwargs)
+        self._channels_first = channels_first
+        self._samples = offset_groups * self.kernel_size[0] * self.kernel_size[1]
+        self.activation = keras.activations.get(activation)
+        self.kernel_initializer = keras.initializers.get(kernel_initializer)
+        self.bias_initializer = keras.initializers.get(bias_initializer)
+        self.kernel_regularizer = keras.regularizers.get(kernel_regularizer)
+        self.bias_regularizer = keras.regularizers.get(bias_regularizer)
+        self.activity_regularizer = keras.regularizers.get(activity_regularizer)
+        self.kernel_constraint = keras.constraints.get(kernel_constraint)
+        self.bias_constraint = keras.constraints.get(bias_constraint)
+        # The op has limits of its own, which should also fail here and not at the first call.
+        self.compute_output_shape(None)
+
+    def build(self, inputs_shape: Shape) -> None:
+        axis = 1 if self._channels_first else -1
+        channels = inputs_shape[axis] if len(inputs_shape) == 4 else None
+        if channels is None or channels % self.groups or channels % self.offset_groups:
+            raise ValueError(
+                "DeformConv2D needs features of rank 4 whose channels are known and a multiple of "
+                f"groups={self.groups} and offset_groups={self.offset_groups}, got {inputs_shape}."
+            )
+        self.input_spec = keras.layers.InputSpec(ndim=4, axes={axis: channels})
+        self.kernel = self.add_weight(
+            name="kernel",
+            shape=(*self.kernel_size, channels // self.groups, self.filters),
+            initializer=self.kernel_initializer,
+            regularizer=self.kernel_regularizer,
+            constraint=self.kernel_constraint,
+        )
+        self.bias = None
+        if self.use_bias:
+            self.bias = self.add_weight(
+                name="bias",
+                shape=(self.filters,),
+                initializer=self.bias_initializer,
+                regularizer=self.bias_regularizer,
+                constraint=self.bias_constraint,
+            )
+        if self.predict_offsets:
+            outputs = self._samples * (3 if self.modulated else 2)
+            self.predictor_kernel = self.add_weight(
+                name="predictor_kernel",
+                shape=(*self.kernel_size, channels, outputs),
+                initializer="zeros",
+            )
+            self.predictor_bias = self.add_weight(
+                name="predictor_bias", shape=(outputs,), initializer="zeros"
+            )
+
+    def call(
+        self,
+        inputs: TensorLike,
+        offsets: TensorLike | None = None,
+        modulation: TensorLike | None = None,
+    ) -> tf.Tensor:
+        features = tensors.as_map("features", self._cast("features", inputs), self._channels_first)
+        if self.predict_offsets:
+            if offsets is not None or modulation is not None:
+                raise ValueError("To pass offsets or modulation, set predict_offsets=False.")
+            offsets, modulation = self._predict(features)
+        elif offsets is None:
+            raise ValueError("With predict_offsets=False, call the layer as layer(x, offsets).")
+        elif self.modulated and modulation is None:
+            raise ValueError("With modulated=True, call it as layer(x, offsets, modulation).")
+        else:
+            offsets = per_site("offsets", offsets, features, self._channels_first)
+            if modulation is not None:
+                modulation = per_site("modulation", modulation, features, self._channels_first)
+        outputs = self._convolve(features, offsets, self.kernel, modulation)
+        if self.bias is not None:
+            outputs = tf.nn.bias_add(outputs, tf.cast(self.bias, outputs.dtype))
+        if self._channels_first:
+            outputs = tensors.channels_to_front(outputs)
+        return self.activation(outputs)
+
+    def _convolve(self, *operands: TensorLike | None) -> tf.Tensor:
+        window = self._options("strides", "padding", "border")
+        return deform_conv2d(*operands, **window, dilations=self.dilation_rate)
+
+    def _predict(self, features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor | None]:
+        kernel = tf.cast(self.predictor_kernel, features.dtype)
+        bias = tf.cast(self.predictor_bias, features.dtype)
+        if self.dilation_rate == (1, 1) and 0 not in kernel.shape:
+            predicted = self._stock_convolution(features, kernel, bias)
+        else:
+            # TensorFlow's own CPU kernels may have no gradient for a dilated convolution. On
+            # whole pixels the two border rules agree.
+            still = tf.zeros([*self._sites(features), 2 * math.prod(self.kernel_size)])
+            predicted = tf.nn.bias_add(self._convolve(features, still, kernel), bias)
+        if not self.modulated:
+            return predicted, None
+        offsets, logits = tf.split(predicted, [2 * self._samples, self._samples], axis=-1)
+        return offsets, tf.sigmoid(logits)
+
+    def _stock_convolution(
+        self, features: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor
+    ) -> tf.Tensor:
+        """Never shows `tf.nn.conv2d` an empty input or output.
+
+        Given one, oneDNN's kernel returns the wrong shape, and Eigen's leaves a gradient unwritten
+        or crashes. Where nothing is added, the padding and the slice make no copy.
+        """
+        shape = sizes(features, 4)
+        least = [1, *(max(self._shortfall(axis) + 1, 1) for axis in (0, 1))]
+        missing = [*(at_least(n - size, 0) for n, size in zip(least, shape[:3], strict=True)), 0]
+        may_be_empty = any(tf.is_tensor(count) or count for count in missing)
+        padded = features
+        if may_be_empty:
+            # oneDNN would fold a plain Pad into its convolution, which would then see the input.
+            paddings = [[0, count] for count in missing]
+            padded = tf.raw_ops.PadV2(input=features, paddings=paddings, constant_values=0)
+            # LiteRT's converter must know the channels, and loses them in the padding.
+            padded = tf.reshape(padded, list(map(operator.add, shape, missing)))
+        padding = self.padding
+        pads = padding.upper() if isinstance(padding, str) else [(0, 0), *padding, (0, 0)]
+        predicted = tf.nn.bias_add(tf.nn.conv2d(padded, kernel, self.strides, pads), bias)
+        if not may_be_empty:
+            return predicted
+        return tf.slice(predicted, [0] * 4, [*self._sites(features), kernel.shape[3]])
+
+    def _shortfall(self, axis: int) -> int:
+        """How much shorter than the map the output would be at stride 1."""
+        if self.padding == "same":
+            return 0
+        pads = 0 if self.padding == "valid" else sum(self.padding[axis])
+        return int((self.kernel_size[axis] - 1) * self.dilation_rate[axis] - pads)
+
+    def _sites(self, features: tf.Tensor) -> list[Size]:
+        """Returns the output's batch, height and width."""
+        batch, *sides, _ = sizes(features, 4)
+        return [batch] + [
+            at_least(side - self._shortfall(axis) + stride - 1, 0) // stride
+            for axis, (side, stride) in enumerate(zip(sides, self.strides, strict=True))
+        ]
+
+    def compute_output_shape(self, inputs_shape: Shape | None) -> Shape:
+        def convolve() -> tf.Tensor:
+            features = tensors.as_map("features", stand_in(inputs_shape), self._channels_first)
+            kernel = stand_in([*self.kernel_size, None, self.filters])
+            outputs = self._convolve(features, stand_in(), kernel)
+            return tensors.channels_to_front(outputs) if self._channels_first else outputs
+
+        return tuple(trace_specs(convolve).shape)
+
+    def get_config(self) -> dict[str, Any]:
+        objects = {name: module.serialize(getattr(self, name)) for name, module in _OBJECTS.items()}
+        return {**super().get_config(), **objects}

@@ -1,0 +1,1 @@
+"""What every family of ops is built on. Nothing here names a family or an operand."""

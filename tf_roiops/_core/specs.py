@@ -1,0 +1,84 @@
+"""Reads what the native library declares of an op: see cc/core/spec.h."""
+
+import ctypes
+import enum
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import tensorflow as tf
+from tensorflow.python.framework import op_def_registry
+
+from tf_roiops._core.library import c_functions
+
+# A value is a tensor or, for an input that is optional or several, a list of them.
+Inputs: TypeAlias = dict[str, Any]
+Attributes: TypeAlias = dict[str, Any]
+
+c_functions.tf_roiops_roles.restype = ctypes.c_char_p
+
+
+class Role(enum.Enum):
+    CONSTANT = "constant"
+    LINEAR = "linear"
+    SELECTED = "selected"
+    POSITION = "position"
+
+
+class Declared(NamedTuple):
+    role: Role
+    gradient_apart: bool
+
+
+class Spec:
+    def __init__(self, name: str) -> None:
+        definition = op_def_registry.get(name)
+        arguments = definition.input_arg
+        self.name = name
+        self.has_gradient = op_def_registry.get(name + "Grad") is not None
+        # In order. The value is the attribute that says how long a list is, or "" for one tensor.
+        self.inputs: dict[str, str] = {x.name: x.number_attr or x.type_list_attr for x in arguments}
+        inferred = {*self.inputs.values(), *(x.type_attr for x in arguments)}
+        self.attributes: list[str] = [x.name for x in definition.attr if x.name not in inferred]
+
+    def declared(self, attributes: Attributes) -> dict[str, Declared]:
+        """Returns what holds for each input, under attributes that the op has accepted."""
+        text = " ".join(f"{name}={_spell(value)}" for name, value in attributes.items())
+        return dict(zip(self.inputs, _declared(self.name, text), strict=True))
+
+    def read_inputs(self, node: tf.Operation, values: Sequence[Any]) -> Inputs:
+        """Names `values`, which stand for a node's inputs one for one."""
+        remaining = iter(values)
+        inputs: Inputs = {}
+        for name, list_attribute in self.inputs.items():
+            if list_attribute:
+                length = node.get_attr(list_attribute)
+                count = length if isinstance(length, int) else len(length)
+                inputs[name] = [next(remaining) for _ in range(count)]
+            else:
+                inputs[name] = next(remaining)
+        return inputs
+
+    def read_attributes(self, node: tf.Operation) -> Attributes:
+        return {name: decode(node.get_attr(name)) for name in self.attributes}
+
+
+def decode(value: Any) -> Any:
+    if isinstance(value, list):
+        return [decode(item) for item in value]
+    return value.decode() if isinstance(value, bytes) else value
+
+
+def _spell(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(map(_spell, value))
+    return str(int(value) if isinstance(value, bool) else value)
+
+
+@functools.lru_cache(maxsize=1024)
+def _declared(name: str, attributes: str) -> list[Declared]:
+    text = c_functions.tf_roiops_roles(name.encode(), attributes.encode())
+    if text is None:
+        raise ValueError(f"{name} does not accept the attributes {attributes}.")
+    words = (word.partition("/") for word in text.decode().split())
+    return [Declared(Role(role), bool(apart)) for role, _, apart in words]

@@ -1,0 +1,78 @@
+"""Converts users' arrays to the types and the layout that the native ops take."""
+
+from typing import Any, TypeAlias
+
+import tensorflow as tf
+
+# Anything that tf.convert_to_tensor takes.
+TensorLike: TypeAlias = Any
+
+
+def real_tensor(name: str, value: TensorLike, hint: tf.DType | None = None) -> tf.Tensor:
+    """Converts to a dense tensor of floats or integers. Python numbers become `hint`, if given."""
+    if isinstance(value, tf.Tensor):
+        tensor = value
+    else:
+        try:
+            tensor = tf.convert_to_tensor(
+                value, dtype_hint=None if hasattr(value, "dtype") else hint
+            )
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"{name} must be a dense array of numbers: {error}") from None
+    if not (tensor.dtype.is_floating or tensor.dtype.is_integer):
+        raise TypeError(f"{name} must hold floats or integers, got {tensor.dtype.name}.")
+    return tensor
+
+
+def cast(tensor: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
+    """As tf.cast, whose own shortcut is slow enough to show in an eager call."""
+    return tensor if tensor.dtype == dtype else tf.cast(tensor, dtype)
+
+
+def position_type(values: tf.Tensor) -> tf.DType:
+    return tf.float64 if values.dtype == tf.float64 else tf.float32
+
+
+def as_map(name: str, value: TensorLike, channels_first: bool) -> tf.Tensor:
+    """Converts to floats, with the channels last."""
+    tensor = real_tensor(name, value)
+    if tensor.dtype.is_integer:
+        tensor = tf.cast(tensor, tf.float32)
+    return channels_to_back(name, tensor, 4) if channels_first else tensor
+
+
+def positions(name: str, value: TensorLike, values: tf.Tensor) -> tf.Tensor:
+    """Converts to the precision in which an op on `values` computes."""
+    dtype = position_type(values)
+    return cast(real_tensor(name, value, dtype), dtype)
+
+
+def indices(name: str, value: TensorLike | None) -> list[tf.Tensor]:
+    """Returns an optional integer input as the native ops take it: a list of none or one."""
+    if value is None:
+        return []
+    tensor = real_tensor(name, value, tf.int64)
+    if tensor.dtype in (tf.int32, tf.int64):
+        return [tensor]
+    if tensor.dtype.is_floating:
+        raise TypeError(f"{name} must be int32 or int64, got {tensor.dtype.name}.")
+    return [tf.cast(tensor, tf.int64)]
+
+
+def _reorder_last_three(tensor: tf.Tensor, order: list[int]) -> tf.Tensor:
+    rank = tensor.shape.rank
+    if rank is not None:
+        return tf.transpose(tensor, [*range(rank - 3), *(rank - 3 + axis for axis in order)])
+    leading = tf.rank(tensor) - 3
+    return tf.transpose(tensor, tf.concat([tf.range(leading), leading + tf.constant(order)], 0))
+
+
+def channels_to_back(name: str, tensor: tf.Tensor, *ranks: int) -> tf.Tensor:
+    if tensor.shape.rank not in (None, *ranks):
+        expected = " or ".join(map(str, ranks))
+        raise ValueError(f"{name} must have rank {expected}, got shape {tensor.shape}.")
+    return _reorder_last_three(tensor, [1, 2, 0])
+
+
+def channels_to_front(tensor: tf.Tensor) -> tf.Tensor:
+    return _reorder_last_three(tensor, [2, 0, 1])

@@ -1,0 +1,89 @@
+"""Reads maps at whole and fractional positions. Positions are 2-D, and results add the channels."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from tf_roiops._core.sizes import Size, reshape, sizes
+from tf_roiops._core.twins.selection import select
+
+
+class View(NamedTuple):
+    """Where in a `Table` the map of each position lies."""
+
+    first_row: tf.Tensor
+    height: tf.Tensor
+    width: tf.Tensor
+
+
+class Table:
+    """All the pixels of some maps, as rows after a row of zeros.
+
+    Whatever is outside or padding reads that row. Weighing a real pixel by 0 instead would let its
+    NaN spread. A pixel takes one row for each of `cells` interleaved sets of channels, and
+    each of `groups` runs within it.
+    """
+
+    def __init__(self, maps: Sequence[tf.Tensor], cells: int = 1, groups: Size = 1) -> None:
+        self.dtype = maps[0].dtype
+        self.rows_per_pixel = cells * groups
+        self.first_rows: list[Size] = []
+        channels = sizes(maps[0], 4)[3] // cells
+        self.depth = channels // groups
+        blocks, row = [tf.zeros([1, self.depth], self.dtype)], 1
+        for level in maps:
+            pixels = math.prod(sizes(level, 4)[:3])
+            if cells > 1:
+                level = tf.transpose(reshape(level, [pixels, channels, cells]), [0, 2, 1])
+            blocks.append(reshape(level, [pixels * self.rows_per_pixel, self.depth]))
+            self.first_rows.append(row)
+            row += pixels * self.rows_per_pixel
+        self._rows = tf.concat(blocks, 0)
+
+    def pixels(self, view: View, y: tf.Tensor, x: tf.Tensor, live: tf.Tensor) -> tf.Tensor:
+        """Reads whole positions, or zeros where not `live`."""
+        pixel = tf.cast(y, tf.int32) * tf.cast(view.width, tf.int32) + tf.cast(x, tf.int32)
+        rows = tf.where(live, view.first_row + pixel * self.rows_per_pixel, 0)
+        if self._rows.shape[1] == 0:
+            return tf.gather(self._rows, rows)  # GatherNd refuses an empty table.
+        # Gather's gradient is sparse, and would keep every sample's share in memory to the end.
+        return tf.gather_nd(self._rows, tf.expand_dims(rows, -1))
+
+    def bilinear(
+        self,
+        view: View,
+        y: tf.Tensor,
+        x: tf.Tensor,
+        live: tf.Tensor,
+        *,
+        clamp: bool,
+        factor: tf.Tensor | None = None,
+        keep_infinity: bool = False,
+    ) -> tf.Tensor:
+        """Interpolates, with zeros around the map unless positions `clamp` to it."""
+        rows, row_weights, row_live = _corners(y, view.height, live, clamp, [0, 0, 1, 1])
+        columns, column_weights, column_live = _corners(x, view.width, live, clamp, [0, 1, 0, 1])
+        live, weights = live & row_live & column_live, row_weights * column_weights
+        if keep_infinity:
+            live &= weights > 0
+        if factor is not None:
+            weights *= factor
+        corners = self.pixels(view, rows, columns, live)
+        # A gradient tape would keep the products for the sake of a reduce_sum.
+        return tf.squeeze(tf.add_n(tf.split(corners * tf.expand_dims(weights, -1), 4)), 0)
+
+
+def _corners(
+    position: tf.Tensor, size: tf.Tensor, live: tf.Tensor, clamp: bool, steps: list[int]
+) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    """Returns, along one axis, each corner's pixel, its weight and whether it is on the map."""
+    position = select(live, position)
+    if clamp:
+        # Both keep the right-hand slope at the ends: that of the map at 0, and none at the last.
+        position = tf.where(position < size - 1, tf.maximum(position, 0), size - 1)
+    low = tf.stop_gradient(tf.floor(position))
+    step = tf.constant(steps, position.dtype, [4, 1, 1])
+    pixel = low + step
+    return pixel, (1 - step) + (2 * step - 1) * (position - low), (pixel >= 0) & (pixel < size)
