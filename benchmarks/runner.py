@@ -70,7 +70,8 @@ def run_library(
         for record in _work(python, job, allocator, results.errors):
             results.add(library, record)
         if LIBRARIES[library].keeps_heaps:
-            no_reuse = {**_tuned(_NO_REUSE), "TF_ROIOPS_KEEP_MB": "0"}
+            # oneDNN brings an allocator that keeps memory too.
+            no_reuse = {**_tuned(_NO_REUSE), "TF_ROIOPS_KEEP_MB": "0", "TF_ENABLE_ONEDNN_OPTS": "0"}
             for record in _work(python, {**job, "seconds": 0}, no_reuse, results.errors):
                 results.replace_peaks(library, record)
 

@@ -1,4 +1,4 @@
-// A C interface over both back ends, for tests. tests/support/standalone/calls.py mirrors these structs.
+// A C interface over both back ends. tests/support/standalone/calls.py mirrors these structs.
 #pragma once
 
 #include <cstdint>
