@@ -17,7 +17,7 @@ _hooks = contextlib.ExitStack()
 def portable() -> Iterator[None]:
     """Makes every op in the block run, or be traced, as stock TensorFlow ops.
 
-    Results and gradients are the same, at several times the cost. A model exported in the block
+    Results and gradients are the same, at about 30 times the cost. A model exported in the block
     loads where tf_roiops is not installed, and converts to ONNX and LiteRT. A bad box gives a row
     of NaN instead of an error.
 
