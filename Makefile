@@ -2,18 +2,20 @@
 
 PYTHON ?= python3
 VENV ?= .venv
-TENSORFLOW ?= tensorflow>=2.19,<2.23
+VERSIONS = >=2.19,<2.23
+TENSORFLOW ?= tensorflow$(VERSIONS)
 CLANG_FORMAT ?= clang-format
 # For test-tensorflow.
 DISTRIBUTION = tensorflow
 
 BIN = $(VENV)/bin
+WHEEL_TOOLS = .build/wheel/python
 BUILD = $(BIN)/python setup.py --quiet build_ext --inplace
 PYTEST = $(BIN)/python -m pytest
 IN_PARALLEL = -n auto --maxprocesses 4 --dist loadfile
-CPP_FILES = $(shell find $(wildcard cc tests benchmarks) -name '*.h' -o -name '*.cc' -o -name '*.cu' -o -name '*.cuh')
+CPP_FILES = $(shell find $(wildcard cc tests benchmarks) -name '*.h' -o -name '*.cc' -o -name '*.cu')
 
-.PHONY: build demo benchmark test test-extended test-slow test-tensorflow test-bazel lint format clean
+.PHONY: build demo benchmark test test-extended test-slow test-gpu test-tensorflow test-bazel wheel lint format clean
 # The build is parallel by itself, and two runs of pip must not share an environment.
 .NOTPARALLEL:
 
@@ -35,6 +37,11 @@ test-extended: build $(VENV)/.extra-test $(VENV)/.extra-test-converters $(VENV)/
 test-slow: build $(VENV)/.extra-test
 	$(PYTEST) -m slow $(ARGS)
 
+# In an environment of its own, since TensorFlow's CUDA libraries are several gigabytes.
+test-gpu:
+	@nvidia-smi --list-gpus || { echo "make test-gpu needs an NVIDIA card and its driver." >&2; exit 1; }
+	TF_ROIOPS_CUDA=1 $(MAKE) test VENV=.build/gpu TENSORFLOW='tensorflow[and-cuda]$(VERSIONS)' ARGS='-m gpu $(ARGS)'
+
 test-tensorflow:
 	$(if $(VERSION),,$(error Give a version: make test-tensorflow DISTRIBUTION=tensorflow-cpu VERSION=2.19))
 	$(MAKE) test VENV=.build/$(DISTRIBUTION)-$(VERSION) TENSORFLOW='$(DISTRIBUTION)==$(VERSION).*'
@@ -43,6 +50,11 @@ test-bazel: export PYTHON_BIN_PATH = $(abspath $(BIN))/python
 test-bazel: $(VENV)/.extra-test
 	bazel build //:package
 	bazel test //... $(ARGS)
+
+wheel:
+	$(PYTHON) -m venv $(WHEEL_TOOLS)
+	$(WHEEL_TOOLS)/bin/python -m pip install --quiet --upgrade auditwheel ninja patchelf setuptools wheel
+	$(WHEEL_TOOLS)/bin/python -m build_support.prebuilt_wheel
 
 lint: $(VENV)/.extra-lint
 	$(BIN)/ruff check .
@@ -58,9 +70,10 @@ format: $(VENV)/.extra-lint
 clean:
 	rm -rf .build dist *.egg-info tf_roiops/*.so tf_roiops/build_info.json
 
-$(VENV)/.ready:
+$(VENV)/.ready: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --upgrade setuptools '$(TENSORFLOW)'
+	$(BIN)/python -m pip install --quiet ninja 'setuptools>=70.1' '$(TENSORFLOW)'
+	$(BIN)/python -m build_support.cuda | xargs --no-run-if-empty $(BIN)/python -m pip install --quiet
 	touch $@
 
 # The build comes first because pip would run it without showing progress or warnings.
@@ -75,8 +88,8 @@ detector: build $(VENV)/.extra-detector
 
 # See docs/testing.md.
 .PHONY: fuzz test-processors
-fuzz:
-	$(PYTHON) -m tests.support.standalone.fuzz -max_total_time=1200 $(ARGS)
+fuzz: $(VENV)/.ready
+	$(BIN)/python -m tests.support.standalone.fuzz -max_total_time=1200 $(ARGS)
 
 test-processors: build $(VENV)/.extra-test
 	$(PYTEST) tests/backends/test_other_processors.py $(ARGS)

@@ -14,7 +14,7 @@ from build_support import libraries, settings, tensorflow_install
 
 
 class BuildLibraries(build_ext):
-    """Replaces setuptools' compiler driver, which is serial and does not follow headers."""
+    """Has ninja build, as setuptools' own driver is serial and does not follow headers."""
 
     def run(self) -> None:
         package = Path("." if self.inplace else self.build_lib, "tf_roiops")
@@ -33,7 +33,7 @@ class BuildLibraries(build_ext):
 
 setup(
     license="Apache-2.0",
-    install_requires=["numpy", tensorflow_install.requirement()],
+    install_requires=["numpy", *tensorflow_install.requirements()],
     # The placeholder makes setuptools run build_ext and tag the wheel with its platform.
     ext_modules=[Extension("tf_roiops.libtf_roiops", sources=[])],
     cmdclass={"build_ext": BuildLibraries},

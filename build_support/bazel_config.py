@@ -11,7 +11,7 @@ def main() -> None:
     tensorflow = tensorflow_install.require()
     toolkit, no_cuda = cuda.find()
     no_xla = libraries.reason_to_skip_xla(tensorflow)
-    abi_flags = tensorflow.abi_flags()
+    abi_flags = tensorflow.abi_flags
     shared_flags = toolchain.string_abi(abi_flags)
     config = {
         "python": sys.executable,
@@ -28,7 +28,7 @@ def main() -> None:
             for part, reason in (("CUDA", no_cuda), ("the XLA library", no_xla))
             if reason
         ],
-        "build_info": libraries.build_info(tensorflow, toolkit),
+        "build_info": libraries.build_info({tensorflow.version: "."}, toolkit, no_cuda),
     }
     print(json.dumps(config))
 

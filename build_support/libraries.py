@@ -4,13 +4,12 @@ import filecmp
 import json
 import platform
 import shutil
-import sys
 from pathlib import Path
 
-from build_support import cuda, settings, tensorflow_install
+from build_support import cuda, settings, steps, tensorflow_install
 from build_support.cuda import Cuda
 from build_support.settings import BuildError
-from build_support.steps import Step, run_all
+from build_support.steps import Step
 from build_support.tensorflow_install import TensorFlow
 from build_support.toolchain import XLA_INCLUDES, Toolchain
 
@@ -20,13 +19,17 @@ BUILD_INFO = "build_info.json"
 OUTPUTS = (LIBRARY, XLA_LIBRARY, BUILD_INFO)
 
 
-def build_info(tensorflow: TensorFlow, toolkit: Cuda | None) -> str:
-    """Returns what the loader needs to know before it loads anything."""
+def build_info(adapters: dict[str, str], toolkit: Cuda | None, no_cuda: str = "") -> str:
+    """Returns what the loader needs to know before it loads anything.
+
+    `adapters` gives, for each version of TensorFlow, the folder in the package that serves it.
+    """
     facts = {
         "version": settings.package_version(),
-        "tensorflow": tensorflow.version,
+        "adapters": adapters,
         "cuda": toolkit.version if toolkit else None,
         "cuda_architectures": toolkit.architectures if toolkit else [],
+        "why_no_cuda": no_cuda,
     }
     return json.dumps(facts, indent=2) + "\n"
 
@@ -52,13 +55,12 @@ def reason_to_skip_xla(tensorflow: TensorFlow) -> str | None:
     return reason
 
 
-def _objects(toolchain: Toolchain, with_cuda: bool) -> list[Step]:
-    """Lists the op library's objects, the slowest first so that the cores finish together."""
+def kernel_objects(toolchain: Toolchain, with_cuda: bool) -> list[Step]:
+    """Lists all that is free of TensorFlow."""
     lists = settings.sources()
     for_nvcc = lists["CUDA_KERNEL_SOURCES"] + lists["CUDA_HOST_SOURCES"] if with_cuda else []
     return [
         *map(toolchain.compile_with_nvcc, for_nvcc),
-        *map(toolchain.compile_with_tensorflow, lists["TENSORFLOW_SOURCES"]),
         *map(toolchain.compile, lists["CPU_SOURCES"] + lists["CORE_SOURCES"]),
         *(
             toolchain.compile(source, flags, variant)
@@ -66,6 +68,17 @@ def _objects(toolchain: Toolchain, with_cuda: bool) -> list[Step]:
             for source in lists["SIMD_SOURCES"]
         ),
     ]
+
+
+def adapter_objects(toolchain: Toolchain) -> list[Step]:
+    return list(map(toolchain.compile_with_tensorflow, settings.sources()["TENSORFLOW_SOURCES"]))
+
+
+def xla_library(toolchain: Toolchain, libraries: list[Step]) -> Step:
+    sources = settings.sources()["XLA_SOURCES"]
+    objects = [toolchain.compile_with_tensorflow(source, XLA_INCLUDES) for source in sources]
+    flags = ["-Wl,-rpath,$ORIGIN", "-l:libtensorflow_cc.so.2"]
+    return toolchain.link(XLA_LIBRARY, objects + libraries, flags)
 
 
 def _install(built: Path, target: Path) -> None:
@@ -82,28 +95,23 @@ def build(package: Path, jobs: int) -> None:
     tensorflow = tensorflow_install.require()
     toolkit, no_cuda = cuda.find()
     no_xla = reason_to_skip_xla(tensorflow)
-    print(f"Building against {tensorflow.distribution} {tensorflow.version}", flush=True)
+    print(f"Building against TensorFlow {tensorflow.version} in {tensorflow.folder}")
     if toolkit:
-        print(f"With CUDA {toolkit.version} (TF_ROIOPS_CUDA=0 builds without it)", flush=True)
+        targets = ", ".join(f"sm_{number}" for number in toolkit.architectures)
+        print(f"With CUDA {toolkit.version} for {targets} (TF_ROIOPS_CUDA=0 builds without it)")
     else:
-        print(f"Without CUDA: {no_cuda}", flush=True)
+        print(f"Without CUDA: {no_cuda}.")
 
     toolchain = Toolchain(tensorflow, toolkit)
-    objects = _objects(toolchain, with_cuda=toolkit is not None)
-    xla_sources = [] if no_xla else settings.sources()["XLA_SOURCES"]
-    xla_objects = [toolchain.compile_with_tensorflow(s, XLA_INCLUDES) for s in xla_sources]
-    xla_errors = run_all(objects, jobs, optional=xla_objects)
-
+    objects = adapter_objects(toolchain) + kernel_objects(toolchain, toolkit is not None)
     library = toolchain.link(LIBRARY, objects, toolkit.link_flags() if toolkit else [])
-    run_all([library], jobs)
-    xla_flags = ["-Wl,-rpath,$ORIGIN", "-l:libtensorflow_cc.so.2"]
-    xla_library = toolchain.link(XLA_LIBRARY, [*xla_objects, library], xla_flags)
-    if xla_objects and not xla_errors:
-        xla_errors = run_all([], jobs, optional=[xla_library])
-    if xla_errors:
-        if settings.switch("TF_ROIOPS_XLA"):
-            raise xla_errors[0]
-        print(xla_errors[0], file=sys.stderr)
+    with_xla = xla_library(toolchain, [library])
+    try:
+        steps.run([library if no_xla else with_xla], jobs)
+    except BuildError:
+        if no_xla or settings.switch("TF_ROIOPS_XLA"):
+            raise
+        steps.run([library], jobs)
         no_xla = "it failed to build (TF_ROIOPS_XLA=1 makes that an error)"
 
     package.mkdir(parents=True, exist_ok=True)
@@ -112,5 +120,5 @@ def build(package: Path, jobs: int) -> None:
         print(f"Without the XLA library: {no_xla}")
         (package / XLA_LIBRARY).unlink(missing_ok=True)
     else:
-        _install(xla_library.output, package / XLA_LIBRARY)
-    (package / BUILD_INFO).write_text(build_info(tensorflow, toolkit))
+        _install(with_xla.output, package / XLA_LIBRARY)
+    (package / BUILD_INFO).write_text(build_info({tensorflow.version: "."}, toolkit, no_cuda))

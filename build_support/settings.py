@@ -1,9 +1,13 @@
 """What a build is told: the lists in cc/sources.bzl, and the environment's switches."""
 
 import ast
+import hashlib
+import json
 import os
 import re
 import shlex
+import subprocess
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +56,27 @@ def words(name: str) -> list[str]:
 
 def compiler() -> list[str]:
     return words("CXX") or ["c++"]
+
+
+def compiler_version() -> str:
+    try:
+        return subprocess.check_output([*compiler(), "--version"], text=True)
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise BuildError(f"A C++17 compiler is needed; install one or set CXX. {error}") from None
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def remembered(key: str, find_out: Callable[[], Any]) -> Any:
+    """Keeps an answer that takes seconds for later builds. An exception is not kept."""
+    file = build_folder() / f"{digest(key)}.json"
+    if not file.exists():
+        answer = json.dumps(find_out())
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(answer)
+    return json.loads(file.read_text())
 
 
 def build_folder() -> Path:

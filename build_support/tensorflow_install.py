@@ -1,26 +1,27 @@
 """Finds the TensorFlow to build against: the user's own, even from inside pip's isolation."""
 
-import functools
 import json
-import os
 import subprocess
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from build_support import interpreters, settings
+from build_support.interpreters import Interpreter
 from build_support.settings import BuildError
 
+MINOR_VERSIONS = ("2.19", "2.20", "2.21", "2.22")
 OLDEST = (2, 19)
 SUPPORTED = "tensorflow>=2.19,<2.23"
 
 
 @dataclass(frozen=True)
 class TensorFlow:
-    distribution: str
     version: str
     folder: str
-    environment: dict[str, str] = field(repr=False)  # The one in which it can be imported.
+    # Its compile flags, without the include path.
+    abi_flags: list[str]
 
     @property
     def minor_version(self) -> tuple[int, int]:
@@ -36,31 +37,27 @@ class TensorFlow:
         needed = ("xla/ffi/api/ffi.h", "tensorflow/compiler/tf2xla/xla_op_kernel.h")
         return self.minor_version > OLDEST and all((self.include / h).exists() for h in needed)
 
-    def abi_flags(self) -> list[str]:
-        """Returns TensorFlow's compile flags without its include path. Takes seconds."""
-        flags = _probe("compile_flags", self.environment)
-        return [flag for flag in flags if not flag.startswith("-I")]
 
-
-def _probe(question: str, environment: dict[str, str]) -> Any:
-    command = [sys.executable, str(Path(__file__).with_name("probe.py")), question]
-    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+def _probe(question: str, python: Interpreter) -> Any:
+    command = [python.program, str(Path(__file__).with_name("probe.py")), question]
+    result = subprocess.run(command, env=python.environment, capture_output=True, text=True)
     if result.returncode != 0:
         raise BuildError(f"The installed TensorFlow could not be inspected:\n{result.stderr}")
     return json.loads(result.stdout.splitlines()[-1])
 
 
-@functools.cache
+def find_in(python: Interpreter) -> TensorFlow | None:
+    if not (entry_point := _probe("entry_point", python)):
+        return None
+    # An upgrade writes that file anew.
+    key = f"{entry_point} {Path(entry_point).stat().st_ctime_ns}"
+    facts = settings.remembered(key, lambda: _probe("facts", python))
+    return TensorFlow(**facts, folder=str(Path(entry_point).parent))
+
+
 def find() -> TensorFlow | None:
-    environments = [dict(os.environ)]
-    # pip hides the user's packages from a build with these two variables. Look behind them first.
-    hiding = ("PYTHONPATH", "PYTHONNOUSERSITE")
-    if all(name in os.environ for name in hiding):
-        environments.insert(0, {k: v for k, v in os.environ.items() if k not in hiding})
-    for environment in environments:
-        if location := _probe("location", environment):
-            return TensorFlow(**location, environment=environment)
-    return None
+    pythons = filter(None, [interpreters.of_pip(), interpreters.own()])
+    return next(filter(None, map(find_in, pythons)), None)
 
 
 def require() -> TensorFlow:
@@ -74,10 +71,11 @@ def require() -> TensorFlow:
     return found
 
 
-def requirement() -> str:
-    """Returns the run-time requirement: TensorFlow's C++ ABI lasts for one minor version."""
-    found = find()
-    if found is None:
-        return SUPPORTED
-    major, minor = found.minor_version
-    return f"{found.distribution}=={major}.{minor}.*"
+def requirements() -> list[str]:
+    """Asks for TensorFlow at run time only where the user is known to have none.
+
+    Its distributions all write the same files, so to require one is to overwrite any other. Nor is
+    the version pinned, or a cached wheel would undo an upgrade: the loader checks that.
+    """
+    python = interpreters.of_pip()
+    return [SUPPORTED] if python and not _probe("entry_point", python) else []

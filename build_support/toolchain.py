@@ -1,25 +1,16 @@
 """The compile and link commands for one compiler, TensorFlow and CUDA toolkit."""
 
-import json
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
 from build_support import settings
 from build_support.cuda import Cuda
-from build_support.settings import BuildError
-from build_support.steps import Step, digest
+from build_support.steps import Step
 from build_support.tensorflow_install import TensorFlow
 
 # Folders under TensorFlow's include folder that its XLA headers expect on the search path.
 XLA_INCLUDES = ("external/highwayhash", "external/farmhash_archive/src")
-
-
-def _compiler_version() -> str:
-    try:
-        return subprocess.check_output([*settings.compiler(), "--version"], text=True)
-    except (OSError, subprocess.CalledProcessError) as error:
-        raise BuildError(f"A C++17 compiler is needed; install one or set CXX. {error}") from None
 
 
 def _fast_linker() -> list[str]:
@@ -29,14 +20,6 @@ def _fast_linker() -> list[str]:
         if trial.returncode == 0:
             return [flag]
     return []
-
-
-def _cached_abi_flags(tensorflow: TensorFlow) -> list[str]:
-    cache = settings.build_folder() / f"{digest(repr(tensorflow).encode())}-flags.json"
-    if not cache.exists():
-        cache.parent.mkdir(parents=True, exist_ok=True)
-        cache.write_text(json.dumps(tensorflow.abi_flags()))
-    return list(json.loads(cache.read_text()))
 
 
 def string_abi(tensorflow_flags: list[str]) -> list[str]:
@@ -67,8 +50,8 @@ class Toolchain:
     def __init__(self, tensorflow: TensorFlow, cuda: Cuda | None) -> None:
         self._tensorflow = tensorflow
         self._cuda = cuda
-        self._compiler_version = _compiler_version()
-        self._tensorflow_flags = _cached_abi_flags(tensorflow)
+        self._compiler_version = settings.compiler_version()
+        self._tensorflow_flags = tensorflow.abi_flags
         self._cxx = [
             *settings.compiler(),
             *settings.sources()["COMPILE_FLAGS"],
@@ -94,8 +77,9 @@ class Toolchain:
         command = nvcc_command(self._cuda, self._tensorflow_flags)
         return self._object(source, source, command, self._cuda.version)
 
-    def link(self, name: str, parts: Sequence[Step], flags: Sequence[str]) -> Step:
-        inputs = [str(part.output) for part in parts]
+    def link(
+        self, name: str, parts: Sequence[Step], flags: Sequence[str], with_tensorflow: bool = True
+    ) -> Step:
         command = [
             *settings.compiler(),
             "-shared",
@@ -103,15 +87,18 @@ class Toolchain:
             f"-Wl,-soname,{name}",
             "-Wl,-z,defs",
             *settings.words("LDFLAGS"),
-            *inputs,
+            *(str(part.output) for part in parts),
             # TensorFlow comes last: it exports stubs of the CUDA runtime, and a library bound to
             # them would not load under tensorflow-cpu.
             *flags,
-            f"-L{self._tensorflow.folder}",
-            "-l:libtensorflow_framework.so.2",
+            *(self._tensorflow_libraries() if with_tensorflow else []),
+            *settings.words("LDLIBS"),
             "-pthread",
         ]
-        return Step(name, command, name, inputs=inputs)
+        return Step(name, command, name, inputs=parts)
+
+    def _tensorflow_libraries(self) -> list[str]:
+        return [f"-L{self._tensorflow.folder}", "-l:libtensorflow_framework.so.2"]
 
     def _object(self, label: str, source: str, command: list[str], version: str) -> Step:
         name = f"{Path(source).stem}.o"

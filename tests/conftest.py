@@ -1,6 +1,7 @@
 """Fixtures for the whole suite. TensorFlow is imported late, since some tests never need it."""
 
 import functools
+import os
 import platform
 
 import pytest
@@ -9,6 +10,8 @@ from tests.support.standalone import builds
 from tests.support.standalone.runner import Runner
 
 pytest.register_assert_rewrite("tests.support.harness")
+# Otherwise the first process would claim nearly all of a card's memory.
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 
 
 @functools.cache
@@ -23,6 +26,12 @@ def _why_no_gpu():
         pooled = tf_roiops.roi_align(tf.ones([1, 2, 2, 1]), [[0.0, 0.0, 2.0, 2.0]], 1)
     # Without a GPU kernel TensorFlow falls back to the CPU and says nothing.
     return None if "GPU" in pooled.device else "tf_roiops was built without CUDA"
+
+
+def pytest_configure(config):
+    # To skip them all would look like a pass.
+    if config.option.markexpr.startswith("gpu") and (reason := _why_no_gpu()):
+        pytest.exit(f"The GPU tests cannot run: {reason}. `python -m tf_roiops` says why.", 1)
 
 
 @pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])

@@ -1,14 +1,17 @@
 """Region and deformable operators for TensorFlow, with gradients and Keras layers."""
 
+# First, so that a missing or unsuitable TensorFlow gets a clear error.
+from tf_roiops._core import library as _library
+
+# isort: split
 from tf_roiops import layers, porting
 from tf_roiops._boxes.align import multilevel_roi_align, roi_align, roi_align_rotated
 from tf_roiops._boxes.pooling import deform_ps_roi_pool, ps_roi_align, ps_roi_pool, roi_pool
 from tf_roiops._convolution.functions import deform_conv2d, deform_im2col
-from tf_roiops._core.library import BUILD_INFO as _BUILD_INFO
 from tf_roiops._core.library import library_path
 from tf_roiops._core.portable import portable
 
-__version__: str = _BUILD_INFO["version"]
+__version__: str = _library.BUILD_INFO["version"]
 
 __all__ = [
     "deform_conv2d",

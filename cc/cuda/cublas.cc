@@ -1,23 +1,21 @@
 // cuBLAS is loaded on first use: linking it would stop the library loading where there is no CUDA.
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
-#include <library_types.h>
 
 #include <map>
 #include <mutex>
 #include <stdexcept>
 #include <string>
 
+#include "cc/cuda/cublas_copy.h"
 #include "cc/cuda/gemm.h"
+
+#define TF_ROIOPS_FIND(function) Find<function>(#function)
 
 namespace tf_roiops::cuda {
 namespace {
 
-// From cublas_api.h, which a bare nvcc lacks. The same in cuBLAS 12 and 13.
-using Handle = void*;
-constexpr int kCompute32F = 68, kCompute64F = 70, kCompute32FFastTf32 = 77;
-constexpr int kDisallowReducedPrecisionReduction = 16;
-constexpr int kDefaultAlgorithm = -1;
+using namespace cublas;
 
 void* OpenCublas() {
   // The copy that the process already uses comes first.
@@ -47,16 +45,20 @@ class Cublas {
     const int compute = wide                                                ? kCompute64F
                         : gemm.input_type == DType::kFloat32 && device.tf32 ? kCompute32FFastTf32
                                                                             : kCompute32F;
-    // A handle must not be used by two threads at once.
-    const std::lock_guard lock(mutex_);
+    const auto way = [](const Matrices& matrices) {
+      return matrices.transposed ? kTransposed : kPlain;
+    };
+    Lane& lane = LaneOf(device.stream);
+    const std::lock_guard lock(lane.mutex);
+    if (!lane.handle) lane.handle = NewHandle(device.stream);
     // cuBLAS is column-major, so it computes c's transpose from b and then a.
-    Check(gemm_(HandleFor(device.stream), gemm.b.transposed, gemm.a.transposed, gemm.columns,
-                gemm.rows, gemm.depth, scalar(1), gemm.b.data, TypeOf(gemm.input_type),
-                gemm.b.row_stride, gemm.b.batch_stride, gemm.a.data, TypeOf(gemm.input_type),
-                gemm.a.row_stride, gemm.a.batch_stride, scalar(gemm.accumulate),
-                const_cast<void*>(gemm.c.data), TypeOf(gemm.output_type), gemm.c.row_stride,
-                gemm.c.batch_stride, gemm.batch, compute, kDefaultAlgorithm),
-          "cublasGemmStridedBatchedEx");
+    Check(
+        gemm_(lane.handle, way(gemm.b), way(gemm.a), gemm.columns, gemm.rows, gemm.depth, scalar(1),
+              gemm.b.data, TypeOf(gemm.input_type), gemm.b.row_stride, gemm.b.batch_stride,
+              gemm.a.data, TypeOf(gemm.input_type), gemm.a.row_stride, gemm.a.batch_stride,
+              scalar(gemm.accumulate), const_cast<void*>(gemm.c.data), TypeOf(gemm.output_type),
+              gemm.c.row_stride, gemm.c.batch_stride, gemm.batch, compute, kDefaultAlgorithm),
+        "cublasGemmStridedBatchedEx");
   }
 
  private:
@@ -72,28 +74,34 @@ class Cublas {
     return reinterpret_cast<Function*>(symbol);
   }
 
-  // One for each stream, with a workspace of its own, which keeps results reproducible.
-  Handle HandleFor(void* stream) {
+  // Each stream has a handle, with a workspace of its own, which keeps results reproducible. A
+  // handle must not be used by two threads at once.
+  struct Lane {
+    std::mutex mutex;
+    Handle handle = nullptr;
+  };
+
+  Lane& LaneOf(void* stream) {
     int device;
     Check(cudaGetDevice(&device), "cudaGetDevice");
-    Handle& kept = handles_[{device, stream}];
-    if (kept) return kept;
-    Handle handle;
-    Check(Find<int(Handle*)>("cublasCreate_v2")(&handle), "cublasCreate");
-    Check(Find<int(Handle, void*)>("cublasSetStream_v2")(handle, stream), "cublasSetStream");
-    Check(Find<int(Handle, int)>("cublasSetMathMode")(handle, kDisallowReducedPrecisionReduction),
-          "cublasSetMathMode");
-    return kept = handle;
+    const std::lock_guard lock(lanes_mutex_);
+    return lanes_[{device, stream}];
   }
 
-  using GemmFunction = int(Handle, int, int, int, int, int, const void*, const void*, cudaDataType,
-                           int, long long, const void*, cudaDataType, int, long long, const void*,
-                           void*, cudaDataType, int, long long, int, int, int);
+  Handle NewHandle(void* stream) const {
+    Handle handle;
+    Check(TF_ROIOPS_FIND(cublasCreate_v2)(&handle), "cublasCreate");
+    Check(TF_ROIOPS_FIND(cublasSetStream_v2)(handle, stream), "cublasSetStream");
+    Check(TF_ROIOPS_FIND(cublasSetMathMode)(handle, kDisallowReducedPrecisionReduction),
+          "cublasSetMathMode");
+    return handle;
+  }
 
   void* const library_ = OpenCublas();
-  GemmFunction* const gemm_ = Find<GemmFunction>("cublasGemmStridedBatchedEx");
-  std::mutex mutex_;
-  std::map<std::pair<int, void*>, Handle> handles_;
+  cublasGemmStridedBatchedEx* const gemm_ = TF_ROIOPS_FIND(cublasGemmStridedBatchedEx);
+  // Held only to look a lane up, so streams never wait for each other's products.
+  std::mutex lanes_mutex_;
+  std::map<std::pair<int, void*>, Lane> lanes_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "cc/cuda/device.h"
+#include "cc/cuda/launch_failure.h"
 
 #ifdef __CUDACC__
 #include <cuda_runtime.h>
@@ -22,9 +23,15 @@ namespace tf_roiops::cuda {
 constexpr int kBlockThreads = 128;
 
 // As a grid constant, a kernel's arrays can be indexed without a copy for each thread.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700
+#define TF_ROIOPS_GRID_CONSTANT __grid_constant__
+#else
+#define TF_ROIOPS_GRID_CONSTANT
+#endif
+
 template <class Kernel>
 __global__ void __launch_bounds__(kBlockThreads, 1)
-    RunThreads(int64_t first, int64_t threads, const __grid_constant__ Kernel kernel) {
+    RunThreads(int64_t first, int64_t threads, const TF_ROIOPS_GRID_CONSTANT Kernel kernel) {
   const int64_t thread = first + int64_t{blockIdx.x} * kBlockThreads + threadIdx.x;
   if (thread < threads) kernel(thread);
 }
@@ -38,7 +45,7 @@ void Launch(const Device& device, int64_t threads, Kernel kernel) {
     const cudaError_t error = cudaLaunchKernel(RunThreads<Kernel>, blocks, kBlockThreads, arguments,
                                                0, static_cast<cudaStream_t>(device.stream));
     if (error != cudaSuccess) {
-      throw std::runtime_error(std::string("a CUDA launch failed: ") + cudaGetErrorString(error));
+      throw std::runtime_error(ExplainLaunchFailure(error, {__CUDA_ARCH_LIST__}));
     }
   }
 }

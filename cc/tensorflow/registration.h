@@ -7,11 +7,11 @@
 namespace tf_roiops {
 
 template <class Kernel>
-bool RegisterForEveryOp(const char* device, const char* kernel_name) {
+bool RegisterForEveryOp(const char* device, const char* kernel_name, int priority = 0) {
   for (const std::string& name : OpNames()) {
     tensorflow::kernel_factory::OpKernelRegistrar(
-        tensorflow::register_kernel::Name(name.c_str()).Device(device).Build(), kernel_name,
-        [](tensorflow::OpKernelConstruction* context) -> tensorflow::OpKernel* {
+        tensorflow::register_kernel::Name(name.c_str()).Device(device).Priority(priority).Build(),
+        kernel_name, [](tensorflow::OpKernelConstruction* context) -> tensorflow::OpKernel* {
           return new Kernel(context);
         });
   }

@@ -48,10 +48,11 @@ def run(options: argparse.Namespace) -> None:
     picture.draw(held_out[0], found, names).save(options.output / "detections.jpg", quality=85)
     export.export(model, names, folder := options.output / "export")
     print(f"Wrote {options.output / 'detections.jpg'} and {folder}")
-    difference = export.difference_in_new_process(folder, held_out[0].image, found)
+    on_cpu = export.detect_on_cpu(model, held_out[0].image)
+    difference = export.difference_in_new_process(folder, held_out[0].image, on_cpu)
     if not difference < 0.01:
         raise RuntimeError(f"The export's detections differ from the model's by {difference}.")
-    count = len(rows(found))
+    count = len(rows(on_cpu))
     print(f"In a new process the export gives the same {count} detections, within {difference:.1g}")
     wall, cpu = (time.monotonic() - started) / 60, (time.process_time() - cpu_started) / 60
     print(f"Took {wall:.1f} minutes, and {cpu:.1f} minutes of CPU time")

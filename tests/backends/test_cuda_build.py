@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from build_support import cuda, settings
+from build_support import settings
 from tests.support import cases
 
 _REPORT = re.compile(
@@ -25,14 +25,6 @@ def spills(nvcc, architecture, source, *flags):
     readable = subprocess.check_output(["c++filt"], input=report, text=True)
     names = re.findall(r"Function properties for (.*)", readable)
     return {name: int(size) for name, (_, size) in zip(names, _REPORT.findall(report), strict=True)}
-
-
-@pytest.fixture(scope="module")
-def toolkit():
-    found, reason = cuda.find()
-    if found is None:
-        pytest.skip(reason)
-    return found
 
 
 @pytest.mark.extended

@@ -136,7 +136,7 @@ def test_supports_jit_tells_the_truth(case):
     if layer.supports_jit:
         np.testing.assert_allclose(compiled(*inputs), expected, atol=1e-5)
     else:
-        with pytest.raises(tf.errors.InvalidArgumentError, match="unsupported op"):
+        with pytest.raises(tf.errors.UnimplementedError, match="jit_compile=False"):
             compiled(*inputs)
 
 

@@ -27,6 +27,7 @@ def package(tmp_path):
         copy_function=shutil.copyfile,
     )
     (copy / "libtf_roiops.so").symlink_to(library.library_path())
+    claim_built_for(copy, tf.__version__)
     return copy
 
 
@@ -34,8 +35,8 @@ def load(package):
     return runpy.run_path(str(package / "_core/library.py"))
 
 
-def claim_built_for(package, version):
-    info = {**library.BUILD_INFO, "tensorflow": version}
+def claim_built_for(package, *versions):
+    info = {**library.BUILD_INFO, "adapters": dict.fromkeys(versions, ".")}
     (package / "build_info.json").write_text(json.dumps(info))
 
 
@@ -51,7 +52,7 @@ def test_import_under_another_tensorflow_gives_both_versions_and_the_command(pac
     result = subprocess.run(command, cwd=package.parent, capture_output=True, text=True)
     assert result.returncode == 1
     assert f"built for TensorFlow {other}, but {tf.__version__} is installed" in result.stderr
-    assert "-m pip install --force-reinstall" in result.stderr
+    assert "-m pip install --force-reinstall --no-deps --no-cache-dir" in result.stderr
 
 
 def test_versions_are_compared_before_the_library_is_opened(package):
@@ -64,6 +65,48 @@ def test_versions_are_compared_before_the_library_is_opened(package):
 def test_another_patch_release_is_accepted(package):
     claim_built_for(package, f"{MAJOR}.{MINOR}.99")
     assert load(package)["library_path"]() == str(package / "libtf_roiops.so")
+
+
+def test_a_wheel_loads_the_adapter_for_this_tensorflow(package):
+    adapters = {f"{MAJOR}.{MINOR + step}.0": f"adapter{step}" for step in (-1, 0, 1)}
+    (package / "build_info.json").write_text(
+        json.dumps(library.BUILD_INFO | {"adapters": adapters})
+    )
+    (package / "adapter0").mkdir()
+    (package / "libtf_roiops.so").rename(package / "adapter0/libtf_roiops.so")
+    assert load(package)["library_path"]() == str(package / "adapter0/libtf_roiops.so")
+
+
+def test_outside_a_wheels_range_the_error_says_what_to_install(package):
+    claim_built_for(package, "1.1.0", "1.2.3")
+    with pytest.raises(ImportError, match=r"1\.1 to 1\.2, .* pip install 'tensorflow.*==1\.2\.\*'"):
+        load(package)
+
+
+def test_a_missing_tensorflow_is_named_with_the_cure(package, monkeypatch):
+    monkeypatch.setitem(sys.modules, "tensorflow", None)
+    with pytest.raises(ImportError, match=f"pip install 'tensorflow=={MAJOR}.{MINOR}"):
+        load(package)
+
+
+@pytest.mark.parametrize(
+    ("origin", "source"),
+    [
+        ({"url": "file:///src/tf_roiops", "dir_info": {}}, "file:///src/tf_roiops"),
+        (
+            {"url": "file:///repo", "vcs_info": {"vcs": "git", "commit_id": "1a"}},
+            "git+file:///repo@1a",
+        ),
+        ({"url": "file:///a.whl", "archive_info": {}}, ".  (in tf_roiops' source folder)"),
+    ],
+)
+def test_the_command_to_rebuild_names_the_source_that_was_installed(package, origin, source):
+    (record := package.with_name("tf_roiops-0.1.0.dist-info")).mkdir()
+    (record / "direct_url.json").write_text(json.dumps(origin))
+    claim_built_for(package, "1.1.0")
+    with pytest.raises(ImportError) as caught:
+        load(package)
+    assert str(caught.value).endswith(f"--no-cache-dir {source}")
 
 
 @pytest.mark.parametrize("missing", ["libtf_roiops.so", "build_info.json"])

@@ -10,7 +10,7 @@ import tensorflow as tf
 import tf_roiops
 from tests.support import cases
 from tf_roiops._boxes import pooling
-from tf_roiops._core import instruction_sets
+from tf_roiops._core import instruction_sets, library
 
 OPS = set(cases.OPS)
 
@@ -24,7 +24,8 @@ def test_every_public_op_has_cases():
 
 @pytest.fixture
 def self_check(monkeypatch, capsys):
-    def run():
+    def run(xla=False):
+        monkeypatch.setattr(library, "XLA_AVAILABLE", xla and library.XLA_AVAILABLE)
         monkeypatch.setattr(sys, "argv", ["tf_roiops"])
         with pytest.raises(SystemExit) as stop:
             runpy.run_module("tf_roiops", run_name="__main__")
@@ -36,9 +37,10 @@ def self_check(monkeypatch, capsys):
 @pytest.mark.parametrize("instruction_set", instruction_sets.available())
 def test_it_describes_the_installation_and_passes_every_op(self_check, instruction_set):
     with instruction_sets.force(instruction_set):
-        status, report = self_check()
+        status, report = self_check(xla=True)
     assert status == 0, report
     assert set(re.findall(r"(\w+) +ok", report)) == OPS
+    assert ("on CPU:0, under XLA" in report) == library.XLA_AVAILABLE
     assert re.search(rf"Instruction set +{instruction_set} ", report)
     assert all(fact in report for fact in (tf_roiops.__version__, tf.__version__, "CPU:0"))
 
@@ -59,3 +61,23 @@ def test_a_broken_op_is_named_and_fails_the_run(self_check, monkeypatch, spoil, 
     assert status == 1
     assert re.search(rf"  roi_pool +FAILED: .*{complaint}", report)
     assert set(re.findall(r"(\w+) +ok", report)) == OPS - {"roi_pool"}
+
+
+@pytest.mark.parametrize(
+    ("with_cuda", "visible", "advice"),
+    [
+        (False, "0", "built for CPUs only"),
+        (True, "", "CUDA_VISIBLE_DEVICES is ''"),
+        (True, "0", r"pip install 'tensorflow\[and-cuda\]==2"),
+    ],
+)
+def test_a_card_that_goes_unused_is_explained(
+    self_check, monkeypatch, tmp_path, with_cuda, visible, advice
+):
+    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho Tesla T4\n")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    monkeypatch.setattr(tf.test, "is_built_with_cuda", lambda: with_cuda)
+    monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: [])
+    assert re.search(f"does not use this machine's Tesla T4: .*{advice}", self_check()[1])

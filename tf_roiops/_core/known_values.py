@@ -20,7 +20,7 @@ class Argument(NamedTuple):
     gradient: Any
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Case:
     run: Callable[..., tf.Tensor]
     # Broadcast to the output's shape.
@@ -28,18 +28,22 @@ class Case:
     # Those of `run`.
     arguments: dict[str, Argument] = dataclasses.field(default_factory=dict)
 
-    def verify(self) -> str:
+    def verify(self, xla: bool) -> str:
         """Returns the device that gave the result, or raises AssertionError."""
         sources = {name: tf.constant(argument.value) for name, argument in self.arguments.items()}
+        step = tf.function(self._step, jit_compile=True, autograph=False) if xla else self._step
+        output, gradients = step(sources)
+        _compare("the output", output, np.broadcast_to(self.output, output.shape))
+        for name, argument in self.arguments.items():
+            _compare(f"the gradient of {name}", gradients[name], argument.gradient)
+        return str(output.device)
+
+    def _step(self, sources: dict[str, tf.Tensor]) -> tuple[tf.Tensor, dict[str, tf.Tensor]]:
         with tf.GradientTape() as tape:
             tape.watch(sources)
             output = self.run(**sources)
             total = tf.reduce_sum(tf.cast(output, tf.float32)) / output.shape[-1]
-        _compare("the output", output, np.broadcast_to(self.output, output.shape))
-        gradients = tape.gradient(total, sources, unconnected_gradients="zero")
-        for name, argument in self.arguments.items():
-            _compare(f"the gradient of {name}", gradients[name], argument.gradient)
-        return str(output.device)
+        return output, tape.gradient(total, sources, unconnected_gradients="zero")
 
 
 def ramp(gradient: dict[int, float]) -> Argument:

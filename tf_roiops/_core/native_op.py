@@ -30,7 +30,7 @@ class NativeOp:
         """Returns the result, or a tuple if the op has several."""
         if is_portable():
             return self._call_twin(inputs, attributes, name)
-        devices.warn_once_of_unused_gpu()
+        devices.warn_once_of_shortcoming()
         try:
             return self._native(**inputs, **attributes, name=name)
         except tf.errors.InvalidArgumentError:

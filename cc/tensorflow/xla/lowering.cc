@@ -121,10 +121,13 @@ class Lowering : public tf::XlaOpKernel {
   }
 };
 
-// REGISTER_XLA_OP would do nothing if any op had run before this library was loaded.
-[[maybe_unused]] const bool kOnCpu = RegisterForEveryOp<Lowering>("XLA_CPU_JIT", "RoiopsLowering");
+// REGISTER_XLA_OP would do nothing if any op had run before this library was loaded. The priority
+// puts these ahead of the kernels in ../without_xla.cc.
+[[maybe_unused]] const bool kOnCpu =
+    RegisterForEveryOp<Lowering>("XLA_CPU_JIT", "RoiopsLowering", 1);
 #ifdef TF_ROIOPS_CUDA
-[[maybe_unused]] const bool kOnGpu = RegisterForEveryOp<Lowering>("XLA_GPU_JIT", "RoiopsLowering");
+[[maybe_unused]] const bool kOnGpu =
+    RegisterForEveryOp<Lowering>("XLA_GPU_JIT", "RoiopsLowering", 1);
 #endif
 
 }  // namespace

@@ -7,11 +7,12 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from build_support import cuda, libraries, settings, tensorflow_install, toolchain
+from build_support import cuda, libraries, settings, steps, tensorflow_install, toolchain
 from build_support.settings import BuildError
-from build_support.steps import Step, run_all
+from build_support.steps import Step
 
 _LISTS = settings.sources()
+_NEED_A_TOOLKIT = ("cc/cuda/cublas.cc", "cc/cuda/launch_failure.cc")
 _CUDA = _LISTS["CUDA_KERNEL_SOURCES"] + _LISTS["CUDA_HOST_SOURCES"]
 
 
@@ -43,21 +44,20 @@ class _Compiler:
             variants["avx512"] = ["-DTF_ROIOPS_ISA=kAvx512", "-DTF_ROIOPS_VECTOR_BYTES=64"]
             choosing = ["-DTF_ROIOPS_EMULATE_AVX512"]
         # The baseline is linked first: of a function that was not inlined, its copy is kept.
-        steps = self.compile(_LISTS["CPU_SOURCES"], *choosing)
+        objects = self.compile(_LISTS["CPU_SOURCES"], *choosing)
         for flags in variants.values():
-            steps += self.compile(_LISTS["SIMD_SOURCES"], *flags, "-Wno-psabi")
-        return steps + self.compile(_LISTS["CORE_SOURCES"])
+            objects += self.compile(_LISTS["SIMD_SOURCES"], *flags, "-Wno-psabi")
+        return objects + self.compile(_LISTS["CORE_SOURCES"])
 
     def cuda_kernels(self):
-        steps = self.compile([x for x in _CUDA if x != "cc/cuda/cublas.cc"], "-xc++")
-        return steps + self.compile(_testing("host_device"), "-O1")
+        objects = self.compile([x for x in _CUDA if x not in _NEED_A_TOOLKIT], "-xc++")
+        return objects + self.compile(_testing("host_device"), "-O1")
 
     def link(self, name, objects, *flags):
-        run_all(objects, settings.jobs())
         inputs = [str(step.output) for step in objects]
         name = f"{self.name}-{name}"
-        step = Step(name, [*self.command, *inputs, *flags, "-pthread"], name, inputs=inputs)
-        run_all([step], 1)
+        step = Step(name, [*self.command, *inputs, *flags, "-pthread"], name, inputs=objects)
+        steps.run([step])
         return step.output
 
 
