@@ -36,7 +36,7 @@ def reference(card, arguments):
 
 
 def sanitizer(card, arguments):
-    """The kernels have no shared memory and no barriers, which racecheck and synccheck are for."""
+    """Our kernels have no shared memory, which racecheck is for. synccheck covers the warp sums."""
     child = [sys.executable, __file__, "reference", "--quick", "--no-poison"]
     child += ["--match", arguments.match]
     if card.rehearsal:
@@ -49,25 +49,29 @@ def sanitizer(card, arguments):
         return False
     # In PyTorch's pool of memory, a read past one tensor would land in another.
     environment = os.environ | {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
-    commands = [[program, "--error-exitcode=1", f"--tool={x}"] for x in ("memcheck", "initcheck")]
+    commands = [
+        [program, "--error-exitcode=1", f"--tool={x}"]
+        for x in ("memcheck", "initcheck", "synccheck")
+    ]
     return not sum(subprocess.run(x + child, env=environment).returncode != 0 for x in commands)
 
 
 def race(card, arguments):
     card.poison = False
     print("Milliseconds, ours / torchvision's (speed-up). A step is forward and backward.\n")
-    print("| Workload | Forward | Step | Difference |\n|---|---|---|---|")
+    print("| Workload | Forward | Step | Deterministic step | Difference |\n|---|---|---|---|---|")
     verdicts = []
     for workload in card_race.workloads(card.rehearsal):
         if arguments.match not in workload.name:
             continue
         entry = card_race.prepare(card, workload)
         verdicts.append(card_race.agrees(workload, entry))
-        difference = "" if entry.difference is None else f"{entry.difference:.1e}"
+        difference = f"{entry.difference:.1e}"
         forward = _times(card, entry.forward, entry.peer_forward)
         step = _times(card, entry.step, entry.peer_step)
+        ordered = _times(card, entry.deterministic_step, None)
         verdict = "" if verdicts[-1] else " FAILED"
-        print(f"| {workload.name} | {forward} | {step} | {difference}{verdict} |")
+        print(f"| {workload.name} | {forward} | {step} | {ordered} | {difference}{verdict} |")
     return bool(verdicts) and all(verdicts)
 
 

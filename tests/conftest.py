@@ -7,7 +7,7 @@ import platform
 import pytest
 
 from tests.support.standalone import builds
-from tests.support.standalone.runner import Runner
+from tests.support.standalone.runner import MODES, Runner
 
 pytest.register_assert_rewrite("tests.support.harness")
 # Otherwise the first process would claim nearly all of a card's memory.
@@ -84,3 +84,16 @@ def portable(cpu):
 
     with tf_roiops.portable():
         yield
+
+
+@pytest.fixture(params=MODES)
+def on_cuda(request, runner):
+    """`runner`'s CUDA back end, with and without determinism."""
+    return functools.partial(runner.cuda, mode=request.param)
+
+
+@pytest.fixture(scope="session")
+def counting_runner():
+    """The CUDA back end, with its sectors and steps counted."""
+    with Runner(builds.counting_runner()) as started:
+        yield started

@@ -14,6 +14,8 @@ struct Device {
   std::function<void*(int64_t bytes)> allocate;
   // Whether float32 matrix products may round their inputs to TensorFloat-32.
   bool tf32;
+  // Whether results must be the same bits from run to run, which rules out atomic sums.
+  bool deterministic;
   // Work that would need more scratch than about this is done in chunks.
   int64_t chunk_bytes = 128 << 20;
 

@@ -10,10 +10,12 @@ struct Matrices {
   const void* data;
   int row_stride, batch_stride;
   bool transposed;
+  // Between the elements of a row. Only MultiplyGroups takes any but 1.
+  int inner_stride = 1;
 
   TF_ROIOPS_INLINE int64_t Offset(int batch, int64_t row, int64_t column) const {
-    return int64_t{batch} * batch_stride +
-           (transposed ? column * row_stride + row : row * row_stride + column);
+    return int64_t{batch} * batch_stride + (transposed ? column * row_stride + row * inner_stride
+                                                       : row * row_stride + column * inner_stride);
   }
 };
 
@@ -24,10 +26,17 @@ struct Gemm {
   int batch, rows, columns, depth;
   Matrices a, b, c;
   bool accumulate;
+  // If not null, PartialSumBytes of scratch in which MultiplyGroups may split a long depth.
+  void* partial_sums = nullptr;
 };
 
+// The most columns that a matrix can have and be thin.
+constexpr int kThinColumns = 8;
+// 0 if the product is not one to split.
+int64_t PartialSumBytes(const Gemm& gemm);
+
 void Multiply(const Gemm& gemm, const Device& device);
-// As Multiply, with a kernel of our own for the thin matrices of depthwise filters.
+// As Multiply, with kernels of our own for the thin matrices of small groups.
 void MultiplyGroups(const Gemm& gemm, const Device& device);
 
 }  // namespace tf_roiops::cuda

@@ -4,6 +4,7 @@
 
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 
 #include "cc/cuda/device.h"
 #include "cc/cuda/launch_failure.h"
@@ -12,15 +13,33 @@
 #include <cuda_runtime.h>
 #define TF_ROIOPS_DEVICE __device__ __forceinline__
 #define TF_ROIOPS_UNROLLED _Pragma("unroll")
+#define TF_ROIOPS_NOT_UNROLLED _Pragma("unroll 1")
 #else
 #define TF_ROIOPS_DEVICE inline
 #define TF_ROIOPS_UNROLLED
+#define TF_ROIOPS_NOT_UNROLLED
 #endif
 
 namespace tf_roiops::cuda {
 
+constexpr int kWarp = 32;
+
+// The most registers that a thread may have. 64 fills half of a multiprocessor's slots for threads,
+// and a kernel that would spill with so few states its own kRegisters. Given no limit, ptxas spills
+// to reach one that it picks.
+template <class Kernel, class = void>
+constexpr int kRegistersOf = 64;
+template <class Kernel>
+constexpr int kRegistersOf<Kernel, std::void_t<decltype(Kernel::kRegisters)>> = Kernel::kRegisters;
+
+// Doubles take two registers each.
+template <class P>
+constexpr int RegistersFor(int with_floats) {
+  return sizeof(P) == 8 ? 255 : with_floats;
+}
+
 #ifdef __CUDACC__
-constexpr int kBlockThreads = 128;
+constexpr int kBlockThreads = 128, kMultiprocessorRegisters = 64 << 10;
 
 // As a grid constant, a kernel's arrays can be indexed without a copy for each thread.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700
@@ -30,10 +49,16 @@ constexpr int kBlockThreads = 128;
 #endif
 
 template <class Kernel>
-__global__ void __launch_bounds__(kBlockThreads, 1)
+__global__ void __launch_bounds__(kBlockThreads,
+                                  kMultiprocessorRegisters / kBlockThreads / kRegistersOf<Kernel>)
     RunThreads(int64_t first, int64_t threads, const TF_ROIOPS_GRID_CONSTANT Kernel kernel) {
   const int64_t thread = first + int64_t{blockIdx.x} * kBlockThreads + threadIdx.x;
   if (thread < threads) kernel(thread);
+}
+
+inline void CheckLaunch(cudaError_t error) {
+  if (error != cudaSuccess)
+    throw std::runtime_error(ExplainLaunchFailure(error, {__CUDA_ARCH_LIST__}));
 }
 
 template <class Kernel>
@@ -44,13 +69,10 @@ void Launch(const Device& device, int64_t threads, Kernel kernel) {
     void* arguments[] = {&first, &threads, &kernel};
     const cudaError_t error = cudaLaunchKernel(RunThreads<Kernel>, blocks, kBlockThreads, arguments,
                                                0, static_cast<cudaStream_t>(device.stream));
-    if (error != cudaSuccess) {
-      throw std::runtime_error(ExplainLaunchFailure(error, {__CUDA_ARCH_LIST__}));
-    }
+    CheckLaunch(error);
   }
 }
 
-TF_ROIOPS_DEVICE int FetchAndAdd(int* counter, int amount) { return atomicAdd(counter, amount); }
 TF_ROIOPS_DEVICE int LowestBit(uint32_t bits) { return __ffs(bits) - 1; }
 #else
 // Defined by the tests.
@@ -58,10 +80,9 @@ void LaunchOnHost(int64_t threads, const std::function<void(int64_t)>& kernel);
 
 template <class Kernel>
 void Launch(const Device&, int64_t threads, Kernel kernel) {
-  LaunchOnHost(threads, kernel);
+  LaunchOnHost(threads, std::cref(kernel));
 }
 
-inline int FetchAndAdd(int* counter, int amount) { return (*counter += amount) - amount; }
 inline int LowestBit(uint32_t bits) { return __builtin_ctz(bits); }
 #endif
 

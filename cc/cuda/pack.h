@@ -112,18 +112,26 @@ struct Access {
   static constexpr int N = kWidth;
 };
 
+// Calls run(element), with an element of the type that `dtype` names.
+template <class Run>
+void WithElement(DType dtype, Run run) {
+  if (dtype == DType::kFloat16) return run(Float16{});
+  if (dtype == DType::kBFloat16) return run(BFloat16{});
+  dtype == DType::kFloat32 ? run(float{}) : run(double{});
+}
+
 // Calls run(Access), with 16-byte packs if runs of `channels` and the OR of all addresses allow.
+template <class T, class Run>
+void WithWidth(int channels, uintptr_t address_bits, Run run) {
+  constexpr int kWide = 16 / sizeof(T);
+  if (channels % kWide == 0 && address_bits % 16 == 0) return run(Access<T, kWide>{});
+  run(Access<T, 1>{});
+}
+
 template <class Run>
 void WithAccess(DType dtype, int channels, uintptr_t address_bits, Run run) {
-  const auto with = [&](auto element) {
-    using T = decltype(element);
-    constexpr int kWide = 16 / sizeof(T);
-    if (channels % kWide == 0 && address_bits % 16 == 0) return run(Access<T, kWide>{});
-    run(Access<T, 1>{});
-  };
-  if (dtype == DType::kFloat16) return with(Float16{});
-  if (dtype == DType::kBFloat16) return with(BFloat16{});
-  dtype == DType::kFloat32 ? with(float{}) : with(double{});
+  WithElement(dtype,
+              [&](auto element) { WithWidth<decltype(element)>(channels, address_bits, run); });
 }
 
 }  // namespace tf_roiops::cuda

@@ -8,7 +8,7 @@
 namespace tf_roiops::cuda {
 
 // As cpu::Run, on device memory. A kernel cannot raise, so where the CPU would refuse a value, the
-// results that depend on it are NaN. Results are the same bits from run to run.
+// results that depend on it are NaN.
 void Run(const Op& op, const Operands& inputs, const Operands& results, const Device& device);
 
 // Each family adds its own Run.

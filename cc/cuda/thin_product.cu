@@ -5,34 +5,95 @@
 namespace tf_roiops::cuda {
 namespace {
 
-// A thread owns one element of c.
-template <class T>
-struct ThinProductKernel {
-  Gemm gemm;
+int64_t Elements(const Gemm& gemm) { return int64_t{gemm.batch} * gemm.rows * gemm.columns; }
 
-  TF_ROIOPS_DEVICE void operator()(int64_t row) const {
-    using P = PrecisionOf<T>;
-    const int column = TakeDigit(row, gemm.columns), batch = TakeDigit(row, gemm.batch);
-    P sum = 0;
-    for (int k = 0; k < gemm.depth; ++k) {
-      sum =
-          std::fma(Widen(static_cast<const T*>(gemm.a.data)[gemm.a.Offset(batch, row, k)]),
-                   Widen(static_cast<const T*>(gemm.b.data)[gemm.b.Offset(batch, k, column)]), sum);
-    }
+// A small result over a long depth would leave most of a card idle, so the depth is cut up.
+int Stretches(const Gemm& gemm) {
+  if (gemm.batch == 1 || gemm.columns > kThinColumns) return 0;
+  constexpr int64_t kMostThreads = 1 << 20;
+  return Clamp<int64_t>(kMostThreads / Elements(gemm), 1,
+                        Min<int64_t>(CeilDiv(gemm.depth, 32), 256));
+}
+
+template <class T>
+struct ThinProduct {
+  using P = PrecisionOf<T>;
+  Gemm gemm;
+  int stretches;
+
+  struct Place {
+    int batch, row, column;
+  };
+  // Neighbouring threads take neighbouring elements of c.
+  TF_ROIOPS_DEVICE Place TakePlace(int64_t& number) const {
+    const bool interleaved = gemm.c.inner_stride != 1;
+    const int first = TakeDigit(number, interleaved ? gemm.batch : gemm.columns);
+    const int second = TakeDigit(number, interleaved ? gemm.columns : gemm.batch);
+    const int row = TakeDigit(number, gemm.rows);
+    return interleaved ? Place{first, row, second} : Place{second, row, first};
+  }
+
+  TF_ROIOPS_DEVICE void Write(Place place, P sum) const {
     void* c = const_cast<void*>(gemm.c.data);
-    const int64_t place = gemm.c.Offset(batch, row, column);
-    if (gemm.output_type == gemm.input_type) return Narrow(sum, static_cast<T*>(c)[place]);
-    static_cast<P*>(c)[place] = sum;
+    const int64_t at = gemm.c.Offset(place.batch, place.row, place.column);
+    if (gemm.output_type == gemm.input_type) {
+      T& element = static_cast<T*>(c)[at];
+      return Narrow(gemm.accumulate ? Widen(element) + sum : sum, element);
+    }
+    P& element = static_cast<P*>(c)[at];
+    element = gemm.accumulate ? element + sum : sum;
+  }
+};
+
+// A thread owns one element of c, over one stretch of the depth.
+template <class T>
+struct ThinProductKernel : ThinProduct<T> {
+  TF_ROIOPS_DEVICE void operator()(int64_t thread) const {
+    const Gemm& product = this->gemm;
+    int64_t stretch = thread;
+    const auto place = this->TakePlace(stretch);
+    const T *a = static_cast<const T*>(product.a.data), *b = static_cast<const T*>(product.b.data);
+    const int length = (product.depth - 1) / this->stretches + 1;
+    const int64_t end = Min<int64_t>((stretch + 1) * length, product.depth);
+    PrecisionOf<T> sum = 0;
+    for (int64_t k = stretch * length; k < end; ++k) {
+      sum = std::fma(Widen(a[product.a.Offset(place.batch, place.row, k)]),
+                     Widen(b[product.b.Offset(place.batch, k, place.column)]), sum);
+    }
+    if (this->stretches == 1) return this->Write(place, sum);
+    static_cast<PrecisionOf<T>*>(product.partial_sums)[thread] = sum;
+  }
+};
+
+template <class T>
+struct AddStretchesKernel : ThinProduct<T> {
+  int64_t elements;
+
+  TF_ROIOPS_DEVICE void operator()(int64_t thread) const {
+    const auto* partials = static_cast<const PrecisionOf<T>*>(this->gemm.partial_sums) + thread;
+    PrecisionOf<T> sum = 0;
+    for (int stretch = 0; stretch < this->stretches; ++stretch) sum += partials[stretch * elements];
+    this->Write(this->TakePlace(thread), sum);
   }
 };
 
 }  // namespace
 
+int64_t PartialSumBytes(const Gemm& gemm) {
+  return Stretches(gemm) * Elements(gemm) * SizeOf(PrecisionFor(gemm.input_type));
+}
+
 void MultiplyGroups(const Gemm& gemm, const Device& device) {
-  if (gemm.accumulate || int64_t{gemm.columns} * gemm.depth > 64) return Multiply(gemm, device);
-  WithAccess(gemm.input_type, 1, 0, [&](auto access) {
-    Launch(device, int64_t{gemm.batch} * gemm.rows * gemm.columns,
-           ThinProductKernel<typename decltype(access)::T>{gemm});
+  const bool strided = gemm.a.inner_stride != 1 || gemm.c.inner_stride != 1;
+  if (!strided && !gemm.partial_sums && int64_t{gemm.columns} * gemm.depth > 64) {
+    return Multiply(gemm, device);
+  }
+  WithElement(gemm.input_type, [&](auto element) {
+    using T = decltype(element);
+    const ThinProduct<T> product{gemm, gemm.partial_sums ? Stretches(gemm) : 1};
+    Launch(device, Elements(gemm) * product.stretches, ThinProductKernel<T>{product});
+    if (product.stretches == 1) return;
+    Launch(device, Elements(gemm), AddStretchesKernel<T>{product, Elements(gemm)});
   });
 }
 

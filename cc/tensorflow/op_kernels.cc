@@ -11,6 +11,7 @@
 #ifdef TF_ROIOPS_CUDA
 #include "cc/cuda/run.h"
 #include "tensorflow/core/platform/tensor_float_32_utils.h"
+#include "tensorflow/core/util/determinism.h"
 #include "xla/stream_executor/stream.h"
 #endif
 
@@ -110,7 +111,9 @@ class GpuKernel : public Kernel {
       return scratch.back().data();
     };
     void* stream = context->op_device_context()->stream()->platform_specific_handle().stream;
-    cuda::Run(op, inputs, results, {stream, allocate, tf::tensor_float_32_execution_enabled()});
+    cuda::Run(
+        op, inputs, results,
+        {stream, allocate, tf::tensor_float_32_execution_enabled(), tf::OpDeterminismRequired()});
   }
 };
 

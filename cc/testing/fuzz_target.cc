@@ -69,7 +69,7 @@ RoiopsStatus RunTwice(RoiopsCall& call, Settings settings, Memory& memory) {
   settings.order = ThreadOrder::kShuffled;
   settings.fill = 0x4b;
   if (RunOnHost(again, settings, memory).status != kRoiopsOk) Fail(call, again.error);
-  Compare(call, again, 0, settings.cuda ? "two CUDA runs" : "two CPU runs");
+  Compare(call, again, 0, settings.kernels == Kernels::kCpu ? "two CPU runs" : "two CUDA runs");
   return status;
 }
 
@@ -86,14 +86,21 @@ void TestOneInput(Choices choices) {
 
   Memory memory;
   const bool small = FillInputs(on_cpu, choices, settings, memory);
-  RoiopsCall on_cuda = on_cpu;
+  RoiopsCall on_cuda = on_cpu, with_atomics = on_cpu;
   const bool accepted = RunTwice(on_cpu, settings, memory) == kRoiopsOk;
-  settings.cuda = true;
+  settings.kernels = Kernels::kDeterministicCuda;
   if (RunTwice(on_cuda, settings, memory) != kRoiopsOk) Fail(on_cuda, on_cuda.error);
+  settings.kernels = Kernels::kCuda;
+  settings.order = ThreadOrder::kShuffled;
+  if (RunOnHost(with_atomics, settings, memory).status != kRoiopsOk)
+    Fail(on_cpu, with_atomics.error);
   const Op op(on_cpu.op, on_cpu.attributes);
-  if (!accepted || !small || Fuzzings::Of(op.spec()).may_differ(op)) return;
+  if (!small) return;
   constexpr double kShares[] = {1e-2, 5e-2, 1e-3, 1e-9};
-  Compare(on_cpu, on_cuda, kShares[on_cpu.inputs[0].dtype], "the CPU and CUDA");
+  const double share = kShares[on_cpu.inputs[0].dtype];
+  Compare(on_cuda, with_atomics, share, "CUDA with and without atomics");
+  if (!accepted || Fuzzings::Of(op.spec()).may_differ(op)) return;
+  Compare(on_cpu, on_cuda, share, "the CPU and CUDA");
 }
 
 }  // namespace

@@ -1,23 +1,26 @@
-// Stands in for the card and for cuBLAS when cc/cuda is compiled as plain C++.
+// Stands in for the card, cuBLAS and CUB when cc/cuda is compiled as plain C++.
 #include <algorithm>
 #include <numeric>
 #include <random>
 
+#include "cc/cuda/atomic_scatter.h"
 #include "cc/cuda/gemm.h"
 #include "cc/cuda/launch.h"
+#include "cc/cuda/sort.h"
 #include "cc/testing/elements.h"
 #include "cc/testing/thread_order.h"
+#include "cc/testing/traffic.h"
 
 namespace tf_roiops::cuda {
 namespace {
 
-using testing::thread_order;
-using testing::ThreadOrder;
+using namespace testing;
 
 // What cuBLAS would refuse, and the loops below would not notice.
 void CheckArguments(const Gemm& gemm) {
   const auto fits = [](const Matrices& matrices, int rows, int columns) {
-    return matrices.row_stride >= Max(matrices.transposed ? rows : columns, 1);
+    return matrices.inner_stride == 1 &&
+           matrices.row_stride >= Max(matrices.transposed ? rows : columns, 1);
   };
   const bool types_fit =
       gemm.output_type == gemm.input_type || gemm.output_type == PrecisionFor(gemm.input_type);
@@ -62,12 +65,48 @@ void LaunchOnHost(int64_t threads, const std::function<void(int64_t)>& kernel) {
   if (thread_order == ThreadOrder::kShuffled) {
     std::shuffle(order.begin(), order.end(), std::minstd_rand(threads));
   }
-  for (const int64_t thread : order) kernel(thread);
+  int64_t longest = 0;
+  for (const int64_t thread : order) {
+    current_warp += thread % kWarp == 0;
+    current_steps = 0;
+    kernel(thread);
+    traffic.steps += current_steps;
+    longest = Max(longest, current_steps);
+  }
+  traffic.launches += threads > 0;
+  traffic.threads += threads;
+  traffic.longest_thread = Max(traffic.longest_thread, longest);
+  traffic.critical_steps += longest;
+}
+
+void CountAtomic() { ++traffic.atomics; }
+
+// A size of its own, so that the sanitizers would see too little being allocated.
+int64_t SortWorkspaceBytes(int count) { return int64_t{count} * sizeof(uint64_t); }
+
+void SortPairs(const Device&, Pairs from, Pairs to, int count, int key_bits, void* workspace,
+               int64_t) {
+  if (thread_order == ThreadOrder::kNone) return;
+  traffic.sorted += count;
+  uint64_t* order = static_cast<uint64_t*>(workspace);
+  for (int i = 0; i < count; ++i)
+    order[i] = (from.keys[i] & ((uint64_t{1} << key_bits) - 1)) << 32 | i;
+  std::sort(order, order + count);
+  for (int i = 0; i < count; ++i) {
+    to.keys[i] = from.keys[uint32_t(order[i])];
+    to.values[i] = from.values[uint32_t(order[i])];
+  }
 }
 
 void Multiply(const Gemm& gemm, const Device&) {
   CheckArguments(gemm);
-  if (thread_order == ThreadOrder::kNone) return;
+  // As if cuBLAS read and wrote each matrix once. No count depends on the product's values.
+  ++traffic.launches;
+  traffic.sectors += gemm.batch *
+                     (SizeOf(gemm.input_type) * (int64_t{gemm.rows} + gemm.columns) * gemm.depth +
+                      SizeOf(gemm.output_type) * gemm.rows * gemm.columns) /
+                     32;
+  if (thread_order == ThreadOrder::kNone || WatchMemory) return;
   void* c = const_cast<void*>(gemm.c.data);
   for (int batch = 0; batch < gemm.batch; ++batch) {
     const std::vector<double> a = Lines(gemm, gemm.a, batch, gemm.rows, true);

@@ -4,6 +4,7 @@
 
 #include "cc/cpu/instruction_sets.h"
 #include "cc/testing/heap_meter.h"
+#include "cc/testing/obvious.h"
 #include "cc/testing/translate.h"
 
 // AddressSanitizer then fills the CPU kernels' scratch with NaN too.
@@ -27,8 +28,19 @@ Outcome RunCuda(RoiopsCall& call, const Settings& settings) {
     return scratch.memory.Allocate(bytes, 16, scratch.fill);
   };
   thread_order = settings.order;
-  const RoiopsStatus status = roiops_run_cuda(&call, nullptr, allocate, 0, settings.chunk_bytes);
-  return {status, 0, scratch.bytes};
+  traffic = {};
+  RoiopsStatus status;
+  if (settings.kernels < Kernels::kObvious) {
+    const bool deterministic = settings.kernels == Kernels::kDeterministicCuda;
+    status = roiops_run_cuda(&call, nullptr, allocate, 0, deterministic, settings.chunk_bytes);
+  } else {
+    status = Guarded(&call, [&](const Op& op, const Operands& inputs, const Operands& results) {
+      ObviousKernels::Of(op.spec())(op, inputs, results, {nullptr, allocate, false, false},
+                                    settings.kernels == Kernels::kObviousChannelsFirst);
+    });
+  }
+  if (ForgetMemory) ForgetMemory();
+  return {status, 0, scratch.bytes, traffic};
 }
 
 Outcome RunCpu(RoiopsCall& call, const Settings& settings) {
@@ -46,6 +58,7 @@ void* Memory::Allocate(int64_t bytes, int shift, int fill) {
   void* block;
   if (posix_memalign(&block, 64, shift + bytes)) throw std::bad_alloc();
   blocks_.emplace_back(block, std::free);
+  if (WatchMemory) WatchMemory(static_cast<char*>(block) + shift, bytes);
   return std::memset(static_cast<char*>(block) + shift, fill, bytes);
 }
 
@@ -57,9 +70,9 @@ void Memory::Provide(RoiopsTensor& tensor, const Settings& settings) {
 }
 
 Outcome RunOnHost(RoiopsCall& call, const Settings& settings, Memory& memory) {
-  if (const RoiopsStatus status = roiops_plan(&call)) return {status, 0, 0};
+  if (const RoiopsStatus status = roiops_plan(&call)) return {status, 0, 0, {}};
   for (int i = 0; i < call.result_count; ++i) memory.Provide(call.results[i], settings);
-  return (settings.cuda ? RunCuda : RunCpu)(call, settings);
+  return (settings.kernels == Kernels::kCpu ? RunCpu : RunCuda)(call, settings);
 }
 
 }  // namespace tf_roiops::testing

@@ -7,12 +7,15 @@
 
 #include "cc/testing/interface.h"
 #include "cc/testing/thread_order.h"
+#include "cc/testing/traffic.h"
 
 namespace tf_roiops::testing {
 
+enum class Kernels : int32_t { kCpu, kCuda, kDeterministicCuda, kObvious, kObviousChannelsFirst };
+
 // tests/support/standalone/runner.py mirrors these two structs.
 struct Settings {
-  int32_t cuda;
+  Kernels kernels;
   int32_t instruction_set, threads;
   ThreadOrder order;
   // Starts every tensor one element past an aligned address, as a slice may.
@@ -27,6 +30,7 @@ struct Outcome {
   int32_t helpers;
   // For the CPU, 0 unless heap_meter.cc is linked.
   int64_t scratch_bytes;
+  Traffic traffic;
 };
 
 // Owns buffers that end exactly where their tensors do, so that AddressSanitizer sees any overrun.

@@ -31,5 +31,5 @@ RoiopsStatus roiops_run_cpu(RoiopsCall* call, int32_t threads, int32_t* helpers)
 
 // See cuda::Device. `allocate` may return null, and `chunk_bytes` may be 0 for the default.
 RoiopsStatus roiops_run_cuda(RoiopsCall* call, void* stream, void* (*allocate)(int64_t bytes),
-                             int32_t tf32, int64_t chunk_bytes);
+                             int32_t tf32, int32_t deterministic, int64_t chunk_bytes);
 }

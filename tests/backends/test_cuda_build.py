@@ -11,32 +11,38 @@ from build_support import settings
 from tests.support import cases
 
 _REPORT = re.compile(
-    r"Function properties for (\S+)\s+\d+ bytes stack frame, (\d+) bytes spill stores"
+    r"Function properties for (.*)\n.* (\d+) bytes spill stores.*\n.*Used (\d+) reg"
 )
+# These run only under determinism.
+_MAY_TAKE_128 = ("GatherKernel", "CollectKernel")
 
 
-def spills(nvcc, architecture, source, *flags):
-    """Returns the bytes of registers that each function of `source` spills, by its C++ name."""
+def resources(nvcc, architecture, source, *flags):
+    """Returns each function's bytes of spills and its registers, by its C++ name."""
     command = [nvcc, *settings.sources()["NVCC_FLAGS"], *flags, f"-arch=sm_{architecture}"]
     command += ["-cubin", "--resource-usage", "-I.", source, "-o", os.devnull]
     result = subprocess.run(command, cwd=settings.ROOT, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    report = result.stdout + result.stderr
-    readable = subprocess.check_output(["c++filt"], input=report, text=True)
-    names = re.findall(r"Function properties for (.*)", readable)
-    return {name: int(size) for name, (_, size) in zip(names, _REPORT.findall(report), strict=True)}
+    report = subprocess.check_output(["c++filt"], input=result.stdout + result.stderr, text=True)
+    return {name: (int(spilled), int(used)) for name, spilled, used in _REPORT.findall(report)}
 
 
 @pytest.mark.extended
-def test_no_float32_or_16_bit_kernel_spills_registers(toolkit):
-    sources = settings.sources()["CUDA_KERNEL_SOURCES"]
+def test_float32_and_16_bit_kernels_take_few_registers_and_spill_none(toolkit):
+    # The sort's kernels are CUB's.
+    sources = [x for x in settings.sources()["CUDA_KERNEL_SOURCES"] if x != "cc/cuda/sort.cu"]
     for architecture in toolkit.architectures:
         with ThreadPoolExecutor(settings.jobs()) as pool:
-            reports = [pool.submit(spills, toolkit.nvcc, architecture, x) for x in sources]
+            reports = [pool.submit(resources, toolkit.nvcc, architecture, x) for x in sources]
         for source, report in zip(sources, reports, strict=True):
             assert any("RunThreads" in name for name in report.result()), source
-            spilling = {k: n for k, n in report.result().items() if n and "<double" not in k}
-            assert not spilling, f"{source} for sm_{architecture}"
+            for name, (spilled, registers) in report.result().items():
+                # With 80, a multiprocessor holds 24 warps.
+                most = 128 if any(kernel in name for kernel in _MAY_TAKE_128) else 80
+                assert "<double" in name or (not spilled and registers <= most), (
+                    name,
+                    architecture,
+                )
 
 
 @pytest.mark.extended
@@ -48,8 +54,8 @@ def test_a_spill_would_be_noticed(toolkit, tmp_path):
           _Pragma("unroll") for (int i = 0; i < 64; ++i) held[i] = data[i];
           _Pragma("unroll") for (int i = 0; i < 64; ++i) data[i] = held[63 - i];
         }""")
-    found = spills(toolkit.nvcc, toolkit.architectures[0], source, "-maxrregcount=24")
-    assert found["Crowded(float volatile*)"] > 0
+    found = resources(toolkit.nvcc, toolkit.architectures[0], source, "-maxrregcount=24")
+    assert found["Crowded(float volatile*)"][0] > 0
 
 
 def test_every_op_has_a_gpu_kernel_exactly_when_built_with_cuda():

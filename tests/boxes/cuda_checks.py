@@ -1,4 +1,4 @@
-"""What the CUDA kernels make of bad boxes. check_cuda.py runs these on a card too."""
+"""Bad boxes and repacked maps in the CUDA kernels. check_cuda.py runs these on a card too."""
 
 import functools
 
@@ -8,6 +8,18 @@ from tests.boxes.cases import BOX_VARIANTS
 from tests.support import cases
 from tests.support.standalone import calls
 from tests.support.standalone.checks import against_reference, results_of
+
+# Position-sensitive cases with boxes enough for the kernels to repack the map.
+REPACKED = {
+    f"{op} {name}": cases.get(op, name)
+    for op, name in [
+        ("ps_roi_pool", "small6"),
+        ("ps_roi_pool", "small14"),
+        ("ps_roi_align", "small6"),
+        ("ps_roi_align", "small11"),
+        ("deform_ps_roi_pool", "small2"),
+    ]
+}
 
 
 def bad_boxes_give_nan_rows(run, case, dtype):
@@ -25,10 +37,14 @@ def bad_boxes_give_nan_rows(run, case, dtype):
         wanted = expected.values.copy()
         if got.name != "features":
             wanted[:count] = np.nan
-        np.testing.assert_array_equal(got.values, wanted, got.name)
+        # Atomics may add in another order, and then round the other way.
+        tolerance = 1e-3 * np.abs(expected.values).max() * (got.name == "features")
+        np.testing.assert_allclose(got.values, wanted, 0, tolerance, err_msg=got.name)
 
 
 def listed(run):
+    for title, case in REPACKED.items():
+        yield f"{title}, repacked", functools.partial(against_reference, run, case, "float32")
     for variant in BOX_VARIANTS:
         for dtype in "float16", "float32":
             check = functools.partial(

@@ -7,8 +7,10 @@ import pytest
 
 from benchmarks.workloads import WORKLOADS, Workload
 from tests.convolution.cases import CONV_OPS
+from tests.convolution.cuda_checks import meeting
 from tests.support import cases
-from tests.support.standalone import checks
+from tests.support.standalone import calls, checks
+from tests.support.standalone.runner import MODES
 from tests.support.standalone.scratch import MB, scratch_of
 
 pytestmark = pytest.mark.extended
@@ -37,7 +39,40 @@ def test_a_convolution_takes_64_mb_and_one_image_in_float32(package_runner, work
 def test_smaller_chunks_take_less_scratch(runner, op):
     taken = []
     for chunk_bytes in 0, 20_000:
-        run = functools.partial(runner.cuda, order="none", chunk_bytes=chunk_bytes)
+        run = functools.partial(
+            runner.cuda, mode="deterministic", order="none", chunk_bytes=chunk_bytes
+        )
         checks.results_of(run, cases.get(op, "small1"), "float32")
         taken.append(runner.outcome.scratch_bytes)
     assert taken[1] < taken[0] / 2
+
+
+@pytest.mark.parametrize("chunk_bytes", [0, 100_000])
+@pytest.mark.parametrize("dtype", calls.FLOAT_TYPES)
+def test_offsets_that_all_meet_add_up(on_cuda, dtype, chunk_bytes):
+    run = functools.partial(on_cuda, order="shuffled", chunk_bytes=chunk_bytes)
+    checks.against_reference(run, meeting(37), dtype)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_offsets_that_all_meet_take_linear_work_and_no_long_thread(counting_runner, mode):
+    counts = []
+    for case in meeting(64), meeting(256):
+        counting_runner.cuda(calls.forward(case).gradient(case.maps), mode)
+        counts.append(counting_runner.outcome.traffic)
+    assert counts[1].steps < 18 * counts[0].steps
+    assert counts[1].longest_thread < 256 * 256 / 8
+
+
+def test_a_depthwise_filter_gradient_is_summed_by_many_threads(counting_runner):
+    offsets = np.zeros((1, 40, 40, 18))
+    arrays = {
+        "features": np.ones((1, 40, 40, 64)),
+        "offsets": offsets,
+        "filters": np.ones((3, 3, 1, 64)),
+    }
+    forward = calls.forward(cases.of("deform_conv2d", arrays, {}))
+    (gradient,) = counting_runner.cuda(forward.gradient(arrays["features"], ["filters"]))
+    # No product is left to cuBLAS, whose stand-in computes nothing here.
+    np.testing.assert_array_equal(gradient.values[:, :, 0, 0], np.outer([39, 40, 39], [39, 40, 39]))
+    assert counting_runner.outcome.traffic.busy_threads > 10 * 9 * 64

@@ -87,8 +87,14 @@ class BinAxis {
       comb.inside = comb.Between(-1, static_cast<P>(size_));
       return comb;
     }
-    comb.origin += Shift(offset);
     comb.phase = 0;
+    return Moved(comb, offset);
+  }
+
+  // For deformable pooling: a bin from Bin(index), with its offset.
+  TF_ROIOPS_INLINE Comb<P> Moved(Comb<P> comb, P offset) const {
+    if (size_ == 0) return comb;
+    comb.origin += Shift(offset);
     comb.inside = comb.Between(P(-0.5), static_cast<P>(size_) - P(0.5));
     comb.weight = P(1) / Max(comb.inside.size(), 1);
     return comb;

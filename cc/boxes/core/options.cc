@@ -46,7 +46,7 @@ BoxOptions ParseOptions(BoxKind kind, const Attributes& attributes) {
   options.kind = kind;
   attributes.Ints("output_size", 1, kMaxBinsPerAxis, 2, options.bins);
   ParseScales(attributes, options);
-  if (kind != BoxKind::kRoiPool && kind != BoxKind::kPsRoiPool) ParseSampling(attributes, options);
+  if (!options.takes_whole_pixels()) ParseSampling(attributes, options);
   switch (kind) {
     case BoxKind::kRoiAlign:
       options.aligned = attributes.Flag("aligned");

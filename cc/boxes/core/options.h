@@ -41,6 +41,9 @@ struct BoxOptions {
   // The position among the maps that a box of the canonical size goes to.
   int canonical_map = 0;
 
+  bool takes_whole_pixels() const {
+    return kind == BoxKind::kRoiPool || kind == BoxKind::kPsRoiPool;
+  }
   int coordinates() const { return kind == BoxKind::kRoiAlignRotated ? 5 : 4; }
 };
 

@@ -1,4 +1,4 @@
-// The box ops on a GPU: the boxes, read into device memory, and the passes that use them.
+// The box ops on a GPU: the boxes' geometry, in device memory, and the passes that use it.
 #pragma once
 
 #include "cc/boxes/core/box.h"
@@ -8,26 +8,39 @@ namespace tf_roiops::boxes::cuda {
 
 using namespace tf_roiops::cuda;
 
-struct BoxCall {
-  const BoxProblem& problem;
-  const Device& device;
-  // Box<P> for each row.
+struct Geometry {
+  // A Box<P> for each row.
   const void* boxes;
+  // For each good one, a Comb<P> for each row of bins and then for each column, without offsets.
+  const void* combs;
+};
+
+Geometry ReadBoxes(const BoxProblem& problem, const Device& device);
+
+struct BoxCall {
+  BoxProblem problem;
+  const Device& device;
+  Geometry geometry;
   // The gradient of the output, in a backward pass.
   const void* grad;
   uintptr_t address_bits;
+  // Whether a pixel of the maps holds its channels cell by cell. See repack.h.
+  bool repacked = false;
 
-  // The channels that are adjacent in both the features and the output.
-  int adjacent_channels() const { return problem.cell_count() > 1 ? 1 : problem.class_channels(); }
+  // The channels that are adjacent in both the maps and the output.
+  int adjacent_channels() const {
+    return problem.cell_count() > 1 && !repacked ? 1 : problem.class_channels();
+  }
 };
 
-const void* ReadBoxes(const BoxProblem& problem, const Device& device);
-
 void Average(const BoxCall& call, void* output);
-void AverageGradient(const BoxCall& call, const std::vector<Tensor>& gradients);
 void OffsetGradient(const BoxCall& call, void* gradient);
+// The features' gradient, with atomics or by threads that own its pixels.
+void ScatterAverage(const BoxCall& call, const std::vector<Tensor>& gradients);
+void GatherAverage(const BoxCall& call, const std::vector<Tensor>& gradients);
 
 void Maximum(const BoxCall& call, void* output);
-void MaximumGradient(const BoxCall& call, void* gradient);
+void ScatterMaximum(const BoxCall& call, const Tensor& gradient);
+void GatherMaximum(const BoxCall& call, const Tensor& gradient);
 
 }  // namespace tf_roiops::boxes::cuda

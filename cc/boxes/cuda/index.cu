@@ -7,15 +7,15 @@ template <class P>
 struct LocateKernel {
   BoxProblem problem;
   const Box<P>* boxes;
-  int level;
   Whereabouts* located;
 
   TF_ROIOPS_DEVICE void operator()(int64_t thread) const {
     const int index = static_cast<int>(thread);
     const Box<P> box = boxes[index];
     Whereabouts where{};
-    if (box.good() && box.level == level) {
-      where.span[BoxIndex::kImage] = {box.image, box.image + 1};
+    if (box.good()) {
+      const int map = MapNumber(problem, box.level, box.image);
+      where.span[BoxIndex::kMap] = {map, map + 1};
       TF_ROIOPS_UNROLLED
       for (int axis = 0; axis < 2; ++axis) {
         const OffsetRange<P> offsets(problem, index, axis);
@@ -50,7 +50,7 @@ struct FindUsedWordsKernel {
   BoxIndex index;
 
   TF_ROIOPS_DEVICE void operator()(int64_t line) const {
-    const uint32_t* bits = index.bits + (index.first_line[BoxIndex::kImage] + line) * index.words;
+    const uint32_t* bits = index.bits + (index.first_line[BoxIndex::kMap] + line) * index.words;
     Span used{index.words, 0};
     for (int word = 0; word < index.words; ++word) {
       if (bits[word]) used = {Min(used.begin, word), word + 1};
@@ -60,32 +60,35 @@ struct FindUsedWordsKernel {
 };
 
 template <class P>
-void Locate(const BoxCall& call, int level, Whereabouts* located) {
+void Locate(const BoxCall& call, Whereabouts* located) {
   Launch(call.device, call.problem.padded_count,
-         LocateKernel<P>{call.problem, static_cast<const Box<P>*>(call.boxes), level, located});
+         LocateKernel<P>{call.problem, static_cast<const Box<P>*>(call.geometry.boxes), located});
 }
 
 }  // namespace
 
-BoxIndex IndexBoxes(const BoxCall& call, int level) {
+BoxIndex IndexBoxes(const BoxCall& call) {
   const BoxProblem& problem = call.problem;
   BoxIndex index{};
   index.padded_count = problem.padded_count;
   index.words = CeilDiv(problem.padded_count, 32);
-  const int sizes[] = {problem.maps[level].size[kY], problem.maps[level].size[kX], problem.images};
+  int sizes[] = {0, 0, MapNumber(problem, problem.levels, 0)};
+  for (int level = 0; level < problem.levels; ++level) {
+    for (const int axis : {kY, kX}) sizes[axis] = Max(sizes[axis], problem.maps[level].size[axis]);
+  }
   for (int axis = 0; axis < 3; ++axis) {
     int& log2 = index.shared_log2[axis];
     while (CeilDiv(sizes[axis], 1 << log2) > BoxIndex::kMostLines) ++log2;
     index.first_line[axis + 1] = index.first_line[axis] + CeilDiv(sizes[axis], 1 << log2);
   }
   const int64_t words = int64_t{index.first_line[3]} * index.words;
-  const int image_lines = index.first_line[3] - index.first_line[2];
+  const int map_lines = index.first_line[3] - index.first_line[2];
   index.boxes = call.device.Scratch<Whereabouts>(problem.padded_count);
   index.bits = call.device.Scratch<uint32_t>(words);
-  index.used_words = call.device.Scratch<Span>(image_lines);
-  (problem.dtype == DType::kFloat64 ? Locate<double> : Locate<float>)(call, level, index.boxes);
+  index.used_words = call.device.Scratch<Span>(map_lines);
+  (problem.dtype == DType::kFloat64 ? Locate<double> : Locate<float>)(call, index.boxes);
   Launch(call.device, words, SetBitsKernel{index});
-  Launch(call.device, image_lines, FindUsedWordsKernel{index});
+  Launch(call.device, map_lines, FindUsedWordsKernel{index});
   return index;
 }
 

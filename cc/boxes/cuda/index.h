@@ -1,7 +1,7 @@
 // Finds the boxes that reach a pixel, in index order, so that a backward thread can own its pixel.
 //
-// Each image, row and column of a level has a bit for each box; a pixel's boxes are the AND of
-// three such lines. Past kMostLines, neighbours share a line, which bounds the memory.
+// Each map (an image at a level), row and column has a bit for each box; a pixel's boxes are the
+// AND of three such lines. Past kMostLines, neighbours share a line, which bounds the memory.
 #pragma once
 
 #include "cc/boxes/core/footprint.h"
@@ -10,7 +10,22 @@
 
 namespace tf_roiops::boxes::cuda {
 
-// Where a box lies as (y, x, image), and how far its offsets can move a bin.
+TF_ROIOPS_INLINE int MapNumber(const BoxProblem& problem, int level, int image) {
+  return level * problem.images + image;
+}
+
+struct Pixel {
+  int map, y, x;
+
+  // `number` counts through all the images of the level.
+  TF_ROIOPS_DEVICE static Pixel At(const BoxProblem& problem, int level, int64_t number) {
+    const int x = TakeDigit(number, problem.maps[level].size[kX]);
+    const int y = TakeDigit(number, problem.maps[level].size[kY]);
+    return {MapNumber(problem, level, static_cast<int>(number)), y, x};
+  }
+};
+
+// Where a box lies as (y, x, map), and how far its offsets can move a bin.
 struct Whereabouts {
   Span span[3];
   int shift[2];
@@ -18,11 +33,11 @@ struct Whereabouts {
 
 struct BoxIndex {
   static constexpr int kMostLines = 256;
-  static constexpr int kImage = 2;
+  static constexpr int kMap = 2;
 
   Whereabouts* boxes;
   uint32_t* bits;
-  // For each line of images, the words that are not all zero.
+  // For each line of maps, the words that are not all zero.
   Span* used_words;
   int padded_count, words;
   int first_line[4], shared_log2[3];
@@ -33,19 +48,20 @@ struct BoxIndex {
 
   // Calls visit(box, Whereabouts).
   template <class Visit>
-  TF_ROIOPS_DEVICE void ForEachBox(int image, int y, int x, Visit visit) const {
-    const uint32_t *images = Line(kImage, image), *rows = Line(kY, y), *columns = Line(kX, x);
-    const Span used = used_words[image >> shared_log2[kImage]];
+  TF_ROIOPS_DEVICE void ForEachBox(Pixel pixel, Visit visit) const {
+    const uint32_t *maps = Line(kMap, pixel.map), *rows = Line(kY, pixel.y),
+                   *columns = Line(kX, pixel.x);
+    const Span used = used_words[pixel.map >> shared_log2[kMap]];
     for (int word = used.begin; word < used.end; ++word) {
-      for (uint32_t left = images[word] & rows[word] & columns[word]; left; left &= left - 1) {
+      for (uint32_t left = maps[word] & rows[word] & columns[word]; left; left &= left - 1) {
         const int box = 32 * word + LowestBit(left);
         const Whereabouts& where = boxes[box];
-        if (where.span[kImage].begin == image) visit(box, where);
+        if (where.span[kMap].begin == pixel.map) visit(box, where);
       }
     }
   }
 };
 
-BoxIndex IndexBoxes(const BoxCall& call, int level);
+BoxIndex IndexBoxes(const BoxCall& call);
 
 }  // namespace tf_roiops::boxes::cuda

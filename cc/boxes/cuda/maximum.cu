@@ -1,7 +1,9 @@
-// The box ops that take a maximum. Backward first notes each output's winning sample, a slab of
-// channels at a time, and then lets each pixel collect from the samples that touch it.
+// The box ops that take a maximum. The forward pass stores no winners, so backward searches again.
+// It then either adds each gradient to its winner atomically, or notes the winners, a slab of
+// channels at a time, and lets each pixel collect from the samples that touch it.
 #include "cc/boxes/cuda/index.h"
 #include "cc/boxes/cuda/thread.h"
+#include "cc/cuda/atomic_scatter.h"
 
 namespace tf_roiops::boxes::cuda {
 namespace {
@@ -13,48 +15,69 @@ TF_ROIOPS_DEVICE uint32_t SampleNumber(const Comb<P>& rows, int p, const Comb<P>
   return uint32_t(p - rows.inside.begin) * columns.inside.size() + (q - columns.inside.begin);
 }
 
-// A thread owns one pack of one bin. It writes the maxima or, if `winners` is given, where they
-// are.
-template <class A>
-struct MaximumKernel : BoxKernel<A> {
+// Calls visit(y, x, weight) for the corners of a sample, less those that have no weight.
+template <class P, class Visit>
+TF_ROIOPS_DEVICE void ForEachCorner(const Lerp<P>& y, const Lerp<P>& x, Visit visit) {
+  TF_ROIOPS_UNROLLED
+  for (int corner = 0; corner < 4; ++corner) {
+    const P weight = y.weight[corner / 2] * x.weight[corner % 2];
+    if (weight != 0) visit(y.pixel[corner / 2], x.pixel[corner % 2], weight);
+  }
+}
+
+enum class Goal { kValues, kWinners, kScatter };
+
+// A thread owns one pack of one bin.
+template <class A, bool kWholePixels, Goal kGoal>
+struct SearchKernel : BoxKernel<typename A::T> {
   using P = typename A::P;
   using V = typename A::V;
   using Winners = Pack<uint32_t, A::N>;
   Span slab;
-  typename A::T* output;
-  Winners* winners;
+  static constexpr int kRegisters = RegistersFor<P>(A::N == 8 ? 80 : 64);
+  // The output, the winners or the sums.
+  void* result;
 
   TF_ROIOPS_DEVICE void operator()(int64_t thread) const {
     int64_t number = thread;
     const int channel = slab.begin + TakeDigit(number, slab.size() / A::N) * A::N;
-    const auto bin = this->BinAt(number);
+    const Bin bin = this->BinAt(number);
     const Box<P> box = this->boxes[bin.box];
     V best = V::All(box.bad() ? NAN : 0);
-    Winners found{};
-    if (box.good()) Search(box, bin, channel, best, found);
-    if (winners) {
-      winners[thread] = found;
-    } else {
-      best.Store(output + thread * A::N);
+    Winners found;
+    TF_ROIOPS_UNROLLED
+    for (uint32_t& winner : found.lane) winner = kNoWinner;
+    if (box.good()) {
+      const Comb<P> rows = this->CombOf(bin.box, kY, bin.i),
+                    columns = this->CombOf(bin.box, kX, bin.j);
+      const Plane plane = this->PlaneOf(box, bin, channel);
+      Search(rows, columns, plane, best, found);
+      if constexpr (kGoal == Goal::kScatter) {
+        Scatter(rows, columns, plane, found, V::Load(this->grad + thread * A::N));
+      }
     }
+    if constexpr (kGoal == Goal::kValues)
+      best.Store(static_cast<typename A::T*>(result) + thread * A::N);
+    if constexpr (kGoal == Goal::kWinners) static_cast<Winners*>(result)[thread] = found;
   }
 
-  TF_ROIOPS_DEVICE void Search(const Box<P>& box, typename BoxKernel<A>::Bin bin, int channel,
-                               V& best, Winners& found) const {
-    const BinAxis<P> along_y(this->problem, box, kY), along_x(this->problem, box, kX);
-    const Comb<P> rows = along_y.Bin(bin.i), columns = along_x.Bin(bin.j);
-    const auto plane = this->PlaneOf(box, bin, channel);
+  TF_ROIOPS_DEVICE void Search(const Comb<P>& rows, const Comb<P>& columns, Plane plane, V& best,
+                               Winners& found) const {
+    const Level& map = this->problem.maps[0];
+    const auto* features = static_cast<const typename A::T*>(map.features);
     const Span ps = rows.Candidates(), qs = columns.Candidates();
     for (int p = ps.begin; p < ps.end; ++p) {
       for (int q = qs.begin; q < qs.end; ++q) {
-        const bool inside = rows.inside.Contains(p) && columns.inside.Contains(q);
+        const bool inside = kWholePixels || (rows.inside.Contains(p) && columns.inside.Contains(q));
         V value{};
-        if (inside && along_y.takes_whole_pixels()) {
-          value = V::Load(plane.At(int(rows.origin) + p, int(columns.origin) + q));
+        if constexpr (kWholePixels) {
+          value = V::Load(features +
+                          plane.At(WholePixels(rows).begin + p, WholePixels(columns).begin + q));
         } else if (inside) {
-          const Lerp<P> y = LerpForMaximum(rows.Position(p), along_y.size());
-          const Lerp<P> x = LerpForMaximum(columns.Position(q), along_x.size());
-          plane.AddTo(value, y, y.weight, x, x.weight, 1);
+          ForEachCorner(
+              LerpForMaximum(rows.Position(p), map.size[kY]),
+              LerpForMaximum(columns.Position(q), map.size[kX]),
+              [&](int y, int x, P weight) { value.Add(weight, features + plane.At(y, x)); });
         }
         const bool first = p == ps.begin && q == qs.begin;
         TF_ROIOPS_UNROLLED
@@ -66,15 +89,50 @@ struct MaximumKernel : BoxKernel<A> {
       }
     }
   }
+
+  TF_ROIOPS_DEVICE void Scatter(const Comb<P>& rows, const Comb<P>& columns, Plane plane,
+                                const Winners& found, const V& upstream) const {
+    const int* size = this->problem.maps[0].size;
+    TF_ROIOPS_UNROLLED
+    for (int i = 0; i < A::N; ++i) {
+      if (found.lane[i] == kNoWinner) continue;
+      const uint32_t across = columns.inside.size();
+      const int p = rows.inside.begin + found.lane[i] / across;
+      const int q = columns.inside.begin + found.lane[i] % across;
+      const auto add = [&](int y, int x, P weight) {
+        AddAtomically(static_cast<P*>(result) + plane.At(y, x) + i, weight * upstream.lane[i]);
+      };
+      if constexpr (kWholePixels) {
+        add(WholePixels(rows).begin + p, WholePixels(columns).begin + q, 1);
+      } else {
+        ForEachCorner(LerpClamped(rows.Position(p), size[kY]),
+                      LerpClamped(columns.Position(q), size[kX]), add);
+      }
+    }
+  }
 };
+
+template <class A, Goal kGoal>
+void Search(const BoxCall& call, Span slab, void* result) {
+  const BoxProblem& problem = call.problem;
+  const int64_t threads =
+      int64_t{problem.padded_count} * problem.bin_count() * (slab.size() / A::N);
+  const BoxKernel<typename A::T> base(call);
+  if (problem.takes_whole_pixels()) {
+    Launch(call.device, threads, SearchKernel<A, true, kGoal>{base, slab, result});
+  } else {
+    Launch(call.device, threads, SearchKernel<A, false, kGoal>{base, slab, result});
+  }
+}
 
 // A thread owns one pack of one pixel.
 template <class A>
-struct MaximumGradientKernel : BoxKernel<A> {
+struct CollectKernel : BoxKernel<typename A::T> {
   using P = typename A::P;
   using V = typename A::V;
   using Winners = Pack<uint32_t, A::N>;
   BoxIndex index;
+  static constexpr int kRegisters = RegistersFor<P>(128);
   Span slab;
   const Winners* winners;
   typename A::T* gradient;
@@ -84,17 +142,17 @@ struct MaximumGradientKernel : BoxKernel<A> {
     int64_t number = thread;
     const int packs = slab.size() / A::N, pack = TakeDigit(number, packs);
     const int channel = slab.begin + pack * A::N;
-    const auto pixel = this->PixelAt(number, 0);
+    const Pixel pixel = Pixel::At(call, 0, number);
     const Span ys{pixel.y, pixel.y + 1}, xs{pixel.x, pixel.x + 1};
     V sum{};
-    index.ForEachBox(pixel.image, pixel.y, pixel.x, [&](int box, const Whereabouts&) {
+    index.ForEachBox(pixel, [&](int box, const Whereabouts&) {
       const BinAxis<P> y(call, this->boxes[box], kY), x(call, this->boxes[box], kX);
       const Span is = y.BinsNear(ys), js = x.BinsNear(xs);
       for (int i = is.begin; i < is.end; ++i) {
-        const Comb<P> rows = y.Bin(i);
+        const Comb<P> rows = this->CombOf(box, kY, i);
         ForEachTouch(rows, y.size(), pixel.y, [&](int p, P above) {
           for (int j = js.begin; j < js.end; ++j) {
-            const Comb<P> columns = x.Bin(j);
+            const Comb<P> columns = this->CombOf(box, kX, j);
             ForEachTouch(columns, x.size(), pixel.x, [&](int q, P beside) {
               const int64_t bin = int64_t{box} * call.bin_count() + i * call.bins[kX] + j;
               const Winners found = winners[bin * packs + pack];
@@ -126,35 +184,36 @@ struct MaximumGradientKernel : BoxKernel<A> {
 }  // namespace
 
 void Maximum(const BoxCall& call, void* output) {
-  const BoxProblem& problem = call.problem;
-  WithAccess(problem.dtype, problem.channels, call.address_bits, [&](auto access) {
-    using A = decltype(access);
-    Launch(call.device, problem.BinStart(problem.padded_count, 0, 0) / A::N,
-           MaximumKernel<A>{BoxKernel<A>(call),
-                            {0, problem.channels},
-                            static_cast<typename A::T*>(output),
-                            nullptr});
+  WithAccess(call.problem.dtype, call.problem.channels, call.address_bits, [&](auto access) {
+    Search<decltype(access), Goal::kValues>(call, {0, call.problem.channels}, output);
   });
 }
 
-void MaximumGradient(const BoxCall& call, void* gradient) {
+void ScatterMaximum(const BoxCall& call, const Tensor& gradient) {
+  const AtomicSums sums(call.device, {gradient});
+  WithAccess(call.problem.dtype, call.problem.channels, call.address_bits, [&](auto access) {
+    Search<decltype(access), Goal::kScatter>(call, {0, call.problem.channels}, sums[0]);
+  });
+  sums.Finish();
+}
+
+void GatherMaximum(const BoxCall& call, const Tensor& gradient) {
   const BoxProblem& problem = call.problem;
   const int64_t bins = int64_t{problem.padded_count} * problem.bin_count();
   const int64_t pixels = problem.ImageStart(0, problem.images) / problem.channels;
-  const BoxIndex index = IndexBoxes(call, 0);
+  const BoxIndex index = IndexBoxes(call);
   WithAccess(problem.dtype, problem.channels, call.address_bits, [&](auto access) {
     using A = decltype(access);
+    using T = typename A::T;
     using Winners = Pack<uint32_t, A::N>;
     const int64_t fitting = call.device.chunk_bytes / sizeof(Winners) / Max<int64_t>(bins, 1);
     const int width = Clamp<int64_t>(fitting, 1, problem.channels / A::N) * A::N;
     Winners* winners = call.device.Scratch<Winners>(bins * (width / A::N));
     for (int first = 0; first < problem.channels; first += width) {
       const Span slab{first, first + Min(width, problem.channels - first)};
-      Launch(call.device, bins * (slab.size() / A::N),
-             MaximumKernel<A>{BoxKernel<A>(call), slab, nullptr, winners});
+      Search<A, Goal::kWinners>(call, slab, winners);
       Launch(call.device, pixels * (slab.size() / A::N),
-             MaximumGradientKernel<A>{BoxKernel<A>(call), index, slab, winners,
-                                      static_cast<typename A::T*>(gradient)});
+             CollectKernel<A>{BoxKernel<T>(call), index, slab, winners, gradient.as<T>()});
     }
   });
 }

@@ -1,4 +1,5 @@
-// Reads the boxes once, for every pass of a call.
+// Works out the boxes' geometry once, for every pass of a call.
+#include "cc/boxes/core/rotated_bins.h"
 #include "cc/boxes/cuda/call.h"
 #include "cc/cuda/launch.h"
 
@@ -15,35 +16,49 @@ struct SumCountsKernel {
   }
 };
 
+// A thread owns one comb of one box. The first of them writes the box too, which saves a launch.
 template <class P>
 struct ReadBoxesKernel {
   BoxProblem problem;
   const int* ends;
   Box<P>* boxes;
+  Comb<P>* combs;
 
-  TF_ROIOPS_DEVICE void operator()(int64_t index) const {
+  TF_ROIOPS_DEVICE void operator()(int64_t thread) const {
+    int64_t index = thread;
+    const int place = TakeDigit(index, problem.bins[kY] + problem.bins[kX]);
     Box<P> box{};
     box.state = BoxState::kBadCounts;
     if (!ends || ends[problem.images]) box = ReadBox<P>(problem, ends, static_cast<int>(index));
-    boxes[index] = box;
+    if (place == 0) boxes[index] = box;
+    if (!box.good()) return;
+    combs[thread] = place < problem.bins[kY] ? CombOf(box, kY, place)
+                                             : CombOf(box, kX, place - problem.bins[kY]);
+  }
+
+  TF_ROIOPS_DEVICE Comb<P> CombOf(const Box<P>& box, int axis, int bin) const {
+    if (problem.kind != BoxKind::kRoiAlignRotated) return BinAxis<P>(problem, box, axis).Bin(bin);
+    return RotatedBins<P>(problem, box).Bin(axis, bin);
   }
 };
 
 template <class P>
-const void* ReadBoxesAs(const BoxProblem& problem, const Device& device) {
+Geometry ReadBoxesAs(const BoxProblem& problem, const Device& device) {
   int* ends = nullptr;
   if (problem.boxes_per_image.present) {
     ends = device.Scratch<int>(problem.images + 1);
     Launch(device, 1, SumCountsKernel{problem, ends});
   }
   Box<P>* boxes = device.Scratch<Box<P>>(problem.padded_count);
-  Launch(device, problem.padded_count, ReadBoxesKernel<P>{problem, ends, boxes});
-  return boxes;
+  const int64_t count = int64_t{problem.padded_count} * (problem.bins[kY] + problem.bins[kX]);
+  Comb<P>* combs = device.Scratch<Comb<P>>(count);
+  Launch(device, count, ReadBoxesKernel<P>{problem, ends, boxes, combs});
+  return {boxes, combs};
 }
 
 }  // namespace
 
-const void* ReadBoxes(const BoxProblem& problem, const Device& device) {
+Geometry ReadBoxes(const BoxProblem& problem, const Device& device) {
   return problem.dtype == DType::kFloat64 ? ReadBoxesAs<double>(problem, device)
                                           : ReadBoxesAs<float>(problem, device);
 }

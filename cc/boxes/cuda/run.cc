@@ -15,8 +15,11 @@ void RunPasses(const Op& op, const Operands& inputs, const Operands& results,
   if (results[kOutput]) (problem.maximum ? Maximum : Average)(call, results[kOutput].data);
   if (results[kOffsets]) OffsetGradient(call, results[kOffsets].data);
   if (!results[kFeatures]) return;
-  if (!problem.maximum) return AverageGradient(call, results.All(kFeatures));
-  if (results[kFeatures].bytes()) MaximumGradient(call, results[kFeatures].data);
+  if (!problem.maximum) {
+    (device.deterministic ? GatherAverage : ScatterAverage)(call, results.All(kFeatures));
+  } else if (results[kFeatures].bytes()) {
+    (device.deterministic ? GatherMaximum : ScatterMaximum)(call, results[kFeatures]);
+  }
 }
 
 TF_ROIOPS_REGISTRATION void AddToBackEnd() { Families::Add(kFamily, RunPasses); }

@@ -1,7 +1,8 @@
 // Deformable convolution on a GPU, for calls that have sites, inputs and outputs.
 //
 // Sites go in chunks. A chunk's columns lie as [site][group][tap][input], so that each group is
-// one matrix of a batched product.
+// one matrix of a batched product. A depthwise convolution's lie as [site][tap][group], so that
+// neighbouring channels stay adjacent.
 #pragma once
 
 #include <numeric>
@@ -13,6 +14,11 @@ namespace tf_roiops::convolution::cuda {
 
 using namespace tf_roiops::cuda;
 
+TF_ROIOPS_INLINE bool IsDepthwise(const ConvProblem& problem) {
+  return problem.groups > 1 && problem.groups == problem.channels &&
+         problem.out_channels <= int64_t{kThinColumns} * problem.groups;
+}
+
 struct ConvCall {
   const ConvProblem& problem;
   const Device& device;
@@ -22,6 +28,7 @@ struct ConvCall {
 
   // The channels that share both a sample and a group.
   int adjacent_channels() const {
+    if (IsDepthwise(problem)) return problem.offset_group_channels();
     return std::gcd(problem.group_inputs(), problem.offset_group_channels());
   }
   int group_depth() const { return problem.taps() * problem.group_inputs(); }
@@ -31,7 +38,9 @@ struct ConvCall {
   }
 
   Matrices Columns(const void* data, bool transposed) const {
-    return {data, static_cast<int>(problem.column_size()), group_depth(), transposed};
+    const int length = static_cast<int>(problem.column_size());
+    if (IsDepthwise(problem)) return {data, length, 1, transposed, problem.channels};
+    return {data, length, group_depth(), transposed};
   }
   // For the filters, the output, and their gradients.
   Matrices ByOutput(const void* data, bool transposed) const {
@@ -41,7 +50,8 @@ struct ConvCall {
 
 // Where a tap's channel lies in a site's column.
 TF_ROIOPS_INLINE int ColumnPlace(const ConvProblem& problem, int tap, int channel) {
-  const int inputs = problem.group_inputs(), group = problem.groups > 1 ? channel / inputs : 0;
+  if (problem.groups == 1 || IsDepthwise(problem)) return tap * problem.channels + channel;
+  const int inputs = problem.group_inputs(), group = channel / inputs;
   return (group * (problem.taps() - 1) + tap) * inputs + channel;
 }
 

@@ -90,16 +90,28 @@ void WriteFilterGradient(const ConvCall& call, void* gradient) {
   const DType precision = PrecisionFor(problem.dtype);
   const int64_t size = problem.column_size() * problem.group_outputs();
   void* sums = precision == problem.dtype ? gradient : call.device.Scratch<float>(size);
+  void* partial_sums = nullptr;
   ForEachChunk(call, [&](int64_t first, int sites, const void* columns) {
     const void* grad = Advance(call.grad, problem.dtype, first * problem.out_channels);
-    Multiply({problem.dtype, precision, problem.groups, call.group_depth(), problem.group_outputs(),
-              sites, call.Columns(columns, true), call.ByOutput(grad, false),
-              call.ByOutput(sums, false), first > 0},
-             call.device);
+    Gemm gemm{problem.dtype,
+              precision,
+              problem.groups,
+              call.group_depth(),
+              problem.group_outputs(),
+              sites,
+              call.Columns(columns, true),
+              call.ByOutput(grad, false),
+              call.ByOutput(sums, false),
+              first > 0};
+    // No chunk is longer than the first.
+    if (!first && PartialSumBytes(gemm))
+      partial_sums = call.device.Scratch<char>(PartialSumBytes(gemm));
+    gemm.partial_sums = partial_sums;
+    MultiplyGroups(gemm, call.device);
   });
   if (sums == gradient) return;
-  WithAccess(problem.dtype, 1, 0, [&](auto access) {
-    using T = typename decltype(access)::T;
+  WithElement(problem.dtype, [&](auto element) {
+    using T = decltype(element);
     Launch(call.device, size,
            NarrowKernel<T>{static_cast<PrecisionOf<T>*>(sums), static_cast<T*>(gradient)});
   });

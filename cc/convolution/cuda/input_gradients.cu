@@ -2,166 +2,204 @@
 // output's own gradient for deform_im2col, and else a product kept in full precision.
 #include <optional>
 
+#include "cc/convolution/core/sample.h"
 #include "cc/convolution/cuda/call.h"
-#include "cc/convolution/cuda/pixel_lists.h"
 #include "cc/core/error.h"
-#include "cc/cuda/pack.h"
+#include "cc/cuda/atomic_scatter.h"
+#include "cc/cuda/sorted_scatter.h"
+#include "cc/cuda/warp_sum.h"
 
 namespace tf_roiops::convolution::cuda {
 namespace {
 
-constexpr int kDotLanes = 8;
-
-template <class A>
-struct ChunkKernel {
-  using T = typename A::T;
-  using P = typename A::P;
+// Some sites of the images from `first_image` on, and their columns' gradient. Samples are numbered
+// within it as [site][offset group][tap].
+template <class T>
+struct Chunk {
+  using P = PrecisionOf<T>;
   ConvProblem problem;
-  Chunk chunk;
+  int64_t first_site;
+  int first_image;
   const void* columns;
 
-  TF_ROIOPS_DEVICE typename A::V Column(int site, int tap, int channel) const {
+  struct Found {
+    ConvSample<P> sample;
+    int site, image, group, tap;
+  };
+
+  TF_ROIOPS_DEVICE Found Find(int64_t number) const {
+    const int tap = TakeDigit(number, problem.taps());
+    const int group = TakeDigit(number, problem.offset_groups);
+    const Site site = Site::At(problem, first_site + number);
+    return {SampleAt<P>(problem, site, group, tap / problem.kernel[kX], tap % problem.kernel[kX]),
+            static_cast<int>(number), site.image, group, tap};
+  }
+
+  template <class V>
+  TF_ROIOPS_DEVICE V Column(int site, int tap, int channel) const {
     const int64_t place = site * problem.column_size() + ColumnPlace(problem, tap, channel);
-    if (problem.kind == ConvKind::kColumns)
-      return A::V::Load(static_cast<const T*>(columns) + place);
-    return A::V::Load(static_cast<const P*>(columns) + place);
+    if (problem.kind == ConvKind::kColumns) return V::Load(static_cast<const T*>(columns) + place);
+    return V::Load(static_cast<const P*>(columns) + place);
   }
 };
 
-// A thread owns a sample's four dot products over every `lanes`-th pack.
-template <class A>
-struct CornerDotsKernel : ChunkKernel<A> {
-  using P = typename A::P;
+// A group of lanes owns a sample, and reads its column's gradient once for all three results. Any
+// of them may be null. Lanes take one channel at a time, so that their atomics are adjacent.
+template <class T>
+struct SampleKernel {
+  using P = PrecisionOf<T>;
+  static constexpr int kRegisters = RegistersFor<P>(64);
+  Chunk<T> chunk;
   int lanes;
-  Values<P, 4>* partials;
+  P *feature_sums, *offsets, *mask;
 
-  TF_ROIOPS_DEVICE void operator()(int64_t thread) const {
-    const ConvProblem& call = this->problem;
-    int64_t number = thread;
-    const int lane = TakeDigit(number, lanes), width = call.offset_group_channels();
-    const auto found = this->chunk.template Find<P>(call, number);
+  TF_ROIOPS_DEVICE void operator()(int64_t number, int lane, LaneSum<Values<P, 4>> sum) const {
+    const ConvProblem& problem = chunk.problem;
+    const auto found = chunk.Find(number);
+    const ConvSample<P>& sample = found.sample;
+    const int width = problem.offset_group_channels();
+    const int end = sample.state == SampleState::kInside ? (found.group + 1) * width : 0;
     Values<P, 4> dots{};
-    const int end = found.sample.state == SampleState::kInside ? (found.group + 1) * width : 0;
-    for (int channel = found.group * width + lane * A::N; channel < end; channel += lanes * A::N) {
-      const auto column = this->Column(found.site, found.tap, channel);
+    for (int channel = found.group * width + lane; channel < end; channel += lanes) {
+      const P column = chunk.template Column<Values<P, 1>>(found.site, found.tap, channel).lane[0];
       TF_ROIOPS_UNROLLED
       for (int corner = 0; corner < 4; ++corner) {
         const int64_t pixel =
-            found.image * call.pixels() + found.sample.Pixel(corner, call.size[kX]);
-        const auto* features = static_cast<const typename A::T*>(call.features);
-        dots.lane[corner] =
-            column.Dot(A::V::Load(features + pixel * call.channels + channel), dots.lane[corner]);
+            found.image * problem.pixels() + sample.Pixel(corner, problem.size[kX]);
+        const int64_t at = pixel * problem.channels + channel;
+        if (offsets || mask) {
+          const P value = Widen(static_cast<const T*>(problem.features)[at]);
+          dots.lane[corner] = std::fma(column, value, dots.lane[corner]);
+        }
+        const P weight = sample.Weight(corner);
+        if (feature_sums && weight != 0) AddAtomically(feature_sums + at, weight * column);
       }
     }
-    dots.Store(partials[thread].lane);
+    sum(dots, [&](const Values<P, 4>& totals) {
+      const int64_t index = problem.SampleIndex(chunk.first_site, 0, 0) + number;
+      WriteSampleGradients(sample, totals.lane, index, offsets, mask);
+    });
   }
 };
 
+// One corner of a sample. It goes to the row of its [image][pixel][offset group].
 template <class P>
-struct SampleGradientsKernel {
-  ConvProblem problem;
-  Chunk chunk;
-  int lanes;
-  const Values<P, 4>* partials;
-  P *offsets, *mask;
-
-  TF_ROIOPS_DEVICE void operator()(int64_t number) const {
-    Values<P, 4> dots{};
-    for (int lane = 0; lane < lanes; ++lane) dots.Add(1, partials[number * lanes + lane].lane);
-    WriteSampleGradients(chunk.Find<P>(problem, number).sample, dots.lane,
-                         problem.SampleIndex(chunk.first_site, 0, 0) + number, offsets, mask);
-  }
+struct Term {
+  int site, tap, first_channel;
+  P weight;
 };
 
-// A thread owns one pack of one pixel. An image that takes several chunks keeps `sums` between.
-template <class A>
-struct CollectKernel : ChunkKernel<A> {
-  using P = typename A::P;
-  using V = typename A::V;
-  PixelLists<P> lists;
-  bool first, last;
-  P* sums;
-  typename A::T* gradient;
+template <class T>
+struct ListTermsKernel {
+  Chunk<T> chunk;
+  Destinations destinations;
+  Term<PrecisionOf<T>>* terms;
 
-  TF_ROIOPS_DEVICE void operator()(int64_t thread) const {
-    const ConvProblem& call = this->problem;
-    int64_t pixel = thread;
-    const int channel = TakeDigit(pixel, call.channels / A::N) * A::N;
-    const int64_t list = pixel * call.offset_groups + channel / call.offset_group_channels();
-    const int start = lists.starts[list], count = lists.counts[list];
-    if (!count && !first && !last) return;
-    V sum = first ? V{} : V::Load(sums + thread * A::N);
-    for (int i = start; i < start + count; ++i) {
-      const auto entry = lists.entries[i];
-      sum.Add(entry.weight, this->Column(entry.site, entry.tap, channel));
+  TF_ROIOPS_DEVICE void operator()(int64_t term) const {
+    const ConvProblem& problem = chunk.problem;
+    const auto found = chunk.Find(term / 4);
+    uint32_t row = destinations.rows;
+    // A corner that is known when compiling keeps the sample in registers.
+    TF_ROIOPS_UNROLLED
+    for (int corner = 0; corner < 4; ++corner) {
+      const auto weight = found.sample.Weight(corner);
+      if (corner != term % 4 || found.sample.state != SampleState::kInside || weight == 0) continue;
+      const int64_t pixel = (found.image - chunk.first_image) * problem.pixels() +
+                            found.sample.Pixel(corner, problem.size[kX]);
+      row = static_cast<uint32_t>(pixel * problem.offset_groups + found.group);
+      terms[term] = {found.site, found.tap, found.group * problem.offset_group_channels(), weight};
     }
-    last ? sum.Store(gradient + thread * A::N) : sum.Store(sums + thread * A::N);
+    destinations.Set(static_cast<int>(term), row);
   }
 };
 
-template <class A>
+template <class T>
+struct Terms {
+  Chunk<T> chunk;
+  const Term<PrecisionOf<T>>* terms;
+
+  template <class V>
+  TF_ROIOPS_DEVICE void AddTo(V& sum, int index, int place) const {
+    const auto term = terms[index];
+    sum.Add(term.weight, chunk.template Column<V>(term.site, term.tap, term.first_channel + place));
+  }
+};
+
+template <class T>
 void WriteInputGradientsAs(const ConvCall& call, const Operands& results) {
-  using T = typename A::T;
-  using P = typename A::P;
+  using P = PrecisionOf<T>;
   const ConvProblem& problem = call.problem;
   const Device& device = call.device;
   const bool convolution = problem.kind == ConvKind::kConvolution;
-  const int64_t samples = problem.SampleIndex(1, 0, 0),
-                image_size = problem.pixels() * problem.channels;
+  const Tensor& features = results[kFeatures];
+  const int64_t samples = problem.SampleIndex(1, 0, 0);
+  const int64_t image_rows = problem.pixels() * problem.offset_groups;
+  const int64_t image_size = problem.pixels() * problem.channels;
+  const bool sorted = features && image_size && device.deterministic;
   if (samples > kMaxCount / 4) Refuse("offsets may have at most 2^29 channels on a GPU");
-  const int lanes = Min(problem.offset_group_channels() / A::N, kDotLanes);
+  if (sorted && image_rows > SortedScatter::kMostRows) {
+    Refuse("a deterministic gradient on a GPU takes fewer than 2^31 pixels times offset groups");
+  }
 
   // A chunk is several whole images, or an even part of one.
+  const int64_t term_bytes = sorted ? SortedScatter::kBytesPerTerm + sizeof(Term<P>) : 0;
   const int64_t most =
-      call.ChunkSites(problem.column_size() * sizeof(P) +
-                      samples * (PixelLists<P>::kBytesPerSample + lanes * sizeof(Values<P, 4>)));
-  const int64_t image_lists = problem.pixels() * problem.offset_groups;
-  const int together = Max<int64_t>(
-      Min(most / problem.image_sites(), device.chunk_bytes / 32 / Max<int64_t>(image_lists, 1)), 1);
+      call.ChunkSites(problem.column_size() * sizeof(P) + 4 * samples * term_bytes);
+  const int64_t listable = sorted ? device.chunk_bytes / 32 / image_rows : problem.images;
+  const int together = Max<int64_t>(Min(most / problem.image_sites(), listable), 1);
   const int64_t parts = CeilDiv(problem.image_sites(), most);
   const int64_t length = CeilDiv(together * problem.image_sites(), parts);
+  const int width = problem.offset_group_channels();
 
   P* products = convolution ? device.Scratch<P>(length * problem.column_size()) : nullptr;
-  const bool per_sample = results[kOffsets] || results[kMask];
-  auto* partials = per_sample ? device.Scratch<Values<P, 4>>(length * samples * lanes) : nullptr;
-  std::optional<PixelLists<P>> lists;
-  if (results[kFeatures] && image_size)
-    lists.emplace(device, together * image_lists, length * samples);
-  P* sums = lists && parts > 1 ? device.Scratch<P>(image_size) : nullptr;
+  std::optional<AtomicSums> sums;
+  if (features && !device.deterministic) sums.emplace(device, std::vector{features});
+  std::optional<SortedScatter> scatter;
+  if (sorted)
+    scatter.emplace(device, 4 * length * samples, together * image_rows, width, problem.dtype);
+  Term<P>* terms = sorted ? device.Scratch<Term<P>>(4 * length * samples) : nullptr;
+  P* carried = sorted && parts > 1 ? device.Scratch<P>(image_size) : nullptr;
 
   for (int image = 0; image < problem.images; image += together) {
-    const Span images{image, Min(image + together, problem.images)};
-    const int64_t begin = image * problem.image_sites(), end = images.end * problem.image_sites();
+    const int images = Min(together, problem.images - image);
+    const int64_t begin = image * problem.image_sites(),
+                  end = begin + images * problem.image_sites();
     for (int64_t first = begin; first < end; first += length) {
-      const Chunk chunk{first, static_cast<int>(Min(length, end - first)), images};
+      const int sites = Min(length, end - first);
       const void* grad = static_cast<const T*>(call.grad) + first * problem.out_channels;
       if (convolution) {
-        MultiplyGroups({problem.dtype, PrecisionFor(problem.dtype), problem.groups, chunk.sites,
+        MultiplyGroups({problem.dtype, PrecisionFor(problem.dtype), problem.groups, sites,
                         call.group_depth(), problem.group_outputs(), call.ByOutput(grad, false),
                         call.ByOutput(problem.filters, true), call.Columns(products, false), false},
                        device);
       }
-      const ChunkKernel<A> base{problem, chunk, convolution ? products : grad};
-      if (per_sample) {
-        Launch(device, chunk.sites * samples * lanes, CornerDotsKernel<A>{base, lanes, partials});
-        Launch(device, chunk.sites * samples,
-               SampleGradientsKernel<P>{problem, chunk, lanes, partials, results[kOffsets].as<P>(),
-                                        results[kMask].as<P>()});
+      const Chunk<T> chunk{problem, first, image, convolution ? products : grad};
+      if (sums || results[kOffsets] || results[kMask]) {
+        // Eight lanes fill a sector, and each should have several channels for its geometry.
+        const int lanes = LanesFor(Max(Min(width, 8), width / 8));
+        LaunchInLanes<Values<P, 4>>(
+            device, sites * samples, lanes,
+            SampleKernel<T>{chunk, lanes, sums ? static_cast<P*>((*sums)[0]) : nullptr,
+                            results[kOffsets].as<P>(), results[kMask].as<P>()});
       }
-      if (!lists) continue;
-      lists->Fill(device, problem, chunk);
-      Launch(device, images.size() * image_size / A::N,
-             CollectKernel<A>{base, *lists, first == begin, first + chunk.sites == end, sums,
-                              results[kFeatures].as<T>() + image * image_size});
+      if (!sorted) continue;
+      const int count = 4 * sites * samples;
+      Launch(device, count, ListTermsKernel<T>{chunk, scatter->ToFill(images * image_rows), terms});
+      const RowTarget<T> target{features.as<T>() + image * image_size, carried, first == begin,
+                                first + sites == end};
+      WithWidth<T>(call.adjacent_channels(), call.address_bits, [&](auto access) {
+        scatter->Sum<decltype(access)>(count, images * image_rows, Terms<T>{chunk, terms}, target);
+      });
     }
   }
+  if (sums) sums->Finish();
 }
 
 }  // namespace
 
 void WriteInputGradients(const ConvCall& call, const Operands& results) {
-  WithAccess(call.problem.dtype, call.adjacent_channels(), call.address_bits,
-             [&](auto access) { WriteInputGradientsAs<decltype(access)>(call, results); });
+  WithElement(call.problem.dtype,
+              [&](auto element) { WriteInputGradientsAs<decltype(element)>(call, results); });
 }
 
 }  // namespace tf_roiops::convolution::cuda

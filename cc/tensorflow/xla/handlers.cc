@@ -10,6 +10,7 @@
 
 #ifdef TF_ROIOPS_CUDA
 #include "cc/cuda/run.h"
+#include "tensorflow/core/util/determinism.h"
 #endif
 
 namespace xla::ffi {
@@ -87,8 +88,10 @@ ffi::Error OnCuda(ffi::RemainingArgs arguments, ffi::RemainingRets outputs, std:
     if (!memory) throw std::bad_alloc();
     return *memory;
   };
+  // Asked on every run, as the program may have been compiled before it was turned on.
+  const cuda::Device device{stream, allocate, tf32, tensorflow::OpDeterminismRequired()};
   return Handle(arguments, outputs, name, attributes, inputs,
-                [&](const auto&... call) { cuda::Run(call..., {stream, allocate, tf32}); });
+                [&](const auto&... call) { cuda::Run(call..., device); });
 }
 
 XLA_FFI_DEFINE_HANDLER(kOnCuda, OnCuda,

@@ -20,7 +20,7 @@ class Card:
         )
         self.library.roiops_run_cuda.argtypes = (
             *(ctypes.c_void_p, ctypes.c_void_p, _ALLOCATE),
-            *(ctypes.c_int32, ctypes.c_int64),
+            *(ctypes.c_int32, ctypes.c_int32, ctypes.c_int64),
         )
         self.device = "cpu" if rehearsal else "cuda"
         # Fills results and scratch with NaN, which costs time and hides reads from initcheck.
@@ -31,7 +31,7 @@ class Card:
         results = self.prepare(call, misaligned, **settings)()
         return [self._download(name, dtype, tensor) for name, dtype, tensor in results]
 
-    def prepare(self, call, misaligned=False, tf32=False, chunk_bytes=0):
+    def prepare(self, call, misaligned=False, tf32=False, deterministic=False, chunk_bytes=0):
         """Uploads the inputs. Returns a function that allocates the results and starts the op."""
         struct = call.struct()
         struct.uploaded = [self._upload(tensor, misaligned) for tensor in call.inputs]
@@ -56,7 +56,7 @@ class Card:
                 results.append((name, dtype, self._empty(shape, dtype, misaligned)))
                 slot.data = results[-1][2].data_ptr()
             status = self.library.roiops_run_cuda(
-                ctypes.byref(struct), stream, allocate, tf32, chunk_bytes
+                ctypes.byref(struct), stream, allocate, tf32, deterministic, chunk_bytes
             )
             # PyTorch hands the memory out again only to later work on the same stream.
             scratch.clear()

@@ -52,11 +52,12 @@ class Race:
 
     forward: object
     step: object
+    deterministic_step: object
     # None where torchvision lacks the op.
     peer_forward: object = None
     peer_step: object = None
     # The largest relative difference among the output and the gradients.
-    difference: float | None = None
+    difference: float = 0
 
 
 def prepare(card, workload):
@@ -74,17 +75,24 @@ def prepare(card, workload):
     # As in TensorFlow, the filters' gradient is an op of its own.
     parts = [[name for name in call.differentiable if name != "filters"]]
     parts += [["filters"]] * ("filters" in arrays)
-    backward = [card.prepare(call.gradient(inputs.upstream, x), tf32=tf32) for x in parts]
-    race = Race(forward, lambda: [x for start in (forward, *backward) for x in start()])
+
+    def step(deterministic):
+        settings = {"tf32": tf32, "deterministic": deterministic}
+        backward = [card.prepare(call.gradient(inputs.upstream, x), **settings) for x in parts]
+        return lambda: [x for start in (forward, *backward) for x in start()]
+
+    race = Race(forward, step(False), step(True))
+    # Also where there is no peer, the two modes must agree.
+    both = zip(race.step(), race.deterministic_step(), strict=True)
+    race.difference = float(np.max([_relative(ours[2], other[2].float()) for ours, other in both]))
     if workload.op in ("roi_align_rotated", "deform_ps_roi_pool") or "mode" in options:
         return race
 
     # In 16 bits torchvision rounds the boxes too, so its float32 results are the ones to match.
     torch.backends.cuda.matmul.allow_tf32 = False
     expected = _torchvision(workload, inputs, card.device, "float32")[1]()
-    race.difference = float(
-        np.max([_difference(*ours, x) for ours, x in zip(race.step(), expected, strict=True)])
-    )
+    differences = [_difference(*ours, x) for ours, x in zip(race.step(), expected, strict=True)]
+    race.difference = float(np.max([race.difference, *differences]))
     torch.backends.cuda.matmul.allow_tf32 = tf32
     if dtype != "bfloat16":
         race.peer_forward, race.peer_step = _torchvision(workload, inputs, card.device, dtype)
@@ -92,11 +100,15 @@ def prepare(card, workload):
 
 
 def agrees(workload, race):
-    return race.difference is None or race.difference <= _TOLERANCE[workload.dtype]
+    return race.difference <= _TOLERANCE[workload.dtype]
 
 
 def _difference(name, _, ours, theirs):
     theirs = theirs.detach().permute((2, 3, 1, 0) if name == "filters" else (0, 2, 3, 1))
+    return _relative(ours, theirs)
+
+
+def _relative(ours, theirs):
     return float((ours.float() - theirs).norm() / theirs.norm().clamp(min=1e-30))
 
 

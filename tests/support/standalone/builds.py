@@ -12,7 +12,7 @@ from build_support.settings import BuildError
 from build_support.steps import Step
 
 _LISTS = settings.sources()
-_NEED_A_TOOLKIT = ("cc/cuda/cublas.cc", "cc/cuda/launch_failure.cc")
+_NEED_A_TOOLKIT = ("cc/cuda/cublas.cc", "cc/cuda/launch_failure.cc", "cc/cuda/sort.cu")
 _CUDA = _LISTS["CUDA_KERNEL_SOURCES"] + _LISTS["CUDA_HOST_SOURCES"]
 
 
@@ -49,8 +49,11 @@ class _Compiler:
             objects += self.compile(_LISTS["SIMD_SOURCES"], *flags, "-Wno-psabi")
         return objects + self.compile(_LISTS["CORE_SOURCES"])
 
-    def cuda_kernels(self):
-        objects = self.compile([x for x in _CUDA if x not in _NEED_A_TOOLKIT], "-xc++")
+    def cuda_kernels(self, *flags):
+        sources = [x for x in _CUDA if x not in _NEED_A_TOOLKIT] + settings.matching(
+            "cc/*/testing/*.cu"
+        )
+        objects = self.compile(sources, "-xc++", *flags)
         return objects + self.compile(_testing("host_device"), "-O1")
 
     def link(self, name, objects, *flags):
@@ -98,6 +101,26 @@ def fuzzer():
 def thread_runner():
     """The CPU back end under TSan."""
     return _THREAD.link("runner", _THREAD.cpu_kernels() + _THREAD.compile(_RUNNER))
+
+
+def counting_runner():
+    """The CUDA kernels, with their sectors and steps counted. See cc/testing/traffic_meter.cc."""
+    compiler = _Compiler("counting", ("g++",))
+    hooks = [
+        "-fsanitize=thread",
+        "--param=tsan-instrument-func-entry-exit=0",
+        "-fsanitize-coverage=trace-pc",
+    ]
+    # The runner wants a CPU back end too, and gets one with no family in it.
+    others = [
+        *settings.matching("cc/cpu/*.cc"),
+        *_LISTS["CORE_SOURCES"],
+        *_RUNNER,
+        *_testing("traffic_meter"),
+    ]
+    return compiler.link(
+        "runner", compiler.cuda_kernels(*hooks) + compiler.compile(others, "-DTF_ROIOPS_CUDA")
+    )
 
 
 def buffer_stress(sanitizer):

@@ -9,16 +9,41 @@ import numpy as np
 
 from tests.support.standalone.calls import Tensor, storage_type
 
+MODES = ("default", "deterministic")
+KERNELS = (*MODES, "obvious", "obvious, channels first")
 ORDERS = ("forward", "reverse", "shuffled", "none")
 
 
 class _Settings(ctypes.Structure):
     _fields_ = (
-        *((name, ctypes.c_int32) for name in ("cuda", "instruction_set", "threads", "order")),
+        *((name, ctypes.c_int32) for name in ("kernels", "instruction_set", "threads", "order")),
         ("misaligned", ctypes.c_int32),
         ("fill", ctypes.c_int32),
         ("chunk_bytes", ctypes.c_int64),
     )
+
+
+class Traffic(ctypes.Structure):
+    """See cc/testing/traffic.h."""
+
+    _fields_ = tuple(
+        (name, ctypes.c_int64)
+        for name in (
+            "launches",
+            "threads",
+            "sectors",
+            "atomics",
+            "steps",
+            "longest_thread",
+            "critical_steps",
+            "sorted",
+        )
+    )
+
+    @property
+    def busy_threads(self):
+        """How many are at work on average, on a card that has room for all of a launch."""
+        return self.steps // max(self.critical_steps, 1)
 
 
 class _Outcome(ctypes.Structure):
@@ -26,6 +51,7 @@ class _Outcome(ctypes.Structure):
         ("status", ctypes.c_int32),
         ("helpers", ctypes.c_int32),
         ("scratch_bytes", ctypes.c_int64),
+        ("traffic", Traffic),
     )
 
 
@@ -42,8 +68,12 @@ class Runner:
         index = self.instruction_sets.index(instruction_set or self.instruction_sets[-1])
         return self._run(call, _Settings(0, index, threads, misaligned=misaligned, fill=0xFF))
 
-    def cuda(self, call, order="forward", misaligned=False, fill=0xFF, chunk_bytes=0):
-        settings = _Settings(1, 0, 1, ORDERS.index(order), misaligned, fill, chunk_bytes)
+    def cuda(
+        self, call, mode="default", order="forward", misaligned=False, fill=0xFF, chunk_bytes=0
+    ):
+        settings = _Settings(
+            1 + KERNELS.index(mode), 0, 1, ORDERS.index(order), misaligned, fill, chunk_bytes
+        )
         return self._run(call, settings)
 
     def __enter__(self):

@@ -1,4 +1,4 @@
-// The features' gradient for the box ops that average.
+// The features' gradient for the box ops that average, in one fixed order.
 #include "cc/boxes/cuda/index.h"
 #include "cc/boxes/cuda/thread.h"
 
@@ -19,27 +19,34 @@ TF_ROIOPS_DEVICE P CombWeightOn(const Comb<P>& comb, int size, int pixel) {
 // A thread owns some packs of one pixel, cell and class, and adds up the bins that reach them in
 // a fixed order. It has several packs because finding a weight costs more than using it.
 template <class A, bool kRotated>
-struct AverageGradientKernel : BoxKernel<A> {
+struct GatherKernel : BoxKernel<typename A::T> {
   using P = typename A::P;
   using V = typename A::V;
-  using Pixel = typename BoxKernel<A>::Pixel;
-  static constexpr int kPacks = A::N > 1 ? 32 / A::N : 8;
+  static constexpr int kRegisters = RegistersFor<P>(128);
+  static constexpr int kPacks = A::N > 1 ? 16 / A::N : 8;
 
   BoxIndex index;
-  int level, lanes;
-  typename A::T* gradient;
+  int lanes;
+  // The coarsest comes first, as its pixels have the most boxes.
+  struct {
+    typename A::T* gradient;
+    int64_t first_pixel;
+  } levels[kMaxLevels];
 
   TF_ROIOPS_DEVICE void operator()(int64_t thread) const {
     const BoxProblem& call = this->problem;
     int64_t number = thread;
     const int cell = TakeDigit(number, call.cell_count());
     const int lane = TakeDigit(number, lanes), class_index = TakeDigit(number, call.classes);
-    const Pixel pixel = this->PixelAt(number, level);
+    int level = 0;
+    while (number < levels[level].first_pixel) ++level;
+    number -= levels[level].first_pixel;
+    const Pixel pixel = Pixel::At(call, level, number);
     const int first = class_index * call.class_channels() + lane * A::N;
     const int last = (class_index + 1) * call.class_channels(), step = lanes * A::N;
 
     V sums[kPacks] = {};
-    index.ForEachBox(pixel.image, pixel.y, pixel.x, [&](int box, const Whereabouts& where) {
+    index.ForEachBox(pixel, [&](int box, const Whereabouts& where) {
       const auto add = [&](int i, int j, P weight) {
         if (weight == 0) return;
         const auto* from = this->grad + call.BinStart(box, i, j);
@@ -58,8 +65,8 @@ struct AverageGradientKernel : BoxKernel<A> {
     for (int pack = 0; pack < kPacks; ++pack) {
       const int channel = first + pack * step;
       if (channel >= last) break;
-      sums[pack].Store(gradient + number * call.map_channels() + channel * call.cell_count() +
-                       cell);
+      sums[pack].Store(levels[level].gradient + number * call.map_channels() +
+                       channel * call.cell_count() + cell);
     }
   }
 
@@ -75,13 +82,16 @@ struct AverageGradientKernel : BoxKernel<A> {
     const Span rows = near(y, kY, pixel.y, cell / call.cells[kX]);
     const Span columns = near(x, kX, pixel.x, cell % call.cells[kX]);
     for (int i = rows.begin; i < rows.end; ++i) {
-      P above = call.offsets ? 1 : CombWeightOn(y.Bin(i), y.size(), pixel.y);
+      P above = call.offsets ? 1 : CombWeightOn(this->CombOf(box, kY, i), y.size(), pixel.y);
       if (above == 0) continue;
       for (int j = columns.begin; j < columns.end; ++j) {
-        P offset[2];
-        if (!this->ReadOffset({box, i, j}, class_index, offset)) continue;
-        if (call.offsets) above = CombWeightOn(y.Bin(i, offset[1]), y.size(), pixel.y);
-        if (above != 0) add(i, j, above * CombWeightOn(x.Bin(j, offset[0]), x.size(), pixel.x));
+        Comb<P> across = this->CombOf(box, kX, j);
+        if (call.offsets) {
+          Comb<P> down = this->CombOf(box, kY, i);
+          if (!this->Move(this->boxes[box], {box, i, j}, class_index, down, across)) continue;
+          above = CombWeightOn(down, y.size(), pixel.y);
+        }
+        if (above != 0) add(i, j, above * CombWeightOn(across, x.size(), pixel.x));
       }
     }
   }
@@ -106,27 +116,29 @@ struct AverageGradientKernel : BoxKernel<A> {
 };
 
 template <class A, bool kRotated>
-void LaunchLevel(const BoxCall& call, int level, void* gradient) {
-  using Kernel = AverageGradientKernel<A, kRotated>;
+void Gather(const BoxCall& call, const std::vector<Tensor>& gradients) {
+  using T = typename A::T;
+  using Kernel = GatherKernel<A, kRotated>;
   const BoxProblem& problem = call.problem;
   const int lanes = CeilDiv(problem.class_channels(), Kernel::kPacks * A::N);
-  const int64_t threads =
-      problem.ImageStart(level, problem.images) / problem.class_channels() * lanes;
-  Launch(call.device, threads,
-         Kernel{BoxKernel<A>(call), IndexBoxes(call, level), level, lanes,
-                static_cast<typename A::T*>(gradient)});
+  Kernel kernel{BoxKernel<T>(call), IndexBoxes(call), lanes, {}};
+  int64_t pixels = 0;
+  for (int level = problem.levels - 1; level >= 0; --level) {
+    const int64_t count = gradients[level].shape.elements() / problem.map_channels();
+    kernel.levels[level] = {gradients[level].as<T>(), pixels};
+    pixels += count;
+  }
+  Launch(call.device, pixels * problem.classes * lanes * problem.cell_count(), kernel);
 }
 
 }  // namespace
 
-void AverageGradient(const BoxCall& call, const std::vector<Tensor>& gradients) {
+void GatherAverage(const BoxCall& call, const std::vector<Tensor>& gradients) {
+  if (!call.problem.channels) return;
   const bool rotated = call.problem.kind == BoxKind::kRoiAlignRotated;
   WithAccess(call.problem.dtype, call.adjacent_channels(), call.address_bits, [&](auto access) {
     using A = decltype(access);
-    for (int level = 0; level < call.problem.levels; ++level) {
-      if (!gradients[level].bytes()) continue;
-      (rotated ? LaunchLevel<A, true> : LaunchLevel<A, false>)(call, level, gradients[level].data);
-    }
+    (rotated ? Gather<A, true> : Gather<A, false>)(call, gradients);
   });
 }
 

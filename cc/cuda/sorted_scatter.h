@@ -1,0 +1,122 @@
+// Adds terms to rows of sums in one fixed order, so that results are the same bits in every run.
+//
+// A kernel of the caller's says which row each term goes to. The terms are sorted by row, and then
+// a thread owns a pack of a row. So that none is left with a very long list, whole blocks of a list
+// are first summed by other threads.
+#pragma once
+
+#include "cc/cuda/pack.h"
+#include "cc/cuda/sort.h"
+
+namespace tf_roiops::cuda {
+
+// For a kernel to fill, once for each term.
+struct Destinations {
+  Pairs pairs;
+  // Stands for no row.
+  uint32_t rows;
+
+  TF_ROIOPS_DEVICE void Set(int term, uint32_t row) const {
+    pairs.keys[term] = row;
+    pairs.values[term] = term;
+  }
+};
+
+// Where the sums go. Terms that come in several batches are carried over in full precision.
+template <class T>
+struct RowTarget {
+  T* result;
+  PrecisionOf<T>* carried;
+  bool first, last;
+};
+
+class SortedScatter {
+ public:
+  static constexpr int64_t kMostRows = (int64_t{1} << 31) - 1;
+  // An upper bound, but for the partial sums: a row of those for every kBlock terms.
+  static constexpr int kBytesPerTerm = 28;
+  static constexpr int kBlock = 128;
+
+  // Rows have `width` elements of `dtype`.
+  SortedScatter(const Device& device, int most_terms, int64_t most_rows, int width, DType dtype);
+
+  Destinations ToFill(int64_t rows) const { return {unsorted_, static_cast<uint32_t>(rows)}; }
+
+  // `terms` has an AddTo(sum, term, place in the row).
+  template <class A, class Terms>
+  void Sum(int count, int64_t rows, Terms terms, RowTarget<typename A::T> target) const {
+    Sort(count, rows);
+    const Lists<A, Terms> lists{sorted_, static_cast<typename A::P*>(partials_), width_, terms};
+    const int packs = width_ / A::N;
+    Launch(device_, int64_t{count} / kBlock * packs, BlockKernel<A, Terms>{lists, uint32_t(rows)});
+    Launch(device_, rows * packs, RowKernel<A, Terms>{lists, starts_, target});
+  }
+
+  template <class A, class Terms>
+  struct Lists {
+    Pairs sorted;
+    typename A::P* partials;
+    int width;
+    Terms terms;
+
+    TF_ROIOPS_DEVICE typename A::P* Partial(int64_t block, int place) const {
+      return partials + block * width + place;
+    }
+  };
+
+  // A thread owns one pack of a block's sum, if the block lies within one list.
+  template <class A, class Terms>
+  struct BlockKernel : Lists<A, Terms> {
+    uint32_t rows;
+
+    TF_ROIOPS_DEVICE void operator()(int64_t block) const {
+      const int place = TakeDigit(block, this->width / A::N) * A::N;
+      const uint32_t* keys = this->sorted.keys + block * kBlock;
+      if (keys[0] == rows || keys[0] != keys[kBlock - 1]) return;
+      typename A::V sum{};
+      for (int i = 0; i < kBlock; ++i) {
+        this->terms.AddTo(sum, this->sorted.values[block * kBlock + i], place);
+      }
+      sum.Store(this->Partial(block, place));
+    }
+  };
+
+  template <class A, class Terms>
+  struct RowKernel : Lists<A, Terms> {
+    const int* starts;
+    RowTarget<typename A::T> target;
+
+    TF_ROIOPS_DEVICE void operator()(int64_t thread) const {
+      using V = typename A::V;
+      int64_t row = thread;
+      const int place = TakeDigit(row, this->width / A::N) * A::N, end = starts[row + 1];
+      int at = starts[row];
+      if (at == end && !target.first && !target.last) return;
+      V sum = target.first ? V{} : V::Load(target.carried + thread * A::N);
+      while (at < end) {
+        if (at % kBlock == 0 && end - at >= kBlock) {
+          sum.Add(1, this->Partial(at / kBlock, place));
+          at += kBlock;
+        } else {
+          this->terms.AddTo(sum, this->sorted.values[at++], place);
+        }
+      }
+      target.last ? sum.Store(target.result + thread * A::N)
+                  : sum.Store(target.carried + thread * A::N);
+    }
+  };
+
+ private:
+  // Also finds where each row's list starts.
+  void Sort(int count, int64_t rows) const;
+
+  const Device& device_;
+  int width_;
+  Pairs unsorted_, sorted_;
+  int* starts_;
+  void* partials_;
+  int64_t workspace_bytes_;
+  void* workspace_;
+};
+
+}  // namespace tf_roiops::cuda
