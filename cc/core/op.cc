@@ -39,6 +39,13 @@ Op::Op(const std::string& name, const std::string& attributes)
   options_ = spec_->parse(parsed);
   if (spec_->takes_real_count) inputs_.push_back(kRealCount);
   if (name == spec_->name) return;
+  if (name == spec_->tangent_op()) {
+    const Operand first = inputs_.front();
+    if (RoleOf(first) != Role::kSelected)
+      Refuse("with this mode, ", first.name, " selects nothing");
+    inputs_.push_back(Input(kTangent, first.type, Role::kLinear).Dynamic(first.dynamic_axis));
+    return;
+  }
   const Operand& output = spec_->results.front();
   inputs_.push_back(Input(kGrad, output.type, Role::kLinear).Dynamic(output.dynamic_axis));
   with_respect_to_ = parsed.Words("with_respect_to");
@@ -78,6 +85,7 @@ void Op::CheckCountsAndTypes(const Operands& inputs) const {
 
 Operands Op::Plan(const Operands& inputs) const {
   CheckCountsAndTypes(inputs);
+  CheckShape(inputs[kTangent], inputs.tensors.front().shape, "that of the first input");
   std::vector<Shape> shapes = spec_->shapes(*this, inputs);
   for (const Shape& shape : shapes) shape.elements();  // Refuses an overflow.
   if (is_gradient()) return PlanGradients(inputs, shapes.front());

@@ -1,6 +1,6 @@
-// One op or gradient op with its attributes. Every adapter (TensorFlow, XLA, the C interface)
-// builds an Op, asks it for its results' shapes, allocates them, and hands all three to a back
-// end's Run().
+// One op, gradient op or tangent op with its attributes. Every adapter (TensorFlow, XLA, the C
+// interface) builds an Op, asks it for its results' shapes, allocates them, and hands all three to
+// a back end's Run().
 #pragma once
 
 #include <any>
@@ -18,6 +18,7 @@ class Op {
 
   const OpSpec& spec() const { return *spec_; }
   bool is_gradient() const { return !with_respect_to_.empty(); }
+  bool is_tangent() const { return inputs_.back().name == kTangent; }
   // What the spec's `parse` gave.
   template <class Options>
   const Options& options() const {

@@ -62,6 +62,8 @@ constexpr Operand Result(std::string_view name, Type type) { return {name, type,
 
 // The last input of a gradient op: the gradient of the op's first result.
 constexpr std::string_view kGrad = "grad";
+// The last input of a tangent op: a change in the op's first input.
+constexpr std::string_view kTangent = "tangent";
 // XLA pads a dynamic axis to its bound. This int32 scalar says how much of it is real.
 constexpr Operand kRealCount = Input("real_count", Type::kInteger, Role::kConstant).Optional({});
 

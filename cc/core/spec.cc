@@ -21,6 +21,13 @@ std::vector<std::string_view> OpSpec::gradient_names() const {
   return names;
 }
 
+std::vector<std::string> OpSpec::op_names() const {
+  std::vector<std::string> names{name};
+  if (!gradient_names().empty()) names.push_back(gradient_op());
+  if (may_select) names.push_back(tangent_op());
+  return names;
+}
+
 void Register(OpSpec spec) {
   const std::string name = spec.name;
   if (!Registry().emplace(name, std::move(spec)).second) {
@@ -33,7 +40,10 @@ const std::map<std::string, OpSpec>& Specs() { return Registry(); }
 const OpSpec& FindSpec(const std::string& name) {
   if (const auto found = Specs().find(name); found != Specs().end()) return found->second;
   for (const auto& [_, spec] : Specs()) {
-    if (name == spec.gradient_op() && !spec.gradient_names().empty()) return spec;
+    if (name.rfind(spec.name, 0) != 0) continue;
+    for (const std::string& derived : spec.op_names()) {
+      if (name == derived) return spec;
+    }
   }
   Refuse("there is no op called ", name);
 }
@@ -41,8 +51,7 @@ const OpSpec& FindSpec(const std::string& name) {
 std::vector<std::string> OpNames() {
   std::vector<std::string> names;
   for (const auto& [name, spec] : Specs()) {
-    names.push_back(name);
-    if (!spec.gradient_names().empty()) names.push_back(spec.gradient_op());
+    for (const std::string& derived : spec.op_names()) names.push_back(derived);
   }
   return names;
 }

@@ -36,6 +36,10 @@ struct OpSpec {
   std::vector<Shape> (*shapes)(const Op& op, const Operands& inputs);
   // For an op whose attributes can change an input's role.
   Role (*role)(const Op& op, const Operand& input) = nullptr;
+  // Whether its first input can have Role::kSelected. It then has a tangent op, which reads
+  // kTangent at the places that the first input selects. Gradients of every order are made of the
+  // three ops.
+  bool may_select = false;
   // Whether the kernels read kRealCount. If not, XLA's padding is filled with zeros.
   bool takes_real_count = false;
   // What a released definition lets `with_respect_to` name, if that is more than gradient_names().
@@ -44,14 +48,17 @@ struct OpSpec {
   // The inputs that can have a gradient. If there are any, the op has a gradient op.
   std::vector<std::string_view> gradient_names() const;
   std::string gradient_op() const { return name + "Grad"; }
+  std::string tangent_op() const { return name + "Tangent"; }
+  // Its own name, and those of the two others that it has.
+  std::vector<std::string> op_names() const;
 };
 
 void Register(OpSpec spec);
 // By name.
 const std::map<std::string, OpSpec>& Specs();
-// The spec of an op or of a gradient op.
+// The spec of an op, or of its gradient or tangent op.
 const OpSpec& FindSpec(const std::string& name);
-// Every op and gradient op.
+// All of those.
 std::vector<std::string> OpNames();
 
 }  // namespace tf_roiops

@@ -1,5 +1,6 @@
 #include "cc/cpu/buffer.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include <cstdlib>
@@ -56,23 +57,32 @@ class FreedMappings {
   // Called by destructors, so it must not allocate.
   void Keep(Mapping mapping) {
     madvise(mapping.start, mapping.bytes, MADV_FREE);
-    const std::lock_guard lock(mutex_);
-    if (kept_.size() == kept_.capacity()) UnmapOldest();
-    kept_.push_back(mapping);
-    total_ += mapping.bytes;
-    while (total_ > limit) UnmapOldest();
+    if (!Add(mapping)) munmap(mapping.start, mapping.bytes);
+    UnmapDownTo(limit);
   }
 
-  void UnmapAll() {
-    const std::lock_guard lock(mutex_);
-    while (total_) UnmapOldest();
+  // The oldest go first. Unmapping is slow, so it happens outside the lock.
+  void UnmapDownTo(int64_t bytes) {
+    while (true) {
+      std::unique_lock lock(mutex_);
+      if (total_ <= bytes) return;
+      const Mapping oldest = kept_.front();
+      kept_.erase(kept_.begin());
+      total_ -= oldest.bytes;
+      lock.unlock();
+      munmap(oldest.start, oldest.bytes);
+    }
   }
+
+  std::mutex& mutex() { return mutex_; }
 
  private:
-  void UnmapOldest() {
-    munmap(kept_.front().start, kept_.front().bytes);
-    total_ -= kept_.front().bytes;
-    kept_.erase(kept_.begin());
+  bool Add(Mapping mapping) {
+    const std::lock_guard lock(mutex_);
+    if (kept_.size() == kept_.capacity()) return false;
+    kept_.push_back(mapping);
+    total_ += mapping.bytes;
+    return true;
   }
 
   std::mutex mutex_;
@@ -85,6 +95,14 @@ FreedMappings& Freed() {
   static FreedMappings& freed = *new FreedMappings;
   return freed;
 }
+
+// A child must not inherit the lock from a thread that it does not have. The first use is here too,
+// so that none inherits Freed() half made.
+[[maybe_unused]] const int kSafeAcrossFork = [] {
+  Freed();
+  const auto unlock = [] { Freed().mutex().unlock(); };
+  return pthread_atfork([] { Freed().mutex().lock(); }, unlock, unlock);
+}();
 
 }  // namespace
 
@@ -104,7 +122,7 @@ Buffer::Buffer(int64_t bytes) {
   // glibc's own aligned allocation cannot reuse a freed block of the same size, so with it the heap
   // would grow, and fault, for many calls.
   if ((start_ = std::malloc(bytes + kCacheLine))) return;
-  Freed().UnmapAll();
+  Freed().UnmapDownTo(0);
   if (!(start_ = std::malloc(bytes + kCacheLine))) throw std::bad_alloc();
 }
 

@@ -39,14 +39,17 @@ const char* Allowed(Type type) { return kAllowed[static_cast<int>(type)]; }
 
 class Definition {
  public:
-  // A gradient op has its op's inputs and attributes.
+  // A gradient or tangent op has its op's inputs and attributes.
   Definition(const std::string& name, const OpSpec& spec) : builder_(name) {
     for (const Operand& input : spec.inputs) AddInput(input);
     for (const std::string& attribute : spec.attributes) builder_.Attr(attribute);
     for (const auto& [attribute, type] : types_) {
       builder_.Attr(absl::StrCat(attribute, ": ", Allowed(type)));
     }
-    name == spec.name ? AddResults(spec) : AddGradients(spec);
+    if (name == spec.tangent_op()) {
+      builder_.Input(std::string(kTangent) + ": " + TypeOf(spec.inputs.front()));
+    }
+    name == spec.gradient_op() ? AddGradients(spec) : AddResults(spec);
     builder_.SetShapeFn([name](InferenceContext* context) {
       return Guarded(name, [&] { return InferShapes(name, context); });
     });
@@ -58,8 +61,8 @@ class Definition {
   }
 
  private:
-  static std::string TypeOf(const Operand& result) {
-    return result.type == Type::kValue ? "T" : result.type == Type::kPosition ? "P" : "int32";
+  static std::string TypeOf(const Operand& operand) {
+    return operand.type == Type::kValue ? "T" : operand.type == Type::kPosition ? "P" : "int32";
   }
 
   void AddInput(const Operand& input) {

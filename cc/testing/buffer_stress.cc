@@ -1,4 +1,9 @@
 // Takes and frees buffers on several threads, and fails if two that are alive overlap.
+// With any argument, it forks instead, and fails if a child cannot get a buffer.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
 #include <cstdlib>
 #include <random>
 #include <thread>
@@ -29,10 +34,30 @@ void Churn(int seed) {
   }
 }
 
+int ForkWhileBusy() {
+  std::atomic<bool> done{false};
+  std::thread busy([&] {
+    for (int round = 0; !done; ++round) Buffer((4 + round % 13) * kHugePage);
+  });
+  int status = 0;
+  for (int round = 0; round < 500 && !status; ++round) {
+    if (fork() == 0) {
+      alarm(10);
+      Buffer(4 * kHugePage);
+      _exit(0);
+    }
+    wait(&status);
+  }
+  done = true;
+  busy.join();
+  return status != 0;
+}
+
 }  // namespace
 
-int main() {
+int main(int count, char**) {
   tf_roiops::cpu::KeepFreedBytes(16 * kHugePage);
+  if (count > 1) return ForkWhileBusy();
   std::vector<std::thread> threads;
   for (int seed = 1; seed <= 4; ++seed) threads.emplace_back(Churn, seed);
   for (std::thread& thread : threads) thread.join();

@@ -28,7 +28,13 @@ Drawing::Drawing(Choices& choices) : choose(choices), spec(AnySpec(choices)), op
   const bool gradient = choose.OneIn(2) && !spec.gradient_names().empty();
   Fuzzings::Of(spec).draw(*this);
   if (spec.takes_real_count && choose.OneIn(16)) Add(kRealCount, {});
-  if (gradient) MakeGradient();
+  if (gradient) {
+    MakeGradient();
+  } else if (spec.may_select && choose.OneIn(3)) {
+    Add(Input(kTangent, spec.inputs.front().type, Role::kLinear),
+        TensorOf(call_.inputs[0]).shape.sizes);
+    op_ = spec.tangent_op();
+  }
   while (choose.OneIn(8)) Spoil();
 }
 
@@ -74,7 +80,7 @@ void Drawing::Spoil() {
           "65536,65536", "2147483647,2147483648", "nan", "inf", "1e38", "1e-38", "64", "grad"});
     return;
   }
-  if (op_ != spec.name && choose.OneIn(4)) {
+  if (op_ == spec.gradient_op() && choose.OneIn(4)) {
     attributes_["with_respect_to"].append(AnyInput(choose)).append(",");
     return;
   }

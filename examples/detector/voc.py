@@ -2,6 +2,8 @@
 
 import dataclasses
 import math
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 from xml.etree import ElementTree
 
@@ -31,22 +33,51 @@ class Photo:
         return dataclasses.replace(self, image=image, boxes=self.boxes * factors)
 
 
+class _Images:
+    """The photographs of a folder, by name."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        # Under None, those of every folder.
+        self._by_stem: dict[tuple[Path | None, str], list[Path]] = defaultdict(list)
+        self._by_name: dict[tuple[Path | None, str], list[Path]] = defaultdict(list)
+        for path in paths:
+            for folder in path.parent, None:
+                self._by_stem[folder, path.stem].append(path)
+                self._by_name[folder, path.name].append(path)
+
+    def find(self, annotation: Path, filename: str) -> Path:
+        # <filename> goes stale when files are renamed, so the annotation's own name comes first.
+        name, beside = PureWindowsPath(filename).name, annotation.parent
+        found = self._by_stem[beside, annotation.stem] or self._by_stem[None, annotation.stem]
+        found = found or self._by_name[beside, name] or self._by_name[None, name]
+        found = [path for path in found if path.name == name] or found
+        if not found:
+            raise ValueError(f"no photograph is named {annotation.stem}.* or {name!r}")
+        if len(found) > 1:
+            raise ValueError(f"its photograph could be any of {', '.join(map(str, found))}")
+        return found[0]
+
+
 def read_folder(folder: Path) -> list[Photo]:
     """Reads every XML file at any depth, in order of name. Photographs may lie anywhere in it."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
-    # Hidden files include the ._ twins that macOS leaves in archives.
-    files = sorted(path for path in folder.rglob("*") if not path.name.startswith("."))
-    images = [path for path in files if path.suffix.lower() in _PHOTO_SUFFIXES]
+    # Hidden ones include the ._ twins that macOS leaves in archives, and notebooks' checkpoints.
+    files = sorted(
+        path
+        for path in folder.rglob("*")
+        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )
+    images = _Images(path for path in files if path.suffix.lower() in _PHOTO_SUFFIXES)
     return [read_photo(path, images) for path in files if path.suffix.lower() == ".xml"]
 
 
-def read_photo(annotation: Path, images: list[Path]) -> Photo:
+def read_photo(annotation: Path, images: _Images) -> Photo:
     try:
         root = ElementTree.parse(annotation).getroot()
         if root.tag.rpartition("}")[2] != "annotation":
             raise ValueError(f"a VOC file starts with <annotation>, got <{root.tag}>")
-        image = read_image(_find_image(annotation, _text(root, "filename"), images))
+        image = read_image(images.find(annotation, _text(root, "filename")))
         _check_size(root, image)
         objects = root.findall("{*}object")
         boxes = [_box(item, image, f"object {n}") for n, item in enumerate(objects, 1)]
@@ -70,20 +101,6 @@ def read_image(path: Path) -> Image.Image:
         if image.mode.startswith(("I", "F")):
             raise ValueError(f"{path.name} has more than 8 bits a channel; convert it first")
         return ImageOps.exif_transpose(image).convert("RGB")
-
-
-def _find_image(annotation: Path, filename: str, images: list[Path]) -> Path:
-    # <filename> goes stale when files are renamed, so the annotation's own name comes first.
-    name = PureWindowsPath(filename).name
-    found = [path for path in images if path.stem == annotation.stem]
-    found = found or [path for path in images if path.name == name]
-    found = [path for path in found if path.parent == annotation.parent] or found
-    found = [path for path in found if path.name == name] or found
-    if not found:
-        raise ValueError(f"no photograph is named {annotation.stem}.* or {name!r}")
-    if len(found) > 1:
-        raise ValueError(f"its photograph could be any of {', '.join(map(str, found))}")
-    return found[0]
 
 
 def _check_size(root: ElementTree.Element, image: Image.Image) -> None:

@@ -63,3 +63,7 @@ def test_threads_do_not_race(thread_runner, variant):
 @pytest.mark.parametrize("sanitizer", ["address", "thread"])
 def test_kept_buffers_go_to_one_owner_at_a_time(sanitizer):
     subprocess.run([builds.buffer_stress(sanitizer)], check=True)
+
+
+def test_a_child_forked_while_another_thread_is_busy_gets_buffers():
+    subprocess.run([builds.buffer_stress("plain"), "fork"], check=True)

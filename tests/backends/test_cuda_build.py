@@ -66,6 +66,7 @@ def test_every_op_has_a_gpu_kernel_exactly_when_built_with_cuda():
     names = [name for name in dir(library.ops) if name.startswith("Roiops")]
     smallest = [cases.small(op) for op in cases.OPS]
     gradient_ops = {case.raw_op + "Grad" for case in smallest if case.differentiable}
+    gradient_ops |= {cases.small(x).raw_op + "Tangent" for x in cases.having("selects")}
     assert set(names) == {case.raw_op for case in smallest} | gradient_ops
     for name in names:
         devices = {x.device_type for x in kernels.get_registered_kernels_for_op(name).kernel}

@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 
 from tests.boxes import layouts
-from tests.boxes.cases import BOX_VARIANTS
+from tests.boxes.cases import BOX_OPS, BOX_VARIANTS
 from tests.support import cases, harness
 from tests.support.mistakes import assert_refused_by_the_kernel, assert_refused_early
 from tests.support.processes import start_python
@@ -254,3 +254,24 @@ for dtype in "float32", "bfloat16", "bfloat16":
     assert process.returncode == 0, log
     warned = ["autocast=False" in part for part in log.split("calling with")[1:]]
     assert warned == [False, True, False]
+
+
+@pytest.mark.parametrize("op", BOX_OPS)
+def test_strides_given_as_scales_get_a_warning(op):
+    case = cases.small(op)
+    wrong = {"spatial_scale": 16}
+    if op == "multilevel_roi_align":
+        case = case.with_maps(dict(enumerate(case.maps)))
+        wrong = {"spatial_scales": {0: 4, 1: 8, 2: 16}}
+    with pytest.warns(UserWarning, match=r"looks like a stride.*give 1 / ") as caught:
+        harness.function_of(case, **wrong)(**case.arrays)
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("variant", ["ps_roi_pool", "deform_ps_roi_pool"])
+def test_channels_in_the_wrong_place_point_to_data_format(variant):
+    case = cases.small(variant)
+    name = "offsets" if "offsets" in case.arrays else "features"
+    array = np.zeros((11, 3, 3, 2) if name == "offsets" else (2, 7, 7, 18), "float32")
+    tensors = harness.tensors_of(case.replace(**{name: np.moveaxis(array, 3, 1)}))
+    assert_refused_early(harness.function_of(case), tensors, f"channels of {name} .*data_format")

@@ -71,3 +71,16 @@ def test_the_channels_must_be_known_and_stay_the_same():
     layer(FEATURES, BOXES)
     with pytest.raises(ValueError, match="to have value 12"):
         layer(FEATURES[..., :6], BOXES)
+
+
+@pytest.mark.filterwarnings("ignore:Layer .* does not have a `quantize`")
+@pytest.mark.parametrize("mode", ["int8", "float8"])
+def test_a_quantized_layer_reloads(mode, tmp_path):
+    case = BOX_CASES[-1]
+    inputs = [keras.Input(array.shape[1:]) for array in case.inputs()]
+    model = randomize(keras.Model(inputs, case.layer()(*inputs)))
+    model.quantize(mode)
+    model.save(tmp_path / "model.keras")
+    loaded = keras.saving.load_model(tmp_path / "model.keras")
+    assert loaded.layers[-1].predictor.quantization_mode == mode
+    np.testing.assert_array_equal(loaded(case.inputs()), model(case.inputs()))

@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 
 import tf_roiops
 from tests.boxes.layer_cases import BOX_CASES, each_box_layer
+from tests.support.derivatives import MODES
 from tf_roiops import layers
 
 
@@ -216,3 +217,39 @@ def test_inputs_that_cannot_fit_are_refused_while_the_model_is_built():
         layers.RoIAlignRotated(2)(features, keras.Input((None, 4)))
     with pytest.raises(TypeError, match="both be lists or both be dicts"):
         layers.MultilevelRoIAlign(2, spatial_scales=[1.0])(features, keras.Input((None, 4)))
+
+
+@each_box_layer
+@pytest.mark.parametrize("mode", MODES)
+def test_an_empty_batch_gives_an_empty_output_and_zero_gradients(case, mode, device):
+    layer = case.layer()
+    layer(*case.inputs())
+
+    def step(inputs):
+        sources = [*tf.nest.flatten(inputs[0]), *layer.trainable_variables]
+        with tf.GradientTape() as tape:
+            tape.watch(inputs[0])
+            pooled = layer(*inputs)
+        return pooled, tape.gradient(pooled, sources)
+
+    pooled, gradients = MODES[mode](step)(
+        inputs=keras.tree.map_structure(tf.constant, case.inputs(images=0))
+    )
+    assert pooled.shape == (0, 3, 2, 3, case.depth)
+    for gradient in gradients:
+        assert_array_equal(gradient, 0)
+
+
+@each_box_layer
+def test_a_keras_tensor_given_to_the_function_is_sent_to_the_layer(case):
+    if case.kind is layers.DeformRoIPool:
+        case = BOX_CASES[-2]
+    inputs = case.inputs()
+    for place in range(len(inputs)):
+        mixed = [
+            *inputs[:place],
+            keras.tree.map_structure(symbolic, inputs[place]),
+            *inputs[place + 1 :],
+        ]
+        with pytest.raises(TypeError, match=rf"KerasTensor.*layers\.{case.kind.__name__},"):
+            case.expected(*mixed)

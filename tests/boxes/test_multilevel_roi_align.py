@@ -7,7 +7,7 @@ import tensorflow as tf
 from tests.support import cases, harness
 from tests.support.maps import assert_values, coordinates
 from tests.support.mistakes import assert_refused_early
-from tf_roiops import multilevel_roi_align
+from tf_roiops import layers, multilevel_roi_align
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -119,3 +119,11 @@ def test_the_size_rule_needs_one_scale_for_each_map_halving_each_time(scales):
 def test_maps_and_scales_must_pair_up_even_with_levels(features, scales):
     with pytest.raises(harness.MISTAKE, match=r"features|spatial_scales"):
         multilevel_roi_align(features, [[0, 0, 2, 2]], 1, spatial_scales=scales, levels=[0])
+
+
+def test_a_dict_may_hold_maps_that_have_no_scale():
+    maps, boxes = dict(zip("abcd", pyramid(), strict=True)), [[0, 0, 900, 900]]
+    scales = dict(zip("ab", SCALES, strict=False))
+    expected = multilevel_roi_align(pyramid()[:2], boxes, 1, spatial_scales=SCALES[:2])
+    assert_values(multilevel_roi_align(maps, boxes, 1, spatial_scales=scales), expected)
+    assert_values(layers.MultilevelRoIAlign(1, spatial_scales=scales)(maps, boxes), expected)

@@ -7,6 +7,10 @@ import pytest
 import tensorflow as tf
 
 import tf_roiops
+from tests.boxes import layouts
+from tests.boxes.cases import BOX_VARIANTS
+from tests.support import cases, derivatives, harness
+from tests.support.family import values
 from tests.support.xla import assert_same, compiled, needs_xla, step_of
 
 pytestmark = needs_xla
@@ -43,3 +47,61 @@ def test_a_bad_box_is_named(only_gradient, cpu):
     boxes = tf.constant([[0, 0, 0, 2, 2], [7, 0, 0, 2, 2.0]])
     with pytest.raises(tf.errors.OpError, match="box 1 has image index 7"):
         compiled(run)(tf.ones([1, 4, 4, 1]), boxes).numpy()
+
+
+ROWS = np.float32([[0, 0, 5, 5], [1, 1, 4, 6], [2, 0, 3, 3]])
+RAGGED = {
+    "constant": lambda: tf.ragged.constant([ROWS[:2].tolist(), [], ROWS[2:].tolist()]),
+    "integers": lambda: tf.ragged.constant([ROWS[:2].astype(int).tolist(), [], [[2, 0, 3, 3]]]),
+    "int32_splits": lambda: RAGGED["constant"]().with_row_splits_dtype(tf.int32),
+    "row_lengths": lambda: tf.RaggedTensor.from_row_lengths(ROWS, [2, 0, 1]),
+    "value_rowids": lambda: tf.RaggedTensor.from_value_rowids(ROWS, [0, 0, 2]),
+    "uniform_rows": lambda: tf.RaggedTensor.from_row_lengths(
+        tf.RaggedTensor.from_tensor(ROWS), [2, 0, 1]
+    ),
+    "stack": lambda: tf.ragged.stack([ROWS[:2], ROWS[:0], ROWS[2:]]),
+}
+
+
+@pytest.mark.parametrize("built", RAGGED)
+def test_ragged_boxes_compile_however_they_were_built(built, device):
+    features = values(np.random.default_rng(0), (3, 8, 8, 2))
+    pooled = compiled(lambda boxes: tf_roiops.roi_align(features, boxes, 2))(RAGGED[built]())
+    assert pooled.row_lengths().numpy().tolist() == [2, 0, 1]
+    assert_same(pooled.values, tf_roiops.roi_align(features, ROWS, 2, box_indices=[0, 0, 2]))
+
+
+@pytest.mark.parametrize("variant", BOX_VARIANTS)
+def test_every_argument_may_be_ragged_in_all_its_dimensions(variant, device):
+    layout = layouts.make("ragged", cases.small(variant))
+    tensors = {
+        name: tf.ragged.constant(x.to_list(), x.dtype) if isinstance(x, tf.RaggedTensor) else x
+        for name, x in layout.pack(harness.tensors_of(layout.case)).items()
+    }
+    pooled = compiled(lambda x: harness.function_of(layout.case)(**x))(tensors)
+    harness.assert_close(pooled.values, layout.case.output)
+
+
+@pytest.mark.parametrize(
+    ("boxes", "levels"),
+    [([[[0, 0, 5.0], [1, 1, 4, 4, 4]], []], [[0, 0], []]), ([[[0, 0, 5.0, 5]], []], [[], [0]])],
+    ids=["uneven_boxes", "other_images"],
+)
+def test_ragged_rows_that_do_not_fit_are_refused_though_xla_drops_assertions(boxes, levels, cpu):
+    def pool(boxes, levels):
+        return tf_roiops.multilevel_roi_align(
+            [tf.ones([2, 8, 8, 1])], boxes, 1, spatial_scales=[1], levels=levels
+        )
+
+    with pytest.raises(tf.errors.OpError, match="box 0 has"):
+        compiled(pool)(tf.ragged.constant(boxes), tf.ragged.constant(levels)).values.numpy()
+
+
+@pytest.mark.parametrize("outer", [derivatives.in_reverse, derivatives.forward])
+def test_second_orders_compile_for_a_ratio_whose_twin_has_a_loop(outer, device):
+    case = cases.small("deform_ps_roi_pool").replace(sampling_ratio=(3, 6))
+    direction = {name: harness.random_like(case.arrays[name], 0) for name in case.differentiable}
+    tensors = harness.tensors_of(case, "float64")
+    with tf_roiops.portable():
+        expected = derivatives.in_reverse(case, direction, **tensors)
+    assert_same(compiled(lambda x: outer(case, direction, **x))(tensors), expected)

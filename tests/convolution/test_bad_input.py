@@ -1,5 +1,6 @@
 """How the two convolution ops refuse wrong options and shapes."""
 
+import keras
 import pytest
 import tensorflow as tf
 
@@ -110,3 +111,40 @@ def test_columns_too_large_to_exist_are_an_error():
     errors = ValueError, tf.errors.InvalidArgumentError, tf.errors.ResourceExhaustedError
     with pytest.raises(errors):
         tf_roiops.deform_im2col(features, offsets, 1, padding=(1, 0))
+
+
+def to_front(x):
+    return tf.transpose(x, [0, 3, 1, 2])
+
+
+def to_pytorch(filters):
+    return tf.transpose(filters, [3, 2, 0, 1])
+
+
+@pytest.mark.parametrize("names", [["offsets", "mask"], ["features", "offsets", "mask"], ["mask"]])
+def test_channels_in_the_wrong_place_point_to_data_format(case, names):
+    tensors = changed(case, **dict.fromkeys(names, to_front))
+    assert_refused_early(harness.function_of(case), tensors, "data_format")
+
+
+def test_a_kernel_in_pytorchs_layout_points_to_porting():
+    case = cases.small("deform_conv2d")
+    function = harness.function_of(case)
+    assert_refused_early(function, changed(case, filters=to_pytorch), r"porting\.conv_kernel")
+    all_foreign = changed(case, filters=to_pytorch, **dict.fromkeys(case.with_channels, to_front))
+    assert_refused_early(function, all_foreign, r"data_format.*porting\.conv_kernel")
+    layer = tf_roiops.layers.DeformConv2D(8, 3, predict_offsets=False, use_bias=False)
+    layer.build((1, 9, 9, 4))
+    with pytest.raises(ValueError, match=r"porting\.conv_kernel"):
+        layer.set_weights([to_pytorch(layer.kernel)])
+
+
+def test_a_mistake_that_no_layout_mends_suggests_none(case):
+    with pytest.raises(ValueError, match=r"got \[[\d, ]+\]\.$"):
+        harness.function_of(case)(**changed(case, offsets=lambda x: x[:1]))
+
+
+def test_a_keras_tensor_is_sent_to_the_layer(case):
+    for name, array in case.arrays.items():
+        with pytest.raises(TypeError, match=rf"{name} is a KerasTensor.*layers\.DeformConv2D"):
+            harness.function_of(case)(**case.arrays | {name: keras.Input(batch_shape=array.shape)})

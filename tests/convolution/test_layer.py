@@ -252,3 +252,26 @@ def test_a_modulated_layer_without_a_predictor_asks_for_the_modulation():
     layer = DeformConv2D(2, 1, modulated=True, predict_offsets=False)
     with pytest.raises(ValueError, match="offsets, modulation"):
         layer(tf.ones([1, 3, 3, 1]), tf.zeros([1, 3, 3, 2]))
+
+
+@keras.saving.register_keras_serializable(package="tests")
+def clamped(offsets):
+    return keras.ops.clip(offsets, -0.25, 0.25)
+
+
+@pytest.mark.parametrize(("given", "function"), [("tanh", tf.tanh), (clamped, clamped)])
+def test_offset_activation_changes_the_offsets_alone_and_is_saved(given, function, tmp_path):
+    layer = DeformConv2D(5, 3, modulated=True, offset_activation=given)
+    model = randomize(keras.Sequential([keras.Input(X.shape[1:]), layer]), spread=0.3)
+    kernel, bias, predictor_kernel, predictor_bias = layer.get_weights()
+    predicted = tf.nn.conv2d(X, predictor_kernel, 1, "VALID") + predictor_bias
+    offsets, mask = function(predicted[..., :18]), tf.sigmoid(predicted[..., 18:])
+    expected = tf_roiops.deform_conv2d(X, offsets, kernel, mask, padding="VALID") + bias
+    model.save(tmp_path / "model.keras")
+    for run in model, keras.saving.load_model(tmp_path / "model.keras"):
+        assert_allclose(run(X), expected, atol=1e-4)
+
+
+def test_offset_activation_needs_predicted_offsets():
+    with pytest.raises(ValueError, match="offset_activation"):
+        DeformConv2D(5, 3, predict_offsets=False, offset_activation="tanh")

@@ -1,5 +1,8 @@
 """The detector's reader of Pascal VOC folders."""
 
+import cProfile
+import pstats
+
 import pytest
 from PIL import ExifTags, Image
 
@@ -101,3 +104,24 @@ def test_scaling_moves_the_boxes_and_keeps_what_is_difficult(tmp_path):
 def test_a_bad_file_is_named_with_the_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=rf"a\.xml: .*{message}"):
         read(tmp_path, content)
+
+
+def test_hidden_folders_are_left_out_but_may_hold_the_folder_itself(tmp_path):
+    (folder := tmp_path / ".cache" / "photos").mkdir(parents=True)
+    (folder / ".ipynb_checkpoints").mkdir()
+    (folder / ".ipynb_checkpoints" / "a-checkpoint.xml").write_text(PLAIN)
+    photo = read(folder, PLAIN, ["images/a.png", ".thumbnails/a.png"])
+    assert photo.image.getpixel((0, 0)) == (0, 0, 0)
+
+
+def test_the_work_of_matching_grows_with_the_files_and_not_their_square(tmp_path):
+    def calls_for(count):
+        (folder := tmp_path / str(count)).mkdir()
+        for number in range(count):
+            Image.new("L", (60, 40)).save(folder / f"{number}.png")
+            (folder / f"{number}.xml").write_text(PLAIN, "utf-8")
+        with cProfile.Profile() as profile:
+            assert len(read_folder(folder)) == count
+        return pstats.Stats(profile).total_calls
+
+    assert calls_for(400) < 11 * calls_for(40)

@@ -13,7 +13,7 @@ from tensorflow.core.framework import op_def_pb2
 from tensorflow.python.framework import op_def_registry
 
 import tf_roiops
-from tests.support import cases, harness, models
+from tests.support import cases, derivatives, harness, models
 from tf_roiops._core import library
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -40,6 +40,12 @@ def every_op():
                 continue
             gradients = tf.nest.flatten(tape.gradient(results[op], sources, results[op]))
             results |= {f"{op}_gradient_{i}": gradient for i, gradient in enumerate(gradients)}
+        for variant in cases.having("selects"):
+            case = cases.small(variant)
+            second = derivatives.in_reverse(
+                case, {case.map_name: case.maps}, **harness.tensors_of(case)
+            )
+            results[f"{variant}_second_order"] = second[case.map_name]
         return results
 
     module = tf.Module()

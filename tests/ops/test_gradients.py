@@ -6,15 +6,16 @@ import functools
 import numpy as np
 import pytest
 import tensorflow as tf
+from tensorflow.python.eager import forwardprop
 
 import tf_roiops
-from tests.support import cases, harness
+from tests.support import cases, derivatives, harness
 from tests.support.harness import dot, random_like
 
 pytestmark = pytest.mark.usefixtures("device")
 
 STEP = 1e-6
-LINEAR = [variant for variant in cases.having("map_name") if not cases.small(variant).selects]
+MODES = derivatives.MODES
 ARGUMENTS = {variant: cases.small(variant).differentiable for variant in cases.VARIANTS}
 FIRST_ORDERS = [(variant, name) for variant, names in ARGUMENTS.items() for name in names]
 SECOND_ORDERS = [
@@ -96,7 +97,7 @@ def test_no_other_input_gets_a_gradient(variant, twin):
 
 
 @pytest.mark.parametrize(("variant", "first", "second"), SECOND_ORDERS)
-def test_a_second_order_gradient_is_right_or_raises(variant, first, second):
+def test_a_second_order_gradient_is_right(variant, first, second):
     case = smooth_case(variant)
     inputs = case.arrays | {"grad_output": case.grad_output.astype(np.float64)}
     weights, direction = random_like(inputs[first], 1), random_like(inputs[second], 2)
@@ -122,10 +123,10 @@ def test_a_second_order_gradient_is_right_or_raises(variant, first, second):
     assert dot(got, direction) == pytest.approx(expected, rel=1e-5, abs=1e-5)
 
 
-@pytest.mark.parametrize("in_graph", [False, True], ids=["eager", "graph"])
-@pytest.mark.parametrize("variant", LINEAR)
-def test_a_linear_op_has_a_third_order_gradient(variant, in_graph):
-    case = cases.small(variant)
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("variant", cases.having("map_name"))
+def test_a_map_has_a_third_order_gradient(variant, mode):
+    case = smooth_case(variant)
     direction = random_like(case.maps, 1)
 
     def derivative(order, **tensors):
@@ -138,6 +139,80 @@ def test_a_linear_op_has_a_third_order_gradient(variant, in_graph):
         terms = tf.nest.map_structure(tf.multiply, tape.gradient(lower, maps), direction)
         return sum(map(tf.reduce_sum, tf.nest.flatten(terms)))
 
-    third, tensors = functools.partial(derivative, 3), harness.tensors_of(case, "float64")
-    got = (harness.trace(third, tensors) if in_graph else third)(**tensors)
-    assert float(got) == pytest.approx(6 * (case.with_maps(direction).output ** 3).sum())
+    got = MODES[mode](functools.partial(derivative, 3))(**harness.tensors_of(case, "float64"))
+    # Exact, as the output is linear in the map for as long as no maximum moves.
+    slope = (case.with_maps(moved(case.maps, direction, STEP)).output - case.output) / STEP
+    assert float(got) == pytest.approx(6 * (slope**3).sum(), rel=1e-6)
+
+
+@functools.cache
+def hessian_along(variant):
+    """Returns a case, a direction, and how the gradients of sum(output^2) / 2 change along it."""
+    case = smooth_case(variant)
+    direction = {name: random_like(case.arrays[name], 3) for name in case.differentiable}
+
+    def gradients(step):
+        there = case.replace(**{k: moved(case.arrays[k], x, step) for k, x in direction.items()})
+        return there.result.backward(there.output)
+
+    ahead, behind = gradients(STEP), gradients(-STEP)
+    return (
+        case,
+        direction,
+        {
+            k: tf.nest.map_structure(lambda a, b: (a - b) / (2 * STEP), ahead[k], behind[k])
+            for k in direction
+        },
+    )
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(
+    "outer", [derivatives.in_reverse, derivatives.forward], ids=["reverse", "forward"]
+)
+@pytest.mark.parametrize("variant", cases.having("differentiable"))
+def test_a_hessian_times_a_vector_is_right_in_every_mode(variant, outer, mode):
+    # Forward mode keeps its traces, and one made outside XLA would hide a failure under it.
+    forwardprop._jvp_function_cache.clear()
+    case, direction, expected = hessian_along(variant)
+    product = MODES[mode](functools.partial(outer, case, direction))
+    got = product(**harness.tensors_of(case, "float64"))
+    for a, b in zip(tf.nest.flatten(got), tf.nest.flatten(expected), strict=True):
+        np.testing.assert_allclose(a, b, atol=1e-6 * np.abs(b).max(initial=1))
+
+
+@pytest.fixture
+def checking_numerics():
+    tf.debugging.enable_check_numerics()
+    yield
+    tf.debugging.disable_check_numerics()
+
+
+@pytest.mark.parametrize("twin", [False, True], ids=["native", "portable"])
+@pytest.mark.parametrize("variant", cases.VARIANTS)
+def test_healthy_data_makes_no_nan_or_infinity_on_the_way(variant, twin, checking_numerics):
+    case = cases.small(variant).quick_to_trace()
+    ones = {name: harness.each(np.ones_like, case.arrays[name]) for name in case.differentiable}
+    with tf_roiops.portable() if twin else contextlib.nullcontext():
+        results = derivatives.in_reverse(case, ones, **harness.tensors_of(case))
+        graph = harness.trace(harness.function_of(case), harness.tensors_of(case))
+    results = [results, graph(**harness.tensors_of(case))]
+    assert all(np.isfinite(x).all() for x in tf.nest.flatten(results))
+
+
+@pytest.mark.parametrize("variant", cases.having("differentiable"))
+def test_a_portable_graph_known_to_be_empty_has_zero_gradients(variant):
+    case = cases.small(variant)
+    tensors = harness.tensors_of(case)
+    rows = {"boxes", "levels"} if "boxes" in tensors else {"features", "mask"}
+    tensors |= {name: tensors[name][:0] for name in tensors.keys() & (rows | {"offsets"})}
+
+    def gradients(**given):
+        sources = [given[name] for name in case.differentiable]
+        with tf.GradientTape() as tape, tf_roiops.portable():
+            tape.watch(sources)
+            output = harness.function_of(case)(**given)
+        return tape.gradient(output, sources)
+
+    for gradient in tf.nest.flatten(MODES["graph"](gradients)(**tensors)):
+        np.testing.assert_array_equal(gradient, 0)

@@ -46,25 +46,6 @@ def test_autograph_has_nothing_to_warn_of(monkeypatch):
     assert pool(tf.ones([1, 2, 2, 1])) == 1
 
 
-def test_vectorized_map(case):
-    outputs = tf.vectorized_map(of_maps(case), single_and_double(case))
-    harness.assert_close(outputs, [case.output, 2 * case.output])
-
-
-def test_jacobian(case):
-    tensors = harness.tensors_of(case)
-    sources = {name: tensors[name] for name in case.gradients}
-    with tf.GradientTape() as tape:
-        tape.watch(sources)
-        total = tf.reduce_sum(harness.function_of(case)(**tensors) * case.grad_output)
-        pair = total * [1.0, -2.0]
-    tf.nest.map_structure(
-        lambda got, expected: harness.assert_close(got, [expected, -2 * expected]),
-        tape.jacobian(pair, sources),
-        case.gradients,
-    )
-
-
 @pytest.mark.parametrize("in_graph", [False, True], ids=["eager", "graph"])
 def test_recompute_grad(case, in_graph):
     def function(**tensors):

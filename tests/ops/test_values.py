@@ -1,5 +1,7 @@
 """Every op's output and gradients against the float64 reference."""
 
+import warnings
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -116,3 +118,16 @@ def test_a_function_converted_by_autograph_matches_the_reference(variant, device
     case = cases.small(variant)
     traced = harness.trace(harness.function_of(case), harness.tensors_of(case), autograph=True)
     harness.check(case, function=traced)
+
+
+@pytest.mark.parametrize("op", cases.OPS)
+def test_an_option_past_64_bits_is_named(op):
+    case = cases.small(op)
+    for name, value in case.options.items():
+        if isinstance(value, int | float | tuple) and not isinstance(value, bool):
+            real = isinstance(value, float) or name == "canonical_size"  # A float holds 2^63.
+            for huge in [-(10**400)] + [2**63] * (not real):
+                absurd = (1, huge) if isinstance(value, tuple) else huge
+                with warnings.catch_warnings(), pytest.raises(ValueError, match=name):
+                    warnings.simplefilter("ignore")
+                    harness.output_of(case.replace(**{name: absurd}))

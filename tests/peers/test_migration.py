@@ -63,7 +63,7 @@ def test_a_difference_is_what_the_page_says(row):
 
 @pytest.mark.parametrize("peer", PEERS)
 def test_the_page_names_the_version_that_was_run(peer):
-    section = re.search(rf"## From {peer.replace('_', ' ')}\n(.*?)\n## ", TEXT, re.I | re.S)[1]
+    section = re.search(rf"## From {peer.replace('_', '[ -]')}\n(.*?)\n## ", TEXT, re.I | re.S)[1]
     assert recording(peer)["version"].item().partition("+")[0] in section
 
 

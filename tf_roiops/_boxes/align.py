@@ -3,16 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tf_roiops._boxes.call import Pooled, pool
+from tf_roiops._boxes.call import Pooled, box_op, pool, scales
 from tf_roiops._boxes.twins import ops as twins
 from tf_roiops._core import arguments
 from tf_roiops._core.arguments import Pair
-from tf_roiops._core.native_op import NativeOp
 from tf_roiops._core.tensors import TensorLike
 
-_ROI_ALIGN = NativeOp("RoiopsRoiAlign", twins.roi_align)
-_MULTILEVEL = NativeOp("RoiopsMultilevelRoiAlign", twins.multilevel_roi_align)
-_ROTATED = NativeOp("RoiopsRoiAlignRotated", twins.roi_align_rotated)
+_ROI_ALIGN = box_op("RoiopsRoiAlign", twins.roi_align, "RoIAlign")
+_MULTILEVEL = box_op("RoiopsMultilevelRoiAlign", twins.multilevel_roi_align, "MultilevelRoIAlign")
+_ROTATED = box_op("RoiopsRoiAlignRotated", twins.roi_align_rotated, "RoIAlignRotated", columns=5)
 
 
 def roi_align(
@@ -65,7 +64,7 @@ def roi_align(
         two leading dimensions take the place of `K`.
     """
     attributes = {
-        "spatial_scale": arguments.number("spatial_scale", spatial_scale),
+        "spatial_scale": scales("spatial_scale", [spatial_scale])[0],
         **_sampling(sampling_ratio, aligned),
         "mode": arguments.choice("mode", mode, ("avg", "max")),
     }
@@ -116,15 +115,15 @@ def multilevel_roi_align(
 
     Args:
         features: A list of maps, finest first, or a dict of them.
-        spatial_scales: The scale of each map: a list, or a dict with the same keys. Consecutive
-            powers of two, unless `levels` is given.
+        spatial_scales: The scale of each map: a list, or a dict, which may leave out maps that
+            are not to be used. Consecutive powers of two, unless `levels` is given.
         canonical_size: The side of a box that belongs to `canonical_level`.
         canonical_level: See above.
         levels: For each box, the position of its map, finest first. Replaces the size rule.
     """
-    maps, scales = _finest_first(features, spatial_scales)
+    maps, ordered = _finest_first(features, spatial_scales)
     attributes = {
-        "spatial_scales": scales,
+        "spatial_scales": scales("spatial_scales", ordered),
         **_sampling(sampling_ratio, aligned),
         "canonical_size": arguments.number("canonical_size", canonical_size),
         "canonical_level": arguments.integer("canonical_level", canonical_level),
@@ -176,7 +175,7 @@ def roi_align_rotated(
         angle_unit: "radians" or "degrees".
     """
     attributes = {
-        "spatial_scale": arguments.number("spatial_scale", spatial_scale),
+        "spatial_scale": scales("spatial_scale", [spatial_scale])[0],
         **_sampling(sampling_ratio, aligned),
         "clockwise": arguments.flag("clockwise", clockwise),
         "angle_unit": arguments.choice("angle_unit", angle_unit, ("radians", "degrees")),
@@ -202,27 +201,27 @@ def _sampling(sampling_ratio: Pair, aligned: bool) -> dict[str, Any]:
     }
 
 
-def _finest_first(features: Any, scales: Any) -> tuple[list[TensorLike], list[float]]:
-    if isinstance(features, Mapping) and isinstance(scales, Mapping):
+def _finest_first(features: Any, given: Any) -> tuple[list[TensorLike], list[Any]]:
+    if isinstance(features, Mapping) and isinstance(given, Mapping):
         # Keys are compared as text because a layer's config is stored as JSON. They are ordered by
         # scale because tf.function and Keras do not keep the order of a dict.
         maps = {str(key): value for key, value in features.items()}
-        named = {str(key): arguments.number("spatial_scales", s) for key, s in scales.items()}
-        if maps.keys() != named.keys():
+        named = {str(key): arguments.number("spatial_scales", s) for key, s in given.items()}
+        if not maps.keys() >= named.keys():
             raise ValueError(
                 f"features has the keys {sorted(maps)}, but spatial_scales has {sorted(named)}."
             )
         keys = sorted(named, key=lambda key: (-named[key], key))
-        features, scales = [maps[key] for key in keys], [named[key] for key in keys]
+        features, given = [maps[key] for key in keys], [named[key] for key in keys]
     if (
         not isinstance(features, Sequence)
-        or isinstance(scales, Mapping)
-        or not hasattr(scales, "__len__")
+        or isinstance(given, Mapping)
+        or not hasattr(given, "__len__")
     ):
         raise TypeError(
             "features and spatial_scales must both be lists or both be dicts, got "
-            f"{type(features).__name__} and {type(scales).__name__}."
+            f"{type(features).__name__} and {type(given).__name__}."
         )
     if not features:
         raise ValueError("features must hold at least one map, got none.")
-    return list(features), [arguments.number("spatial_scales", scale) for scale in scales]
+    return list(features), list(given)

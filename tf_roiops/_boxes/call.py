@@ -1,17 +1,44 @@
 """What all box ops do around their native op: layouts, formats and types, there and back."""
 
-from typing import TypeAlias
+import functools
+import math
+import warnings
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
 
 import tensorflow as tf
 
-from tf_roiops._boxes import formats, layouts
+from tf_roiops._boxes import formats, layouts, vectorizing
 from tf_roiops._core import arguments, tensors
 from tf_roiops._core.arguments import Pair
+from tf_roiops._core.misfits import misplaced_channels
 from tf_roiops._core.native_op import NativeOp
 from tf_roiops._core.specs import Attributes, Inputs
 from tf_roiops._core.tensors import TensorLike
 
 Pooled: TypeAlias = tf.Tensor | tf.RaggedTensor
+
+_MISFITS = misplaced_channels(["offsets"], ["features"], ["features", "offsets"])
+
+
+def box_op(
+    name: str, twin: Callable[..., tf.Tensor], layer: str, columns: int = 4, **more: Any
+) -> NativeOp:
+    fold = functools.partial(vectorizing.fold, columns=columns)
+    return NativeOp(name, twin, layer=layer, fold=fold, misfits=_MISFITS, **more)
+
+
+def scales(name: str, values: Iterable[Any]) -> list[float]:
+    numbers = [arguments.number(name, value) for value in values]
+    # A map may be finer than its image, but seldom by so much.
+    if numbers and min(numbers) > 1 and 4 <= max(numbers) < math.inf:
+        warnings.warn(
+            f"{name} looks like a stride. It is map pixels per unit of the boxes, so for a stride "
+            f"of {numbers[-1]:g} give 1 / {numbers[-1]:g}, or most boxes will miss the map and "
+            'give zeros. For boxes that run from 0 to 1, there is box_format="rel_xyxy".',
+            stacklevel=3,
+        )
+    return numbers
 
 
 def pool(
@@ -32,29 +59,31 @@ def pool(
     offsets: TensorLike | None = None,
 ) -> Pooled:
     channels_first = arguments.is_channels_first(data_format)
-    pyramid = bool(op.spec.inputs["features"])
-    maps = [
-        tensors.as_map("features", m, channels_first) for m in (features if pyramid else [features])
-    ]
-    if any(level.dtype != maps[0].dtype for level in maps[1:]):
-        types = ", ".join(level.dtype.name for level in maps)
-        raise TypeError(f"features must all have the same type, got {types}.")
-    dense = layouts.read(boxes, maps[0], columns, box_indices, boxes_per_image)
-    inputs: Inputs = {
-        "features": maps if pyramid else maps[0],
-        "boxes": formats.to_xyxy(dense.coordinates, box_format, image_size),
-        "box_indices": dense.box_indices,
-        "boxes_per_image": dense.boxes_per_image,
-    }
-    if "levels" in op.spec.inputs:
-        inputs["levels"] = tensors.indices("levels", dense.flatten("levels", levels, 0))
-    if "offsets" in op.spec.inputs:
-        inputs["offsets"] = []
-    if offsets is not None:
-        moved = tensors.positions("offsets", dense.flatten("offsets", offsets, 3), maps[0])
-        inputs["offsets"] = [
-            tensors.channels_to_back("offsets", moved, 4, 5) if channels_first else moved
+    with op.reading_arguments():
+        pyramid = bool(op.spec.inputs["features"])
+        maps = [
+            tensors.as_map("features", m, channels_first)
+            for m in (features if pyramid else [features])
         ]
+        if any(level.dtype != maps[0].dtype for level in maps[1:]):
+            types = ", ".join(level.dtype.name for level in maps)
+            raise TypeError(f"features must all have the same type, got {types}.")
+        dense = layouts.read(boxes, maps[0], columns, box_indices, boxes_per_image)
+        inputs: Inputs = {
+            "features": maps if pyramid else maps[0],
+            "boxes": formats.to_xyxy(dense.coordinates, box_format, image_size),
+            "box_indices": dense.box_indices,
+            "boxes_per_image": dense.boxes_per_image,
+        }
+        if "levels" in op.spec.inputs:
+            inputs["levels"] = tensors.indices("levels", dense.flatten("levels", levels, 0))
+        if "offsets" in op.spec.inputs:
+            inputs["offsets"] = []
+        if offsets is not None:
+            moved = tensors.positions("offsets", dense.flatten("offsets", offsets, 3), maps[0])
+            inputs["offsets"] = [
+                tensors.channels_to_back("offsets", moved, 4, 5) if channels_first else moved
+            ]
     pooled = op(
         inputs, {"output_size": arguments.pair("output_size", output_size), **attributes}, name
     )

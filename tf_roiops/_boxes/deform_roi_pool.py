@@ -58,9 +58,13 @@ class DeformRoIPool(BoxLayer):
             "box_format": box_format,
             "data_format": data_format,
         }
+        stored = kwargs.pop("dense_layers", None)
         super().__init__(options, **kwargs)
         self._rows, self._columns = arguments.pair("output_size", output_size)
         self._channels_first = arguments.is_channels_first(data_format)
+        if stored:
+            *self.hidden, self.predictor = map(keras.layers.Dense.from_config, stored)
+            return
         self.hidden = [
             keras.layers.Dense(units, "relu", dtype=self.dtype_policy, name=f"hidden_{index}")
             for index, units in enumerate(self.hidden_units)
@@ -86,13 +90,22 @@ class DeformRoIPool(BoxLayer):
             dense.build((None, width))
             width = dense.units
 
+    def get_config(self) -> dict[str, Any]:
+        config = super().get_config()
+        dense = (*self.hidden, self.predictor)
+        # Keras quantizes the dense layers one by one, and leaves it to their owner to record that.
+        if any(layer.quantization_mode or layer.lora_enabled for layer in dense):
+            config["dense_layers"] = [layer.get_config() for layer in dense]
+        return config
+
     def _pool(self, *operands: TensorLike, **optional: TensorLike | None) -> Pooled:
         features, boxes = operands
         image = tensors.as_map("features", features, self._channels_first)
         plain = self._pool_at(image, boxes, None, **optional)
         offsets, logits = self._predict(_rows_of(plain))
         moved = _rows_of(self._pool_at(image, boxes, offsets, **optional))
-        if logits is not None:
+        # TensorFlow's graph optimiser divides by zero on a broadcast product known to be empty.
+        if logits is not None and 0 not in moved.shape:
             moved *= tf.sigmoid(logits)
         if self._channels_first:
             moved = tensors.channels_to_front(moved)

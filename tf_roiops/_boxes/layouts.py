@@ -2,13 +2,16 @@
 
 import dataclasses
 import functools
+import itertools
 import warnings
 from typing import Any
 
 import tensorflow as tf
 
 from tf_roiops._core import tensors
+from tf_roiops._core.sizes import at_least, sizes
 from tf_roiops._core.tensors import TensorLike
+from tf_roiops._core.twins.selection import nan_unless
 
 
 @dataclasses.dataclass
@@ -27,11 +30,8 @@ class Boxes:
         message = f"{name} must have as many rows for each image as boxes has"
         if self.ragged_like is not None and isinstance(per_box, tf.RaggedTensor):
             splits = self.ragged_like.row_splits
-            same = tf.debugging.assert_equal(
-                tf.cast(per_box.row_splits, splits.dtype), splits, message
-            )
-            with tf.control_dependencies([same]):
-                return tf.identity(_dense_rows(per_box))
+            same = tf.reduce_all(tf.equal(tf.cast(per_box.row_splits, splits.dtype), splits))
+            return _refused_unless(same, _dense_rows(per_box), message)
         if self.list_lengths is not None and _is_list_of_arrays(per_box, rank + 1):
             parts = [tensors.real_tensor(name, part) for part in per_box]
             lengths = [_known_rows(part) for part in parts]
@@ -111,17 +111,29 @@ def _dense_rows(ragged: tf.RaggedTensor, columns: int | None = None) -> tf.Tenso
     rows = ragged.values
     if not isinstance(rows, tf.RaggedTensor):
         return rows
-    # tf.ragged.constant makes every dimension ragged unless told otherwise.
-    dense = rows.to_tensor(shape=None if columns is None else [None, columns])
-    lengths = rows.row_lengths()
-    checks = [tf.debugging.assert_equal(tf.size(dense), tf.size(rows.flat_values), _UNEVEN)]
-    if columns is not None:
-        checks.append(tf.debugging.assert_equal(lengths, tf.cast(columns, lengths.dtype), _UNEVEN))
-    with tf.control_dependencies(checks):
-        return tf.identity(dense)
+    # tf.ragged.constant makes every dimension ragged unless told otherwise. XLA has no kernel for
+    # to_tensor, so the sizes are worked out from how many rows each level has.
+    flat = sizes(rows.flat_values, rows.flat_values.shape.rank)
+    counts = [*(sizes(splits, 1)[0] - 1 for splits in rows.nested_row_splits), flat[0]]
+    widths = [columns or inner // at_least(outer, 1) for outer, inner in itertools.pairwise(counts)]
+    even = tf.reduce_all(
+        [
+            tf.reduce_all(tf.equal(lengths, tf.cast(width, lengths.dtype)))
+            for lengths, width in zip(rows.nested_row_lengths(), widths, strict=True)
+        ]
+    )
+    message = "boxes, offsets and levels may be ragged only in the number of boxes per image"
+    return tf.reshape(
+        _refused_unless(even, rows.flat_values, message), [counts[0], *widths, *flat[1:]]
+    )
 
 
-_UNEVEN = "boxes, offsets and levels may be ragged only in the number of boxes per image"
+def _refused_unless(holds: tf.Tensor, values: tf.Tensor, message: str) -> tf.Tensor:
+    """XLA drops assertions, so there the values become ones that no op takes in silence."""
+    with tf.control_dependencies([tf.debugging.Assert(holds, [message])]):
+        if values.dtype.is_floating:
+            return values + nan_unless(holds, values.dtype)
+        return tf.where(holds, tf.cast(values, tf.int64), 2**40)
 
 
 def _coordinates(value: TensorLike, dtype: tf.DType, columns: int) -> tf.Tensor:

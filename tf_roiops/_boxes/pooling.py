@@ -1,16 +1,15 @@
 """RoI max pooling, and the position-sensitive ops of R-FCN."""
 
-from tf_roiops._boxes.call import Pooled, pool
+from tf_roiops._boxes.call import Pooled, box_op, pool, scales
 from tf_roiops._boxes.twins import ops as twins
 from tf_roiops._core import arguments
 from tf_roiops._core.arguments import Pair
-from tf_roiops._core.native_op import NativeOp
 from tf_roiops._core.tensors import TensorLike
 
-_ROI_POOL = NativeOp("RoiopsRoiPool", twins.roi_pool)
-_PS_ROI_POOL = NativeOp("RoiopsPsRoiPool", twins.ps_roi_pool)
-_PS_ROI_ALIGN = NativeOp("RoiopsPsRoiAlign", twins.ps_roi_align)
-_DEFORMABLE = NativeOp("RoiopsDeformPsRoiPool", twins.deform_ps_roi_pool)
+_ROI_POOL = box_op("RoiopsRoiPool", twins.roi_pool, "RoIPool")
+_PS_ROI_POOL = box_op("RoiopsPsRoiPool", twins.ps_roi_pool, "PSRoIPool")
+_PS_ROI_ALIGN = box_op("RoiopsPsRoiAlign", twins.ps_roi_align, "PSRoIAlign")
+_DEFORMABLE = box_op("RoiopsDeformPsRoiPool", twins.deform_ps_roi_pool, "DeformPSRoIPool")
 
 
 def roi_pool(
@@ -35,7 +34,7 @@ def roi_pool(
     >>> roi_pool(ramp, [[1, 1, 4, 4]], (1, 2))[0, 0, :, 0].numpy().tolist()
     [2.0, 4.0]
     """
-    attributes = {"spatial_scale": arguments.number("spatial_scale", spatial_scale)}
+    attributes = {"spatial_scale": scales("spatial_scale", [spatial_scale])[0]}
     return pool(
         _ROI_POOL,
         features,
@@ -84,7 +83,7 @@ def ps_roi_pool(
         `[K, rows, columns, channels / cells]`.
     """
     attributes = {
-        "spatial_scale": arguments.number("spatial_scale", spatial_scale),
+        "spatial_scale": scales("spatial_scale", [spatial_scale])[0],
         "group_size": _group_size(group_size, output_size),
         "convention": arguments.choice("convention", convention, ("mxnet", "torchvision")),
     }
@@ -126,7 +125,7 @@ def ps_roi_align(
     [[0.0, 1.0], [2.0, 3.0]]
     """
     attributes = {
-        "spatial_scale": arguments.number("spatial_scale", spatial_scale),
+        "spatial_scale": scales("spatial_scale", [spatial_scale])[0],
         "sampling_ratio": arguments.pair("sampling_ratio", sampling_ratio),
     }
     return pool(
@@ -180,7 +179,7 @@ def deform_ps_roi_pool(
         offset_scale: An offset of 1 moves a bin by this share of the box's size.
     """
     attributes = {
-        "spatial_scale": arguments.number("spatial_scale", spatial_scale),
+        "spatial_scale": scales("spatial_scale", [spatial_scale])[0],
         "group_size": _group_size(group_size, output_size),
         "sampling_ratio": arguments.pair("sampling_ratio", sampling_ratio),
         "offset_scale": arguments.number("offset_scale", offset_scale),

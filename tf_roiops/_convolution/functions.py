@@ -5,9 +5,10 @@ from typing import Any, TypeAlias
 
 import tensorflow as tf
 
-from tf_roiops._convolution import twins
+from tf_roiops._convolution import twins, vectorizing
 from tf_roiops._core import arguments, tensors
 from tf_roiops._core.arguments import Pair
+from tf_roiops._core.misfits import Misfit, misplaced_channels
 from tf_roiops._core.native_op import NativeOp
 from tf_roiops._core.specs import Attributes, Inputs
 from tf_roiops._core.tensors import TensorLike
@@ -16,8 +17,32 @@ Padding: TypeAlias = str | int | Sequence[Pair]
 
 BORDERS = ("zeros", "mxnet_v1")
 
-_CONVOLUTION = NativeOp("RoiopsDeformConv2D", twins.deform_conv2d)
-_COLUMNS = NativeOp("RoiopsDeformIm2col", twins.deform_im2col)
+_MISPLACED = misplaced_channels(
+    ["offsets", "mask"], ["features", "offsets", "mask"], ["features"], ["mask"], ["offsets"]
+)
+FOREIGN_KERNEL = (
+    "The kernel seems to be [outputs, inputs, height, width], as in PyTorch: rearrange it with "
+    "tf_roiops.porting.conv_kernel."
+)
+_OUTPUTS_FIRST = {"filters": (2, 3, 1, 0)}
+_CONVOLUTION = NativeOp(
+    "RoiopsDeformConv2D",
+    twins.deform_conv2d,
+    layer="DeformConv2D",
+    fold=vectorizing.fold,
+    misfits=[
+        Misfit(_OUTPUTS_FIRST, FOREIGN_KERNEL),
+        *_MISPLACED,
+        *(Misfit({**x.orders, **_OUTPUTS_FIRST}, f"{x.cure} {FOREIGN_KERNEL}") for x in _MISPLACED),
+    ],
+)
+_COLUMNS = NativeOp(
+    "RoiopsDeformIm2col",
+    twins.deform_im2col,
+    layer="DeformConv2D",
+    fold=vectorizing.fold,
+    misfits=_MISPLACED,
+)
 
 
 def deform_conv2d(
@@ -63,9 +88,10 @@ def deform_conv2d(
         `[batch, output height, output width, outputs]` in the type of `features`.
     """
     channels_first = arguments.is_channels_first(data_format)
-    inputs = _inputs(features, offsets, mask, channels_first)
-    dtype = inputs["features"].dtype
-    inputs["filters"] = tensors.cast(tensors.real_tensor("filters", filters, dtype), dtype)
+    with _CONVOLUTION.reading_arguments():
+        inputs = _inputs(features, offsets, mask, channels_first)
+        dtype = inputs["features"].dtype
+        inputs["filters"] = tensors.cast(tensors.real_tensor("filters", filters, dtype), dtype)
     output = _CONVOLUTION(inputs, _window(strides, padding, dilations, border), name)
     return tensors.channels_to_front(output) if channels_first else output
 
@@ -94,7 +120,8 @@ def deform_im2col(
         height, output width]`, with taps varying fastest as in PyTorch's `unfold`.
     """
     channels_first = arguments.is_channels_first(data_format)
-    inputs = _inputs(features, offsets, mask, channels_first)
+    with _COLUMNS.reading_arguments():
+        inputs = _inputs(features, offsets, mask, channels_first)
     rows, columns = arguments.pair("kernel_size", kernel_size)
     attributes = {**_window(strides, padding, dilations, border), "kernel_size": [rows, columns]}
     output = _COLUMNS(inputs, attributes, name)

@@ -2,12 +2,21 @@
 
 import math
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
-from tf_roiops._convolution.functions import BORDERS, Padding, deform_conv2d, per_site, read_padding
+from tf_roiops._convolution.functions import (
+    BORDERS,
+    FOREIGN_KERNEL,
+    Padding,
+    deform_conv2d,
+    per_site,
+    read_padding,
+)
 from tf_roiops._core import arguments, tensors
 from tf_roiops._core.arguments import Pair
 from tf_roiops._core.layer import OpLayer, register
@@ -18,6 +27,7 @@ from tf_roiops._core.tracing import Shape, stand_in, trace_specs
 # Arguments that hold a Keras object, and the module that reads and writes each.
 _OBJECTS = {
     "activation": keras.activations,
+    "offset_activation": keras.activations,
     "kernel_initializer": keras.initializers,
     "bias_initializer": keras.initializers,
     "kernel_regularizer": keras.regularizers,
@@ -51,6 +61,8 @@ class DeformConv2D(OpLayer):
             `offsets` and `mask` of `tf_roiops.deform_conv2d`. Their shapes then take the place
             of `offset_groups`, and `modulated` only makes `modulation` required.
         border: As in `tf_roiops.deform_conv2d`.
+        offset_activation: Applied to the predicted offsets, and not to the modulation: any Keras
+            activation, or a callable, which must be registered if the model is to be saved.
     """
 
     def __init__(
@@ -76,6 +88,7 @@ class DeformConv2D(OpLayer):
         modulated: bool = False,
         predict_offsets: bool = True,
         border: str = "zeros",
+        offset_activation: Any = None,
         **kwargs: Any,
     ) -> None:
         channels_first = arguments.is_channels_first(
@@ -107,6 +120,12 @@ class DeformConv2D(OpLayer):
         self._channels_first = channels_first
         self._samples = offset_groups * self.kernel_size[0] * self.kernel_size[1]
         self.activation = keras.activations.get(activation)
+        self.offset_activation = keras.activations.get(offset_activation)
+        if not predict_offsets and self.offset_activation is not keras.activations.linear:
+            raise ValueError(
+                "offset_activation applies to predicted offsets. With predict_offsets=False, apply "
+                "it to the offsets that you give."
+            )
         self.kernel_initializer = keras.initializers.get(kernel_initializer)
         self.bias_initializer = keras.initializers.get(bias_initializer)
         self.kernel_regularizer = keras.regularizers.get(kernel_regularizer)
@@ -164,6 +183,7 @@ class DeformConv2D(OpLayer):
             if offsets is not None or modulation is not None:
                 raise ValueError("To pass offsets or modulation, set predict_offsets=False.")
             offsets, modulation = self._predict(features)
+            offsets = self.offset_activation(tensors.positions("offsets", offsets, features))
         elif offsets is None:
             raise ValueError("With predict_offsets=False, call the layer as layer(x, offsets).")
         elif self.modulated and modulation is None:
@@ -247,6 +267,15 @@ class DeformConv2D(OpLayer):
             return tensors.channels_to_front(outputs) if self._channels_first else outputs
 
         return tuple(trace_specs(convolve).shape)
+
+    def set_weights(self, weights: Sequence[Any]) -> None:
+        for own, given in zip(self.weights, weights, strict=False):
+            shape, wanted = tuple(np.shape(given)), tuple(own.shape)
+            if shape != wanted and len(shape) == 4 and (*shape[2:], shape[1], shape[0]) == wanted:
+                raise ValueError(
+                    f"{own.name} must have shape {wanted}, got {shape}. {FOREIGN_KERNEL}"
+                )
+        super().set_weights(weights)
 
     def get_config(self) -> dict[str, Any]:
         objects = {name: module.serialize(getattr(self, name)) for name, module in _OBJECTS.items()}

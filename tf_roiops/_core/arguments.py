@@ -11,16 +11,20 @@ from numpy.typing import ArrayLike, NDArray
 
 Pair: TypeAlias = int | Sequence[int]
 
+_TOO_LARGE = 2**63
+
 
 def integer(name: str, value: Any) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise TypeError(f"{name} must be an integer, got {value!r}.")
+    if not -_TOO_LARGE <= operator.index(value) < _TOO_LARGE:
+        raise ValueError(f"{name} is far too large: it does not fit in 64 bits.")
     return operator.index(value)
 
 
 def pair(name: str, value: Any) -> list[int]:
     """Returns [y, x] for an integer or a pair of them."""
-    if type(value) is int:
+    if type(value) is int and abs(value) < _TOO_LARGE:
         return [value, value]
     if isinstance(value, np.ndarray):
         value = value.tolist()
@@ -36,7 +40,10 @@ def number(name: str, value: Any) -> float:
         isinstance(value, bool) or not isinstance(value, numbers.Real)
     ):
         raise TypeError(f"{name} must be a Python or NumPy number, got {value!r}.")
-    return float(value)
+    try:
+        return float(value)
+    except OverflowError:
+        raise ValueError(f"{name} is far too large: it does not fit in a float.") from None
 
 
 def flag(name: str, value: Any) -> bool:

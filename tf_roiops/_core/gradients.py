@@ -14,7 +14,7 @@ InOrder: TypeAlias = list[tf.Tensor | None]
 
 @dataclasses.dataclass
 class _Node:
-    """A node of an op, or of its gradient op."""
+    """A node of an op, or of its gradient or tangent op."""
 
     inputs: Inputs
     attributes: Attributes
@@ -25,6 +25,9 @@ class _Node:
     def in_order(self, gradients: Inputs) -> InOrder:
         blanks = tf.nest.map_structure(lambda _: None, self.inputs)
         return list(tf.nest.flatten([gradients.get(name, blanks[name]) for name in self.inputs]))
+
+    def zeros(self) -> InOrder:
+        return self.in_order({name: tf.zeros_like(self.inputs[name]) for name in self.wanted})
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,6 +42,8 @@ class Gradients:
             tf.RegisterGradient(self.spec.name + "Grad")(self._second_order)
         else:
             tf.no_gradient(self.spec.name)
+        if self.spec.has_tangent:
+            tf.RegisterGradient(self.spec.name + "Tangent")(self._of_tangent)
 
     def _read(self, operation: tf.Operation) -> _Node:
         attributes = self.spec.read_attributes(operation)
@@ -77,8 +82,21 @@ class Gradients:
         node, grad = self._read(operation), operation.inputs[-1]
         names = decode(operation.get_attr("with_respect_to"))
         dense = [tf.convert_to_tensor(tensor) for tensor in upstream]
-        linear = all(node.declared[name].role is Role.LINEAR for name in names)
-        return (self._by_linearity if linear else self._by_twin)(node, grad, names, dense)
+        roles = {node.declared[name].role for name in names}
+        if roles == {Role.SELECTED} and node.wanted in ([], names):
+            tangent_op = getattr(library.ops, self.spec.name + "Tangent")
+            return [*node.zeros(), tangent_op(**node.inputs, **node.attributes, tangent=dense[0])]
+        rule = self._by_linearity if roles == {Role.LINEAR} else self._by_twin
+        return rule(node, grad, names, dense)
+
+    def _of_tangent(self, operation: tf.Operation, grad: tf.Tensor) -> InOrder:
+        """A maximum is linear once its winners are known, and they do not move with its input."""
+        node = self._read(operation)
+        selecting = next(iter(node.inputs))
+        spread = self._backward(
+            dataclasses.replace(node, wanted=[selecting]), tf.convert_to_tensor(grad)
+        )
+        return [*node.zeros(), spread[selecting]]
 
     def _by_linearity(
         self, node: _Node, grad: tf.Tensor, names: Sequence[str], upstream: Sequence[tf.Tensor]
@@ -116,7 +134,9 @@ class Gradients:
             outer.watch((sources, grad))
             with tf.GradientTape() as inner:
                 inner.watch(sources)
-                results = twins.run(self.twin, node.inputs | sources, node.attributes)
+                results = twins.run_for_derivatives(
+                    self.twin, node.inputs | sources, node.attributes
+                )
                 output = tf.cast(tf.nest.flatten(results)[0], grad.dtype)
             first = inner.gradient(output, [sources[name] for name in names], grad, zero)
         second, of_grad = outer.gradient(tf.nest.flatten(first), (sources, grad), upstream, zero)

@@ -1,28 +1,54 @@
 """Calls a native op, or its twin inside `portable()`."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import tensorflow as tf
 
-from tf_roiops._core import devices, library, twins
+from tf_roiops._core import devices, library, tensors, twins, vectorizing
 from tf_roiops._core.gradients import Gradients
+from tf_roiops._core.misfits import Misfit
 from tf_roiops._core.portable import is_portable
 from tf_roiops._core.specs import Attributes, Inputs, Spec
 from tf_roiops._core.tracing import stand_in, trace_specs
 
 
 class NativeOp:
-    """Making one gives TensorFlow the op's gradients.
+    """Making one gives TensorFlow the op's gradients, and its rule for vectorising.
 
-    `twin` takes the op's inputs and attributes by name, and uses only stock TensorFlow ops.
+    Args:
+        twin: Takes the op's inputs and attributes by name, and uses only stock TensorFlow ops.
+        layer: The name of the op's layer, for a message.
+        fold: Turns a loop over the op into one call. Without it, TensorFlow runs the loop.
     """
 
-    def __init__(self, name: str, twin: Callable[..., Any]) -> None:
+    def __init__(
+        self,
+        name: str,
+        twin: Callable[..., Any],
+        *,
+        layer: str,
+        fold: vectorizing.Rule | None = None,
+        misfits: Sequence[Misfit] = (),
+    ) -> None:
         self.spec = Spec(name)
         self._native = getattr(library.ops, name)
-        self._twin = twin
+        self._twin, self._layer, self._misfits = twin, layer, misfits
         Gradients(self.spec, self, twin).register()
+        if fold:
+            vectorizing.register(self.spec, fold)
+
+    @contextlib.contextmanager
+    def reading_arguments(self) -> Iterator[None]:
+        """Sends a user who is building a Keras model to the op's layer."""
+        try:
+            yield
+        except tensors.SymbolicError as error:
+            raise TypeError(
+                f"{error} In a Functional model use tf_roiops.layers.{self._layer}, or call the "
+                "function inside a layer of your own."
+            ) from None
 
     # AutoGraph cannot read the source of a loaded op's wrapper, and would warn of it.
     @tf.autograph.experimental.do_not_convert
@@ -33,9 +59,9 @@ class NativeOp:
         devices.warn_once_of_shortcoming()
         try:
             return self._native(**inputs, **attributes, name=name)
-        except tf.errors.InvalidArgumentError:
+        except (tf.errors.InvalidArgumentError, ValueError):
             # Eager calls skip shape inference. Run it now, so that a mistake in shapes or options
-            # is the same ValueError as under tracing.
+            # is the same ValueError as under tracing, and names a likely cure.
             self._result_specs(inputs, attributes)
             raise
 
@@ -53,7 +79,18 @@ class NativeOp:
 
     def _result_specs(self, inputs: Inputs, attributes: Attributes) -> Any:
         """Runs the op's checks on what is known of the inputs, and leaves no node behind."""
+        try:
+            return self._trace(inputs, attributes)
+        except ValueError as error:
+            for misfit in self._misfits:
+                with contextlib.suppress(ValueError):
+                    self._trace(misfit.undone(inputs), attributes)
+                    break
+            else:
+                raise
+            raise ValueError(f"{error} {misfit.cure}") from None
 
+    def _trace(self, inputs: Inputs, attributes: Attributes) -> Any:
         def call() -> Any:
             stand_ins = tf.nest.map_structure(lambda x: stand_in(x.shape, x.dtype), inputs)
             return self._native(**stand_ins, **attributes)

@@ -36,6 +36,7 @@ class Spec:
         arguments = definition.input_arg
         self.name = name
         self.has_gradient = op_def_registry.get(name + "Grad") is not None
+        self.has_tangent = op_def_registry.get(name + "Tangent") is not None
         # In order. The value is the attribute that says how long a list is, or "" for one tensor.
         self.inputs: dict[str, str] = {x.name: x.number_attr or x.type_list_attr for x in arguments}
         inferred = {*self.inputs.values(), *(x.type_attr for x in arguments)}

@@ -2,10 +2,15 @@
 
 from typing import Any, TypeAlias
 
+import keras
 import tensorflow as tf
 
 # Anything that tf.convert_to_tensor takes.
 TensorLike: TypeAlias = Any
+
+
+class SymbolicError(TypeError):
+    """An argument is a placeholder of Keras', which holds no values."""
 
 
 def real_tensor(name: str, value: TensorLike, hint: tf.DType | None = None) -> tf.Tensor:
@@ -18,6 +23,10 @@ def real_tensor(name: str, value: TensorLike, hint: tf.DType | None = None) -> t
                 value, dtype_hint=None if hasattr(value, "dtype") else hint
             )
         except (TypeError, ValueError) as error:
+            if any(isinstance(x, keras.KerasTensor) for x in tf.nest.flatten(value)):
+                raise SymbolicError(
+                    f"{name} is a KerasTensor, which a function cannot take."
+                ) from None
             raise type(error)(f"{name} must be a dense array of numbers: {error}") from None
     if not (tensor.dtype.is_floating or tensor.dtype.is_integer):
         raise TypeError(f"{name} must hold floats or integers, got {tensor.dtype.name}.")

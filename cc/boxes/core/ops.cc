@@ -19,6 +19,7 @@ void Declare(const char* name, const char* label, BoxKind kind, std::vector<std:
     const bool selected = input.name == kFeatures.name && op.options<BoxOptions>().maximum;
     return selected ? Role::kSelected : input.role;
   };
+  spec.may_select = kind == BoxKind::kRoiAlign || kind == BoxKind::kRoiPool;
   spec.takes_real_count = true;
   spec.released_gradient_names = {"features", "offsets", "mask", "filters"};
   Register(std::move(spec));

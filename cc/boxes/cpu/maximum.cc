@@ -87,6 +87,21 @@ void BoxMaximum<P>::Forward(const BoxCall<P>& call, void* output) {
 }
 
 template <class P>
+void BoxMaximum<P>::Tangent(const BoxCall<P>& call, const void* tangent, void* output) {
+  const BoxProblem& problem = call.problem;
+  PerWorker<CandidateWalker<P>> walkers(call.pool);
+  ReadBoxes(call, true, [&](int box, Span rows, Source image, const Layout&, int worker) {
+    const Source other{
+        Advance(tangent, problem.dtype, problem.ImageStart(0, call.boxes[box].image)),
+        Advance(tangent, problem.dtype, problem.ImageStart(0, problem.images))};
+    walkers[worker].Walk(call, box, rows, nullptr, [&](const CandidateRow<P>& row, int i, int j) {
+      call.kernels.maximum.select(row, image, other, problem.channels,
+                                  Advance(output, problem.dtype, problem.BinStart(box, i, j)));
+    });
+  });
+}
+
+template <class P>
 void BoxMaximum<P>::FeatureGradient(const BoxCall<P>& call, const void* grad,
                                     const std::vector<Tensor>& gradients) {
   const BoxProblem& problem = call.problem;

@@ -15,6 +15,7 @@ struct BoxAverage {
 
 template <class P>
 struct BoxMaximum {
+  static void Tangent(const BoxCall<P>& call, const void* tangent, void* output);
   static void Forward(const BoxCall<P>& call, void* output);
   static void FeatureGradient(const BoxCall<P>& call, const void* grad,
                               const std::vector<Tensor>& gradients);

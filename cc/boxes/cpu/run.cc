@@ -12,6 +12,7 @@ void RunAs(const Op& op, const Operands& inputs, const Operands& results, const 
   if (const Tensor& output = results[kOutput]) {
     if (!output.bytes()) return;
     call.ZeroPaddingRows(output.data, output.bytes() / problem.padded_count);
+    if (inputs[kTangent]) return BoxMaximum<P>::Tangent(call, inputs[kTangent].data, output.data);
     return (problem.maximum ? BoxMaximum<P>::Forward : BoxAverage<P>::Forward)(call, output.data);
   }
   const void* grad = inputs[kGrad].data;

@@ -40,6 +40,7 @@ void ScatterAverage(const BoxCall& call, const std::vector<Tensor>& gradients);
 void GatherAverage(const BoxCall& call, const std::vector<Tensor>& gradients);
 
 void Maximum(const BoxCall& call, void* output);
+void MaximumTangent(const BoxCall& call, const void* tangent, void* output);
 void ScatterMaximum(const BoxCall& call, const Tensor& gradient);
 void GatherMaximum(const BoxCall& call, const Tensor& gradient);
 

@@ -25,7 +25,7 @@ TF_ROIOPS_DEVICE void ForEachCorner(const Lerp<P>& y, const Lerp<P>& x, Visit vi
   }
 }
 
-enum class Goal { kValues, kWinners, kScatter };
+enum class Goal { kValues, kTangent, kWinners, kScatter };
 
 // A thread owns one pack of one bin.
 template <class A, bool kWholePixels, Goal kGoal>
@@ -37,6 +37,7 @@ struct SearchKernel : BoxKernel<typename A::T> {
   static constexpr int kRegisters = RegistersFor<P>(A::N == 8 ? 80 : 64);
   // The output, the winners or the sums.
   void* result;
+  const typename A::T* tangent;
 
   TF_ROIOPS_DEVICE void operator()(int64_t thread) const {
     int64_t number = thread;
@@ -53,10 +54,18 @@ struct SearchKernel : BoxKernel<typename A::T> {
       const Plane plane = this->PlaneOf(box, bin, channel);
       Search(rows, columns, plane, best, found);
       if constexpr (kGoal == Goal::kScatter) {
-        Scatter(rows, columns, plane, found, V::Load(this->grad + thread * A::N));
+        const V upstream = V::Load(this->grad + thread * A::N);
+        ForEachWinner(rows, columns, plane, found, [&](int lane, int64_t at, P weight) {
+          AddAtomically(static_cast<P*>(result) + at, weight * upstream.lane[lane]);
+        });
+      } else if constexpr (kGoal == Goal::kTangent) {
+        best = {};
+        ForEachWinner(rows, columns, plane, found, [&](int lane, int64_t at, P weight) {
+          best.lane[lane] += weight * Widen(tangent[at]);
+        });
       }
     }
-    if constexpr (kGoal == Goal::kValues)
+    if constexpr (kGoal == Goal::kValues || kGoal == Goal::kTangent)
       best.Store(static_cast<typename A::T*>(result) + thread * A::N);
     if constexpr (kGoal == Goal::kWinners) static_cast<Winners*>(result)[thread] = found;
   }
@@ -90,8 +99,10 @@ struct SearchKernel : BoxKernel<typename A::T> {
     }
   }
 
-  TF_ROIOPS_DEVICE void Scatter(const Comb<P>& rows, const Comb<P>& columns, Plane plane,
-                                const Winners& found, const V& upstream) const {
+  // Calls visit(lane, element of the map, weight) for the pixels of each lane's winning sample.
+  template <class Visit>
+  TF_ROIOPS_DEVICE void ForEachWinner(const Comb<P>& rows, const Comb<P>& columns, Plane plane,
+                                      const Winners& found, Visit visit) const {
     const int* size = this->problem.maps[0].size;
     TF_ROIOPS_UNROLLED
     for (int i = 0; i < A::N; ++i) {
@@ -99,9 +110,7 @@ struct SearchKernel : BoxKernel<typename A::T> {
       const uint32_t across = columns.inside.size();
       const int p = rows.inside.begin + found.lane[i] / across;
       const int q = columns.inside.begin + found.lane[i] % across;
-      const auto add = [&](int y, int x, P weight) {
-        AddAtomically(static_cast<P*>(result) + plane.At(y, x) + i, weight * upstream.lane[i]);
-      };
+      const auto add = [&](int y, int x, P weight) { visit(i, plane.At(y, x) + i, weight); };
       if constexpr (kWholePixels) {
         add(WholePixels(rows).begin + p, WholePixels(columns).begin + q, 1);
       } else {
@@ -113,15 +122,16 @@ struct SearchKernel : BoxKernel<typename A::T> {
 };
 
 template <class A, Goal kGoal>
-void Search(const BoxCall& call, Span slab, void* result) {
+void Search(const BoxCall& call, Span slab, void* result, const void* tangent = nullptr) {
   const BoxProblem& problem = call.problem;
   const int64_t threads =
       int64_t{problem.padded_count} * problem.bin_count() * (slab.size() / A::N);
   const BoxKernel<typename A::T> base(call);
+  const auto* other = static_cast<const typename A::T*>(tangent);
   if (problem.takes_whole_pixels()) {
-    Launch(call.device, threads, SearchKernel<A, true, kGoal>{base, slab, result});
+    Launch(call.device, threads, SearchKernel<A, true, kGoal>{base, slab, result, other});
   } else {
-    Launch(call.device, threads, SearchKernel<A, false, kGoal>{base, slab, result});
+    Launch(call.device, threads, SearchKernel<A, false, kGoal>{base, slab, result, other});
   }
 }
 
@@ -186,6 +196,12 @@ struct CollectKernel : BoxKernel<typename A::T> {
 void Maximum(const BoxCall& call, void* output) {
   WithAccess(call.problem.dtype, call.problem.channels, call.address_bits, [&](auto access) {
     Search<decltype(access), Goal::kValues>(call, {0, call.problem.channels}, output);
+  });
+}
+
+void MaximumTangent(const BoxCall& call, const void* tangent, void* output) {
+  WithAccess(call.problem.dtype, call.problem.channels, call.address_bits, [&](auto access) {
+    Search<decltype(access), Goal::kTangent>(call, {0, call.problem.channels}, output, tangent);
   });
 }
 

@@ -12,6 +12,7 @@ void RunPasses(const Op& op, const Operands& inputs, const Operands& results,
   const BoxProblem problem = MakeProblem(op.options<BoxOptions>(), inputs);
   const BoxCall call{problem, device, ReadBoxes(problem, device), inputs[kGrad].data,
                      AddressBits(op, inputs, results)};
+  if (inputs[kTangent]) return MaximumTangent(call, inputs[kTangent].data, results[kOutput].data);
   if (results[kOutput]) (problem.maximum ? Maximum : Average)(call, results[kOutput].data);
   if (results[kOffsets]) OffsetGradient(call, results[kOffsets].data);
   if (!results[kFeatures]) return;

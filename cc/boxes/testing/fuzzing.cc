@@ -77,10 +77,11 @@ int Samples(const Op& op) {
   return Max(samples[kY], 2) * Max(samples[kX], 2);
 }
 
-// Rounding may pick another of two equal maxima, and the gradient then goes to other pixels.
+// Rounding may pick another of two equal maxima, and derivatives then use other pixels.
 bool MayTie(const Op& op) {
   const BoxOptions& options = op.options<BoxOptions>();
-  return op.is_gradient() && options.kind == BoxKind::kRoiAlign && options.maximum;
+  return (op.is_gradient() || op.is_tangent()) && options.kind == BoxKind::kRoiAlign &&
+         options.maximum;
 }
 
 TF_ROIOPS_REGISTRATION void AddToFuzzer() {

@@ -55,6 +55,7 @@ def names(tensor, ratio):
         "offsets": noise(2, 18, 9, 12),
         "mask": noise(2, 9, 9, 12),
         "trans": noise(len(_ROIS), 2, 2, 2),
+        "bias": noise(2),
         "roi": lambda *corners: tensor(np.float32([[0, *corners]])),
         "box": lambda *corners: tensor(np.float32([corners])),
         "ints": lambda *values: tensor(np.int32(values)),

@@ -74,7 +74,7 @@ def onnx():
     import onnxruntime
     from onnx import TensorProto, helper, numpy_helper
 
-    def run(op, *inputs, **attributes):
+    def run(op, *inputs, opset=19, **attributes):
         names = ["" if x is None else f"input{i}" for i, x in enumerate(inputs)]
         constants = [
             numpy_helper.from_array(np.int64(x) if x.dtype == np.int32 else x, name)
@@ -84,7 +84,9 @@ def onnx():
         node = helper.make_node(op, names, ["y"], **attributes)
         output = helper.make_tensor_value_info("y", TensorProto.FLOAT, None)
         graph = helper.make_graph([node], op, [], [output], constants)
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 19)], ir_version=9)
+        model = helper.make_model(
+            graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=9
+        )
         return onnxruntime.InferenceSession(model.SerializeToString()).run(None, {})[0]
 
     names = {op: functools.partial(run, op) for op in ("RoiAlign", "MaxRoiPool", "DeformConv")}
@@ -103,3 +105,13 @@ def model_garden():
 
     version = importlib.metadata.version("tf-models-official")
     return version, tf.constant, {"multilevel_crop_and_resize": pool}
+
+
+def keras_hub():
+    """SAM3's stand-in, which has its channels last."""
+    from keras_hub.src.models.sam3.roi_align import roi_align
+
+    def pool(x, *arguments):
+        return np.transpose(roi_align(x.transpose(0, 2, 3, 1), *arguments), [0, 3, 1, 2])
+
+    return importlib.metadata.version("keras-hub"), np.asarray, {"roi_align": pool}

@@ -10,6 +10,7 @@ Run `python -m tests.peers.migration.record PEER`, in an environment of the peer
     chainer       pip install numpy==1.23.5 setuptools==65.5.0 wheel six,
                   then pip install --no-build-isolation chainer
     onnx          pip install onnx onnxruntime
+    keras_hub     pip install tensorflow keras-hub
     model_garden  pip install tensorflow tf_keras, then pip install --no-deps tf-models-official and
                   empty its official/vision/__init__.py, which imports all the rest
 """

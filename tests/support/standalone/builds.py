@@ -124,7 +124,9 @@ def counting_runner():
 
 
 def buffer_stress(sanitizer):
-    compiler = {"address": _ADDRESS, "thread": _THREAD}[sanitizer]
+    compiler = {"address": _ADDRESS, "thread": _THREAD, "plain": _Compiler("plain", ("g++",))}[
+        sanitizer
+    ]
     sources = ["cc/cpu/buffer.cc", *_testing("buffer_stress")]
     return compiler.link("buffer-stress", compiler.compile(sources))
 

@@ -74,6 +74,10 @@ class Call:
             self.differentiable,
         )
 
+    def tangent(self, direction):
+        change = Tensor.of("tangent", self.inputs[0].dtype, direction)
+        return Call(self.op + "Tangent", self.attributes, [*self.inputs, change], [])
+
     def struct(self):
         """Leaves the inputs' addresses to the caller."""
         text = " ".join(f"{name}={_spell(value)}" for name, value in self.attributes.items())

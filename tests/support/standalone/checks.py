@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tests.support.family import values
 from tests.support.standalone import calls
 
 _ROUNDING = {"float16": 2.0**-11, "bfloat16": 2.0**-8}
@@ -38,7 +39,20 @@ def against_reference(run, case, dtype, cuda=False):
     expected = [case.output, *(x for name in given for x in calls.as_list(case.gradients[name]))]
     for got, wanted in zip(results, expected, strict=True):
         assert_close(got, wanted, cuda and case.rounds_terms_on_gpu and dtype)
+    if case.selects:
+        check_tangent(run, case, dtype)
     return results
+
+
+def check_tangent(run, case, dtype):
+    """It is the gradient's adjoint, which `grad_output` tells wherever no two maxima nearly tie."""
+    direction = values(np.random.default_rng(1), case.maps.shape)
+    (tangent,) = run(calls.forward(case, dtype).tangent(direction))
+    terms = tangent.values.astype(np.float64) * case.grad_output
+    tolerance = (1e-6 + _ROUNDING.get(dtype, 0)) * np.linalg.norm(terms) * 20
+    assert abs(terms.sum() - np.vdot(direction, case.gradients[case.map_name])) <= tolerance
+    (same,) = run(calls.forward(case, dtype).tangent(case.maps))
+    assert_close(same, case.output)
 
 
 def assert_same_bits(first, second):

@@ -4,14 +4,14 @@ Tensors are `[K, positions]`, or `[K, 1]` if the same for a whole box. A positio
 and a class. Samples are visited one at a time, so memory does not grow with their number.
 """
 
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from tf_roiops._core.sizes import Size, divide, sizes
-from tf_roiops._core.twins.selection import select
+from tf_roiops._core.twins import FOR_DERIVATIVES
+from tf_roiops._core.twins.selection import larger, select
 
 # Up to this many samples in a bin, a fixed ratio gives a graph without a loop.
 _MAX_UNROLLED = 16
@@ -82,9 +82,10 @@ def reduce_samples(
     maximum: bool,
 ) -> tf.Tensor:
     """Returns the sum or the first maximum of `read(per_box, y, x, live)` over each bin."""
-    dtype = y.comb.origin.dtype
 
-    def visit(so_far: tf.Tensor | None, tensors: Any, steps: Any) -> tf.Tensor:
+    def visit(
+        so_far: tf.Tensor | None, tensors: Any, steps: Any, earlier: tf.Tensor | None = None
+    ) -> tf.Tensor:
         rest, *combs = tensors
         positions, live = [], []
         for comb, step in zip(combs, steps, strict=True):
@@ -96,16 +97,22 @@ def reduce_samples(
         value = read(rest, positions[0], positions[1], live[0] & live[1])
         if so_far is None:
             return value
-        if not maximum:
-            return so_far + value
+        if earlier is not None:
+            # A new box's maximum starts from its first sample, which then ties with itself.
+            fresh = value[earlier:]
+            so_far = tf.concat(
+                [so_far, tf.stop_gradient(fresh) if maximum else tf.zeros_like(fresh)], 0
+            )
         # Samples come last to first, so a tie goes to the newcomer.
-        return select((value >= so_far) | tf.math.is_nan(value), value, so_far)
+        return larger(value, so_far) if maximum else so_far + value
 
     tensors = per_box, y.comb, x.comb
     if (depth == 0) is True:  # There is nothing to add up, and the loop cannot scatter nothing.
         return visit(None, tensors, (0, 0))
+    if FOR_DERIVATIVES.get():  # Only sums with fixed ratios have those.
+        return _in_one_read(visit, tensors, y, x, depth)
     if tf.is_tensor(y.steps) or tf.is_tensor(x.steps) or y.steps * x.steps > _MAX_UNROLLED:
-        return _loop(visit, tensors, y, x, depth, tf.constant(-math.inf if maximum else 0, dtype))
+        return _loop(visit, tensors, y, x, depth)
     result = None
     for step in reversed(range(y.steps * x.steps)):
         # Without the dependency, TensorFlow may gather every sample before it adds any.
@@ -114,8 +121,22 @@ def reduce_samples(
     return result
 
 
+def _in_one_read(
+    visit: Callable[..., tf.Tensor], tensors: Any, y: Axis, x: Axis, depth: Size
+) -> tf.Tensor:
+    """Makes each sample of a box a box of its own, and adds those up: more memory, but no loop."""
+    count, positions = sizes(y.comb.origin, 2)
+    samples = y.steps * x.steps
+    box, sample = divide(tf.range(count * samples), samples)
+    steps = [tf.cast(step[:, None], y.comb.origin.dtype) for step in divide(sample, x.steps)]
+    rows = tf.nest.map_structure(lambda t: tf.gather_nd(t, box[:, None]), tensors)
+    return tf.reduce_sum(
+        tf.reshape(visit(None, rows, steps), [count, samples, positions, depth]), 1
+    )
+
+
 def _loop(
-    visit: Callable[..., tf.Tensor], tensors: Any, y: Axis, x: Axis, depth: Size, blank: tf.Tensor
+    visit: Callable[..., tf.Tensor], tensors: Any, y: Axis, x: Axis, depth: Size
 ) -> tf.Tensor:
     """Counts down through the samples. Boxes join as their own last sample comes up, largest first.
 
@@ -123,6 +144,7 @@ def _loop(
     the largest.
     """
     count, positions = sizes(y.comb.origin, 2)
+    dtype = y.comb.origin.dtype
     columns = x.steps + tf.zeros([count, 1], tf.int32)
     needed, order = tf.math.top_k(tf.squeeze(y.steps * columns, 1), count)
     ordered = tf.nest.map_structure(lambda t: tf.gather(t, order), (tensors, columns))
@@ -130,14 +152,14 @@ def _loop(
     def body(left: tf.Tensor, so_far: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         joined = tf.reduce_sum(tf.cast(needed >= left, tf.int32))
         part, columns = tf.nest.map_structure(lambda t: t[:joined], ordered)
-        joining = tf.reduce_sum(tf.cast(tf.equal(needed, left), tf.int32))
-        newcomers = tf.fill([joining, positions, depth], blank)
-        steps = [tf.cast(step, blank.dtype) for step in divide(left - 1, columns)]
-        return left - 1, visit(tf.concat([so_far, newcomers], 0), part, steps)
+        steps = [tf.cast(step, dtype) for step in divide(left - 1, columns)]
+        # Not the length of `so_far`, which graph optimisers take for that of the first pass.
+        earlier = tf.reduce_sum(tf.cast(needed > left, tf.int32))
+        return left - 1, visit(so_far, part, steps, earlier)
 
     # One pass even without boxes, so that the features get a gradient of zeros and not None.
     longest = tf.reduce_max(tf.concat([needed, [1]], 0))
-    nothing = tf.fill([0, positions, depth], blank)
+    nothing = tf.zeros([0, positions, depth], dtype)
     _, result = tf.while_loop(
         lambda left, _: left > 0,
         body,

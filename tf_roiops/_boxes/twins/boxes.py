@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from tf_roiops._core.sizes import Size, checked, reshape, sizes, with_shape
 from tf_roiops._core.twins.selection import is_finite, nan_unless, select
-from tf_roiops._core.twins.table import Table, View
+from tf_roiops._core.twins.table import Table, View, after_a_row_of_zeros
 
 _MAX_COORDINATE = 2.0**20
 _PADDING, _BAD = -1, -2
@@ -95,6 +95,11 @@ class Boxes:
     def integers(self, name: str, values: tf.Tensor, limit: Size) -> tf.Tensor:
         """Reads an argument that has an integer for each box, as a column."""
         return reshape(_narrow(with_shape(name, values, self.leading), limit), [self.count, 1])
+
+    def of_good(self, rows: tf.Tensor) -> tf.Tensor:
+        """Zeroes the rows of the other boxes, whatever they hold, and leaves these as they are."""
+        table = after_a_row_of_zeros(rows)
+        return tf.gather_nd(table, tf.where(self.good, tf.range(1, self.count + 1)[:, None], 0))
 
     def view(self, table: Table) -> View:
         pixels = self._image * self._sides[0] * self._sides[1]

@@ -9,7 +9,7 @@ import tensorflow as tf
 from tf_roiops._boxes.twins import bins
 from tf_roiops._boxes.twins.boxes import Boxes, for_either_rank
 from tf_roiops._core.sizes import Size, divide, reshape, sizes, with_shape
-from tf_roiops._core.twins.selection import select, spoiler
+from tf_roiops._core.twins.selection import spoiler
 from tf_roiops._core.twins.table import Table, View
 
 Ints = Sequence[int]
@@ -226,7 +226,7 @@ def deform_ps_roi_pool(
     moves = [tf.zeros_like(boxes.scale)] * 2
     if offsets:
         given = with_shape("offsets", offsets[0], [*boxes.leading, *parts, 2 * grid.classes])
-        flat = select(boxes.good, reshape(given, [boxes.count, math.prod(parts) * pair_values]))
+        flat = boxes.of_good(reshape(given, [boxes.count, math.prod(parts) * pair_values]))
         moves = [tf.gather(flat, 2 * grid.slot(parts) + place, axis=1) for place in (1, 0)]
     axes, counts = [], []
     for axis, first, second, side in grid.axes():

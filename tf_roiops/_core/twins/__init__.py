@@ -3,17 +3,45 @@
 Only ops that tf2onnx and the LiteRT converter take are used, and gradients are TensorFlow's own.
 """
 
+import contextvars
 from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
+
+# True while a twin is traced for a native op's higher derivatives. Those are never converted, but
+# XLA and forward mode must be able to differentiate them again and again.
+FOR_DERIVATIVES = contextvars.ContextVar("for_derivatives", default=False)
 
 
 @tf.autograph.experimental.do_not_convert
 def run(twin: Callable[..., Any], inputs: dict[str, Any], attributes: dict[str, Any]) -> Any:
     """Takes arguments that have passed the op's shape function. 16-bit floats become float32."""
     widened = tf.nest.map_structure(lambda x: _widen(tf.convert_to_tensor(x)), inputs)
-    return twin(**widened, **tf.nest.map_structure(_as_stored, attributes))
+    results = twin(**widened, **tf.nest.map_structure(_as_stored, attributes))
+    return tf.nest.map_structure(lambda result: _bypassed_if_empty(result, widened), results)
+
+
+def run_for_derivatives(*arguments: Any) -> Any:
+    token = FOR_DERIVATIVES.set(True)
+    try:
+        return run(*arguments)
+    finally:
+        FOR_DERIVATIVES.reset(token)
+
+
+def _bypassed_if_empty(result: tf.Tensor, inputs: dict[str, Any]) -> tf.Tensor:
+    """Joins an empty result to the inputs by sums alone, so that their gradients are zeros.
+
+    TensorFlow's graph optimiser divides by zero on a broadcast product known to be empty.
+    """
+    if not (result.shape.rank and 0 in result.shape and result.dtype.is_floating):
+        return result
+    bypass = tf.zeros(tf.shape(result), result.dtype)
+    for tensor in tf.nest.flatten(inputs):
+        if tensor.dtype.is_floating:
+            bypass += tf.cast(tf.reduce_sum(tensor), result.dtype)
+    return bypass
 
 
 def _widen(tensor: tf.Tensor) -> tf.Tensor:

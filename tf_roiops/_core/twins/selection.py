@@ -1,28 +1,42 @@
-"""Choices among floats that may not be finite, in forms that converters keep."""
+"""Choices among floats that may not be finite, in forms that converters keep.
 
-import math
-from typing import Any
+None makes a NaN or an infinity from finite values, so `enable_check_numerics()` stays quiet.
+"""
 
 import tensorflow as tf
 
 
-def select(condition: tf.Tensor, values: tf.Tensor, others: Any = 0) -> tf.Tensor:
-    """As tf.where, for floats that may not be finite.
+def is_finite(values: tf.Tensor) -> tf.Tensor:
+    return ~_is_not_finite(values)
 
-    tf2onnx turns a selection into products and a sum, which let NaN through from the side that was
-    not chosen, unless it sees a NaN constant or a test for NaN.
+
+def _is_not_finite(values: tf.Tensor) -> tf.Tensor:
+    constant = tf.stop_gradient(values)
+    return tf.math.is_nan(constant - constant)  # LiteRT has no IsFinite.
+
+
+def select(condition: tf.Tensor, values: tf.Tensor, others: float = 0) -> tf.Tensor:
+    """As tf.where, for values that may be NaN or infinite where they are not chosen.
+
+    tf2onnx turns a selection into products and a sum, which let those through, unless its condition
+    is a test for NaN.
     """
-    others = tf.convert_to_tensor(others, values.dtype)
-    return tf.where(tf.math.is_nan(nan_unless(condition, tf.float32)), others, values)
+    return tf.where(
+        condition,
+        tf.where(_is_not_finite(values), tf.zeros([], values.dtype), values),
+        tf.constant(others, values.dtype),
+    )
+
+
+def larger(first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
+    """Keeps NaN in any runtime. The first wins a tie, and so gets its gradient."""
+    result = tf.where(tf.math.is_nan(second), second, tf.maximum(first, second))
+    return tf.where(tf.math.is_nan(first), first, result)
 
 
 def nan_unless(condition: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
-    """Returns 0 or NaN."""
-    return tf.where(condition, tf.constant(0, dtype), tf.constant(math.nan, dtype))
-
-
-def is_finite(values: tf.Tensor) -> Any:
-    return tf.abs(values) <= values.dtype.max  # LiteRT has no IsFinite.
+    """Returns 0 or NaN, and makes no NaN on the way to 0."""
+    return tf.cast(tf.sqrt(tf.cast(condition, tf.float32) - 1), dtype)
 
 
 def spoiler(dy: tf.Tensor, dx: tf.Tensor) -> tf.Tensor:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from tf_roiops._core.sizes import Size, reshape, sizes
+from tf_roiops._core.twins import FOR_DERIVATIVES
 from tf_roiops._core.twins.selection import select
 
 
@@ -32,7 +33,7 @@ class Table:
         self.first_rows: list[Size] = []
         channels = sizes(maps[0], 4)[3] // cells
         self.depth = channels // groups
-        blocks, row = [tf.zeros([1, self.depth], self.dtype)], 1
+        blocks, row = [], 1
         for level in maps:
             pixels = math.prod(sizes(level, 4)[:3])
             if cells > 1:
@@ -40,7 +41,7 @@ class Table:
             blocks.append(reshape(level, [pixels * self.rows_per_pixel, self.depth]))
             self.first_rows.append(row)
             row += pixels * self.rows_per_pixel
-        self._rows = tf.concat(blocks, 0)
+        self._rows = after_a_row_of_zeros(*blocks)
 
     def pixels(self, view: View, y: tf.Tensor, x: tf.Tensor, live: tf.Tensor) -> tf.Tensor:
         """Reads whole positions, or zeros where not `live`."""
@@ -72,7 +73,18 @@ class Table:
             weights *= factor
         corners = self.pixels(view, rows, columns, live)
         # A gradient tape would keep the products for the sake of a reduce_sum.
-        return tf.squeeze(tf.add_n(tf.split(corners * tf.expand_dims(weights, -1), 4)), 0)
+        return tf.add_n(tf.unstack(corners * tf.expand_dims(weights, -1), 4))
+
+
+def after_a_row_of_zeros(*blocks: tf.Tensor) -> tf.Tensor:
+    count, depth = sizes(blocks[0], 2)
+    if not FOR_DERIVATIVES.get():
+        return tf.concat([tf.zeros([1, depth], blocks[0].dtype), *blocks], 0)
+    # Under XLA, the second derivative of a concat, split or pad is an op that has no third.
+    (rows,) = blocks
+    return tf.raw_ops.StridedSliceGrad(
+        shape=[count + 1, depth], begin=[1], end=[0], strides=[1], dy=rows, end_mask=1
+    )
 
 
 def _corners(

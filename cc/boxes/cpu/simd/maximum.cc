@@ -78,6 +78,25 @@ TF_ROIOPS_INLINE void FindWinners(const CandidateRow<P>& row, int bin, Source ma
 }
 
 template <class T, bool kWholePixels, class P = PrecisionOf<T>>
+void Select(const CandidateRow<P> row, Source map, Source other, int channels, void* out) {
+  for (int bin = 0; bin < row.bins; ++bin) {
+    ForEachBlock<T, 2>(channels, [&](auto block) TF_ROIOPS_LAMBDA {
+      Mask<T> winners[block.kVectors] = {};
+      FindWinners<T, kWholePixels>(row, bin, map, block, winners);
+      Vector<T> chosen[block.kVectors] = {};
+      ForEachCandidate(row, bin, [&](const auto& y, const auto& x, int number) TF_ROIOPS_LAMBDA {
+        Vector<T> values[block.kVectors] = {};
+        Evaluate<T, kWholePixels>(y, x, other, block, values);
+        TF_ROIOPS_UNROLL
+        for (int v = 0; v < block.kVectors; ++v)
+          chosen[v] = winners[v] == number ? values[v] : chosen[v];
+      });
+      block.WriteAll(static_cast<T*>(out) + int64_t{bin} * channels, chosen, false);
+    });
+  }
+}
+
+template <class T, bool kWholePixels, class P = PrecisionOf<T>>
 void Scatter(const CandidateRow<P> row, Source map, BinGradients grad, int channels, P* sums) {
   const T* end = static_cast<const T*>(grad.source.end);
   for (int bin = 0; bin < row.bins; ++bin) {
@@ -116,6 +135,9 @@ MaximumKernels<P> MaximumKernels<P>::For(DType dtype) {
     return MaximumKernels<P>{
         [](const CandidateRow<P>& row, auto... rest) {
           row.whole_pixels ? Pool<T, true>(row, rest...) : Pool<T, false>(row, rest...);
+        },
+        [](const CandidateRow<P>& row, auto... rest) {
+          row.whole_pixels ? Select<T, true>(row, rest...) : Select<T, false>(row, rest...);
         },
         [](const CandidateRow<P>& row, auto... rest) {
           row.whole_pixels ? Scatter<T, true>(row, rest...) : Scatter<T, false>(row, rest...);

@@ -33,6 +33,8 @@ struct MaximumKernels {
   static MaximumKernels For(DType dtype);
 
   void (*pool)(const CandidateRow<P>& row, Source map, int channels, void* out, bool stream);
+  // Finds each maximum, and reads `other` there.
+  void (*select)(const CandidateRow<P>& row, Source map, Source other, int channels, void* out);
   // Finds each maximum again, and adds the bin's gradient there.
   void (*scatter)(const CandidateRow<P>& row, Source map, BinGradients grad, int channels, P* sums);
 };
