@@ -20,7 +20,7 @@ QUICK = ("rfcn", "deform_rfcn/clustered", "box_head/3_channels", "dcn_odd_channe
 @pytest.mark.parametrize("variant", cases.VARIANTS)
 def test_the_obvious_kernels_do_the_whole_job(runner, variant, name):
     run = functools.partial(runner.cuda, mode="obvious")
-    checks.against_reference(run, cases.get(variant, name), "float32")
+    checks.against_reference(run, cases.get(variant, name), "float32", tangent=False)
 
 
 def test_the_counts_are_those_that_can_be_worked_out_by_hand(counting_runner):

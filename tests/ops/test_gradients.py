@@ -166,7 +166,9 @@ def hessian_along(variant):
     )
 
 
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(
+    "mode", [pytest.param(m, marks=[pytest.mark.extended] * (m != "eager")) for m in MODES]
+)
 @pytest.mark.parametrize(
     "outer", [derivatives.in_reverse, derivatives.forward], ids=["reverse", "forward"]
 )

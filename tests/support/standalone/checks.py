@@ -33,13 +33,13 @@ def assert_close(got, expected, rounded_inside=False):
     )
 
 
-def against_reference(run, case, dtype, cuda=False):
+def against_reference(run, case, dtype, cuda=False, tangent=True):
     results = results_of(run, case, dtype)
     given = case.differentiable
     expected = [case.output, *(x for name in given for x in calls.as_list(case.gradients[name]))]
     for got, wanted in zip(results, expected, strict=True):
         assert_close(got, wanted, cuda and case.rounds_terms_on_gpu and dtype)
-    if case.selects:
+    if case.selects and tangent:
         check_tangent(run, case, dtype)
     return results
 

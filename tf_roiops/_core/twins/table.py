@@ -72,8 +72,11 @@ class Table:
         if factor is not None:
             weights *= factor
         corners = self.pixels(view, rows, columns, live)
+        products = corners * tf.expand_dims(weights, -1)
+        if FOR_DERIVATIVES.get():  # No split: see `after_a_row_of_zeros`.
+            return tf.reduce_sum(products, 0)
         # A gradient tape would keep the products for the sake of a reduce_sum.
-        return tf.add_n(tf.unstack(corners * tf.expand_dims(weights, -1), 4))
+        return tf.squeeze(tf.add_n(tf.split(products, 4)), 0)
 
 
 def after_a_row_of_zeros(*blocks: tf.Tensor) -> tf.Tensor:
