@@ -9,6 +9,7 @@ import tensorflow as tf
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tf_roiops
+from tests.support.derivatives import MODES
 from tests.support.models import randomize
 from tf_roiops.layers import DeformConv2D
 
@@ -275,3 +276,23 @@ def test_offset_activation_changes_the_offsets_alone_and_is_saved(given, functio
 def test_offset_activation_needs_predicted_offsets():
     with pytest.raises(ValueError, match="offset_activation"):
         DeformConv2D(5, 3, predict_offsets=False, offset_activation="tanh")
+
+
+@pytest.mark.skipif("xla" not in MODES, reason="built without XLA")
+def test_a_gradient_penalty_compiles_for_unknown_sizes(cpu):
+    layer = DeformConv2D(3, 3)
+    layer.build(X.shape)
+    randomize(layer)
+
+    def penalty_gradient(x):
+        with tf.GradientTape() as outer:
+            with tf.GradientTape() as inner:
+                inner.watch(x)
+                y = layer(x)
+            penalty = tf.reduce_sum(inner.gradient(y, x) ** 2)
+        return outer.gradient(penalty, layer.kernel)
+
+    spec = tf.TensorSpec([None, None, None, 4])
+    compiled = tf.function(penalty_gradient, input_signature=[spec], jit_compile=True)
+    expected = penalty_gradient(tf.constant(X))
+    assert_allclose(compiled(X), expected, atol=1e-4 * np.abs(expected).max())

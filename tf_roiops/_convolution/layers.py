@@ -242,7 +242,8 @@ class DeformConv2D(OpLayer):
         predicted = tf.nn.bias_add(tf.nn.conv2d(padded, kernel, self.strides, pads), bias)
         if not may_be_empty:
             return predicted
-        return tf.slice(predicted, [0] * 4, [*self._sites(features), kernel.shape[3]])
+        batch, height, width = self._sites(features)
+        return predicted[:batch, :height, :width]  # Under XLA, tf.slice has no second derivative.
 
     def _shortfall(self, axis: int) -> int:
         """How much shorter than the map the output would be at stride 1."""
