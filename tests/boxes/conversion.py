@@ -18,15 +18,30 @@ CASES["one_bin"] = CASES["deform_ps_roi_pool"].replace(
     offsets=None, output_size=1, sampling_ratio=1
 )
 
+_ALIGN, _PYRAMID = cases.small("roi_align"), cases.small("multilevel_roi_align")
+_GIVEN_LEVELS = cases.small("multilevel_roi_align-levels")
+# Each with the kind of ONNX's node that does its work, and how many of those.
+OWN_NODES = {
+    name: (case, "RoiAlign", len(tf.nest.flatten(case.maps)))
+    for name, case in {
+        "adaptive": _ALIGN.replace(sampling_ratio=0, aligned=True),
+        "fixed": _ALIGN.replace(sampling_ratio=2, aligned=True),
+        "unaligned": _ALIGN.replace(sampling_ratio=0, aligned=False),
+        "pyramid": _PYRAMID.replace(sampling_ratio=0),
+        "given_levels": _GIVEN_LEVELS.replace(sampling_ratio=2),
+    }.items()
+}
+ONNX_TWINS = {name: CASES[name] for name in [*BOX_OPS, "roi_align-max"]}
+
 
 def known_shape(name, x):
     return [None, None, None, x.shape[3]] if name == "features" else [None, *x.shape[1:]]
 
 
-def odd_inputs(case):
+def odd_inputs(case, finite_maps=False):
     """Yields cases, each with its output: NaN in the map, a bad box and padding; and no boxes."""
     spoiled = case.with_maps(harness.each(np.copy, case.maps))
-    tf.nest.flatten(spoiled.maps)[0][:, 0, 0] = np.nan
+    tf.nest.flatten(spoiled.maps)[0][:, 0, 0] = 5 if finite_maps else np.nan
     expected = harness.output_of(spoiled)
     expected[0], expected[1] = np.nan, 0
     yield layouts.with_box_entries(spoiled, np.s_[:2, :2], [[0, np.nan], [-1, np.nan]]), expected

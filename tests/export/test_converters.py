@@ -89,3 +89,50 @@ def test_a_detector_converts_and_serves_any_size(target, tmp_path):
             converted = run_litert(tf.lite.TFLiteConverter.from_saved_model(str(tmp_path)))
     for images, boxes in models.inputs(), models.inputs(1, (14, 8), 5):
         harness.assert_close(converted(images=images, boxes=boxes), model([images, boxes]))
+
+
+def quantized(function, arrays, **settings):
+    specs = [tf.TensorSpec(x.shape, name=name) for name, x in arrays.items()]
+    with tf_roiops.portable():
+        concrete = tf.function(function, autograph=False).get_concrete_function(*specs)
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([concrete], tf.Module())
+    converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    converter.target_spec.supported_types = settings.get("types", [])
+    converter.representative_dataset = settings.get("samples")
+    return run_litert(converter)(**arrays)
+
+
+def test_float16_conversion_keeps_each_box_on_its_level():
+    sides = np.float32([111, 112, 223, 224, 300, 447, 448, 900])
+    arrays = {"boxes": sides[:, None] * np.float32([0, 0, 1, 1])}
+    arrays |= {f"p{n}": np.full([1, 1024 >> n, 1024 >> n, 1], n, "float32") for n in range(2, 6)}
+
+    def pool(boxes, *maps):
+        scales = [1 / 4, 1 / 8, 1 / 16, 1 / 32]
+        return tf_roiops.multilevel_roi_align(
+            list(maps), boxes, 1, spatial_scales=scales, sampling_ratio=2
+        )
+
+    got = quantized(pool, arrays, types=[tf.float16])
+    np.testing.assert_allclose(got.ravel(), [2, 3, 3, 4, 4, 4, 5, 5], atol=0.01)
+
+
+def test_int8_conversion_does_not_take_good_boxes_for_bad_ones():
+    arrays = {"boxes": np.float32([[1, 1, 5, 5]]), "features": np.full([1, 8, 8, 1], 3, "float32")}
+
+    def pool(boxes, features):
+        return tf_roiops.roi_align(features, boxes, (1, 2), sampling_ratio=2)
+
+    got = quantized(pool, arrays, samples=lambda: [arrays])
+    np.testing.assert_allclose(got.ravel(), [3, 3], atol=0.1)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_float16_holds_every_constant_of_a_twin(name):
+    case = CASES[name][1]
+    function = tf.function(lambda x: harness.function_of(case)(**x), autograph=False)
+    with tf_roiops.portable():
+        graph = function.get_concrete_function(harness.tensors_of(case)).graph.as_graph_def()
+    nodes = [*graph.node, *(node for body in graph.library.function for node in body.node_def)]
+    constants = [tf.make_ndarray(node.attr["value"].tensor) for node in nodes if node.op == "Const"]
+    assert max(np.abs(x).max(initial=0) for x in constants if x.dtype.kind == "f") <= 65504

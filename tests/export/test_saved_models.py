@@ -144,6 +144,25 @@ def test_other_threads_stay_native():
     assert seen == [True]
 
 
+@pytest.mark.parametrize("traced", [False, True])
+def test_only_the_replicas_that_the_block_starts_are_portable(traced):
+    strategy, seen = tf.distribute.MirroredStrategy(["CPU:0"]), []
+
+    def train():
+        def step():
+            strategy.run(lambda: seen.append(is_native(tf.function(pool), ONES)))
+
+        (tf.function(step) if traced else step)()
+
+    with tf_roiops.portable():
+        train()
+        other = threading.Thread(target=train)
+        other.start()
+        other.join()
+    train()
+    assert seen == [False, True, True]
+
+
 def test_a_tensorflow_without_the_hooks_is_refused(monkeypatch):
     original = function_context.make_function_context
     monkeypatch.delattr(save, "_build_meta_graph")

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import tensorflow as tf
 
-from tf_roiops._convolution import twins, vectorizing
+from tf_roiops._convolution import onnx, twins, vectorizing
 from tf_roiops._core import arguments, tensors
 from tf_roiops._core.arguments import Pair
 from tf_roiops._core.misfits import Misfit, misplaced_channels
@@ -30,6 +30,7 @@ _CONVOLUTION = NativeOp(
     twins.deform_conv2d,
     layer="DeformConv2D",
     fold=vectorizing.fold,
+    onnx=onnx.deform_conv2d,
     misfits=[
         Misfit(_OUTPUTS_FIRST, FOREIGN_KERNEL),
         *_MISPLACED,

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import tensorflow as tf
 
@@ -21,7 +21,10 @@ class NativeOp:
         twin: Takes the op's inputs and attributes by name, and uses only stock TensorFlow ops.
         layer: The name of the op's layer, for a message.
         fold: Turns a loop over the op into one call. Without it, TensorFlow runs the loop.
+        onnx: As `twin`, after an opset, and may use ONNX's own nodes. Returns None if it cannot.
     """
+
+    ALL: ClassVar[list["NativeOp"]] = []
 
     def __init__(
         self,
@@ -31,10 +34,12 @@ class NativeOp:
         layer: str,
         fold: vectorizing.Rule | None = None,
         misfits: Sequence[Misfit] = (),
+        onnx: Callable[..., Any] = lambda *_, **__: None,
     ) -> None:
         self.spec = Spec(name)
         self._native = getattr(library.ops, name)
-        self._twin, self._layer, self._misfits = twin, layer, misfits
+        self._twin, self._layer, self._misfits, self._onnx = twin, layer, misfits, onnx
+        self.ALL.append(self)
         Gradients(self.spec, self, twin).register()
         if fold:
             vectorizing.register(self.spec, fold)
@@ -55,7 +60,7 @@ class NativeOp:
     def __call__(self, inputs: Inputs, attributes: Attributes, name: str | None = None) -> Any:
         """Returns the result, or a tuple if the op has several."""
         if is_portable():
-            return self._call_twin(inputs, attributes, name)
+            return self._call_twin(self._twin, inputs, attributes, name)
         devices.warn_once_of_shortcoming()
         try:
             return self._native(**inputs, **attributes, name=name)
@@ -65,7 +70,16 @@ class NativeOp:
             self._result_specs(inputs, attributes)
             raise
 
-    def _call_twin(self, inputs: Inputs, attributes: Attributes, name: str | None) -> Any:
+    def trace_for_onnx(self, inputs: Inputs, attributes: Attributes, opset: int) -> Any:
+        def best(**arguments: Any) -> Any:
+            own = self._onnx(opset, **arguments)
+            return self._twin(**arguments) if own is None else own
+
+        return self._call_twin(best, inputs, attributes, None)
+
+    def _call_twin(
+        self, twin: Callable[..., Any], inputs: Inputs, attributes: Attributes, name: str | None
+    ) -> Any:
         specs = self._result_specs(inputs, attributes)
         with tf.name_scope(name or self.spec.name.removeprefix("Roiops")) as scope:
 
@@ -74,7 +88,7 @@ class NativeOp:
                 result.set_shape(spec.shape)
                 return tf.identity(result, name=scope)
 
-            results = twins.run(self._twin, inputs, attributes)
+            results = twins.run(twin, inputs, attributes)
             return tf.nest.map_structure(finish, specs, results, check_types=False)
 
     def _result_specs(self, inputs: Inputs, attributes: Attributes) -> Any:

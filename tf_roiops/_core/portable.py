@@ -23,7 +23,7 @@ def portable() -> Iterator[None]:
 
     A `tf.function` keeps separate traces for inside and outside. A concrete function or a loaded
     SavedModel cannot be traced again: saving one with native ops in the block raises `ValueError`.
-    The block covers its own thread, and those in which a distribution strategy runs replicas.
+    The block covers its own thread, and the replicas that this thread starts with `strategy.run`.
 
     >>> import tf_roiops
     >>> pool = tf.function(lambda x: tf_roiops.roi_align(x, [[0, 0, 2, 2]], 1))
@@ -38,7 +38,8 @@ def portable() -> Iterator[None]:
             _install_hooks()
         _open_blocks.append(thread)
     try:
-        yield
+        with tf.variable_creator_scope(_mark):
+            yield
     finally:
         with _lock:
             _open_blocks.remove(thread)
@@ -47,10 +48,17 @@ def portable() -> Iterator[None]:
 
 
 def is_portable() -> bool:
-    # MirroredStrategy runs each replica in a new thread, which cannot tell who started it.
-    return bool(_open_blocks) and (
-        threading.get_ident() in _open_blocks or tf.distribute.has_strategy()
-    )
+    return bool(_open_blocks) and (threading.get_ident() in _open_blocks or _is_marked_replica())
+
+
+def _mark(create: Callable[..., tf.Variable], **arguments: Any) -> tf.Variable:
+    """Changes nothing. A replica's thread inherits the variable creators of its starter."""
+    return create(**arguments)
+
+
+def _is_marked_replica() -> bool:
+    creators = tf.compat.v1.get_default_graph()._variable_creator_stack
+    return tf.distribute.has_strategy() and any(creator is _mark for _, creator in creators)
 
 
 def _install_hooks() -> None:

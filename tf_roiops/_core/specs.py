@@ -3,7 +3,7 @@
 import ctypes
 import enum
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import tensorflow as tf
@@ -41,6 +41,7 @@ class Spec:
         self.inputs: dict[str, str] = {x.name: x.number_attr or x.type_list_attr for x in arguments}
         inferred = {*self.inputs.values(), *(x.type_attr for x in arguments)}
         self.attributes: list[str] = [x.name for x in definition.attr if x.name not in inferred]
+        self.flags: list[str] = [x.name for x in definition.attr if x.type == "bool"]
 
     def declared(self, attributes: Attributes) -> dict[str, Declared]:
         """Returns what holds for each input, under attributes that the op has accepted."""
@@ -49,13 +50,20 @@ class Spec:
 
     def read_inputs(self, node: tf.Operation, values: Sequence[Any]) -> Inputs:
         """Names `values`, which stand for a node's inputs one for one."""
+
+        def length(attribute: str) -> int:
+            stated = node.get_attr(attribute)
+            return stated if isinstance(stated, int) else len(stated)
+
+        return self.name_inputs(values, length)
+
+    def name_inputs(self, values: Sequence[Any], length: Callable[[str], int]) -> Inputs:
+        """`length` tells how long a list is from the name of its attribute."""
         remaining = iter(values)
         inputs: Inputs = {}
         for name, list_attribute in self.inputs.items():
             if list_attribute:
-                length = node.get_attr(list_attribute)
-                count = length if isinstance(length, int) else len(length)
-                inputs[name] = [next(remaining) for _ in range(count)]
+                inputs[name] = [next(remaining) for _ in range(length(list_attribute))]
             else:
                 inputs[name] = next(remaining)
         return inputs

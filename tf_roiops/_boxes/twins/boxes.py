@@ -76,12 +76,13 @@ class Boxes:
         coordinates, image = reshape(boxes, [self.count, columns]), reshape(image, [self.count, 1])
 
         level = choose_levels(self, coordinates) if choose_levels else tf.zeros_like(image)
-        self._level = tf.minimum(tf.maximum(level, 0), len(maps) - 1)
+        self.level = tf.minimum(tf.maximum(level, 0), len(maps) - 1)
         self.scale = self._of_level(tf.constant(scales, self.dtype))
-        sound = _all(tf.abs(coordinates[:, :4] * self.scale) <= _MAX_COORDINATE)
+        # As a share of the limit, which as a constant would spoil a quantizer's ranges.
+        sound = _all(tf.abs(coordinates[:, :4] * self.scale) * (1 / _MAX_COORDINATE) <= 1)
         if columns > 4:
             sound &= is_finite(coordinates[:, 4:])
-        sound &= (image >= 0) & (image < images) & tf.equal(level, self._level)
+        sound &= (image >= 0) & (image < images) & tf.equal(level, self.level)
         self._flaw = nan_unless(sound | tf.equal(image, _PADDING), self.dtype)
 
         self._sides = [
@@ -89,7 +90,7 @@ class Boxes:
         ]
         self.height, self.width = (tf.cast(side, self.dtype) for side in self._sides)
         self.good = sound & (self.height * self.width > 0)
-        self._image = tf.where(self.good, image, 0)
+        self.image = tf.where(self.good, image, 0)
         self.coordinates = tf.split(select(self.good, coordinates), columns, axis=1)
 
     def integers(self, name: str, values: tf.Tensor, limit: Size) -> tf.Tensor:
@@ -102,7 +103,7 @@ class Boxes:
         return tf.gather_nd(table, tf.where(self.good, tf.range(1, self.count + 1)[:, None], 0))
 
     def view(self, table: Table) -> View:
-        pixels = self._image * self._sides[0] * self._sides[1]
+        pixels = self.image * self._sides[0] * self._sides[1]
         first_row = self._of_level(tf.stack(table.first_rows)) + pixels * table.rows_per_pixel
         return View(first_row, self.height, self.width)
 
@@ -111,7 +112,7 @@ class Boxes:
         return reshape(pooled + tf.expand_dims(self._flaw, -1), [*self.leading, *bins, channels])
 
     def _of_level(self, values: tf.Tensor) -> tf.Tensor:
-        return tf.gather(values, self._level)
+        return tf.gather(values, self.level)
 
 
 def _all(conditions: tf.Tensor) -> tf.Tensor:

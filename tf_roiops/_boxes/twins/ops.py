@@ -80,15 +80,24 @@ def ps_roi_align(
 @for_either_rank
 def multilevel_roi_align(
     features: Sequence[tf.Tensor],
-    levels: Sequence[tf.Tensor],
     spatial_scales: Sequence[float],
     output_size: Ints,
     sampling_ratio: Ints,
     aligned: bool,
+    **rule_and_layout: Any,
+) -> tf.Tensor:
+    boxes = pyramid_boxes(features, spatial_scales, **rule_and_layout)
+    return _align(_Grid(boxes, output_size), sampling_ratio, aligned)
+
+
+def pyramid_boxes(
+    features: Sequence[tf.Tensor],
+    spatial_scales: Sequence[float],
+    levels: Sequence[tf.Tensor],
     canonical_size: float,
     canonical_level: int,
     **layout: Any,
-) -> tf.Tensor:
+) -> Boxes:
     def choose_levels(boxes: Boxes, xyxy: tf.Tensor) -> tf.Tensor:
         if levels:
             return boxes.integers("levels", levels[0], len(features))
@@ -98,11 +107,13 @@ def multilevel_roi_align(
         # The size rule solved for the area, so that no runtime's logarithm has a say.
         for scale in spatial_scales[1:]:
             side = canonical_size * 2 ** (-canonical_level - 1e-6) / scale
-            level += tf.cast((area > 0) & (area >= side * side), tf.int32)
+            # In exact units near the side, since float16 conversion caps constants at 65504.
+            unit = 2.0 ** -math.frexp(side)[1]
+            reached = ((x2 - x1) * unit) * ((y2 - y1) * unit) >= (side * unit) ** 2
+            level += tf.cast((area > 0) & reached, tf.int32)
         return level
 
-    boxes = Boxes(features, spatial_scales, **layout, choose_levels=choose_levels)
-    return _align(_Grid(boxes, output_size), sampling_ratio, aligned)
+    return Boxes(features, spatial_scales, **layout, choose_levels=choose_levels)
 
 
 def _align(grid: _Grid, ratios: Ints, aligned: bool, maximum: bool = False) -> tf.Tensor:

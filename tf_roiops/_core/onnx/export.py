@@ -1,0 +1,94 @@
+"""Writes a model as an ONNX file, once ONNX Runtime has loaded it."""
+
+import contextvars
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tf_roiops._core import arguments
+
+# ONNX Runtime has no RoiAlign at 22.
+_OPSETS = range(15, 22)
+# tf2onnx stops here. The nodes that it writes mean the same in the later ones.
+_NEWEST_CONVERTED = 18
+# The opset that the file will state, while tf2onnx works on an earlier one.
+FINAL_OPSET: contextvars.ContextVar[int | None] = contextvars.ContextVar("opset", default=None)
+
+
+def export_onnx(
+    model: Any,
+    path: str | os.PathLike[str],
+    *,
+    input_signature: Sequence[Any] | None = None,
+    opset: int = 20,
+) -> None:
+    """Writes a Keras model or a `tf.function` as an ONNX file. Needs the `onnx` extra.
+
+    Ops become ONNX's own `RoiAlign` and `DeformConv` where those give the same numbers, and
+    standard ops elsewhere. Unknown sizes stay unknown.
+
+    Args:
+        model: A Keras model, or a `tf.function`.
+        path: The file to write.
+        input_signature: A `tf.TensorSpec`, or a list or dict of them, for each argument. Without
+            it, a Functional model's inputs or the function's own signature.
+        opset: From 15 to 21. `RoiAlign` needs 16, and `DeformConv` 19.
+
+    Raises:
+        ValueError: if ONNX Runtime could not load the result. Nothing is written.
+    """
+    if arguments.integer("opset", opset) not in _OPSETS:
+        raise ValueError(f"opset must be from {_OPSETS[0]} to {_OPSETS[-1]}, got {opset}.")
+    try:
+        import onnx
+        import onnxruntime
+        import tf2onnx
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"export_onnx needs {error.name}: pip install tf2onnx onnxruntime"
+        ) from error
+    function, signature = _as_function(model, input_signature)
+    token = FINAL_OPSET.set(opset)
+    try:
+        converted, _ = tf2onnx.convert.from_function(
+            function, signature, opset=min(opset, _NEWEST_CONVERTED)
+        )
+    finally:
+        FINAL_OPSET.reset(token)
+    next(x for x in converted.opset_import if not x.domain).version = opset
+    converted.ir_version = onnx.helper.find_min_ir_version_for(converted.opset_import)
+    contents = converted.SerializeToString()
+    # tf2onnx only logs what it fails to convert.
+    try:
+        onnxruntime.InferenceSession(contents, providers=["CPUExecutionProvider"])
+    except Exception as error:
+        raise ValueError(
+            f"ONNX Runtime cannot load this model, so nothing was written: {error} If it computes "
+            "in bfloat16 or float64, build it again in float32 and copy its weights. Otherwise "
+            "replace the op that is named."
+        ) from error
+    Path(path).write_bytes(contents)
+
+
+def _as_function(model: Any, signature: Sequence[Any] | None) -> tuple[Any, Sequence[Any]]:
+    if isinstance(model, keras.Layer):
+        function = tf.function(lambda *inputs: model(*inputs, training=False), autograph=False)
+        if signature is None and getattr(model, "inputs", None):
+            inputs = model.input if isinstance(model, keras.Function) else model.inputs[0]
+            signature = [
+                keras.tree.map_structure(lambda x: tf.TensorSpec(x.shape, x.dtype, x.name), inputs)
+            ]
+    elif hasattr(model, "get_concrete_function"):
+        function, signature = model, model.input_signature if signature is None else signature
+    else:
+        raise TypeError(f"model must be a Keras model or a tf.function, got {model!r}.")
+    if signature is None:
+        raise ValueError(
+            "The model does not state its inputs. Give input_signature: a tf.TensorSpec, or a list "
+            "or dict of them, for each of its arguments."
+        )
+    return function, signature
