@@ -8,6 +8,7 @@ import tf_roiops
 from tests.convolution.cases import CONV_OPS
 from tests.support import cases, harness
 from tests.support.harness import assert_all_zero
+from tests.support.processes import start_python
 
 pytestmark = pytest.mark.usefixtures("portable")
 
@@ -46,3 +47,27 @@ def test_an_offset_that_is_not_finite_gives_nan_and_a_huge_one_zero(value, expec
         tf.ones([1, 1, 2, 1]), np.float32([[[[0, value], [0, 0]]]]), 1
     )
     np.testing.assert_array_equal(columns[0, 0, :, 0], [expected, 1])
+
+
+_PEAK_OVER_OUTPUT = """
+import re, pathlib, tensorflow as tf, tf_roiops
+def kilobytes(name):
+    return int(re.search(name + r":\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
+given = [tf.ones([2, 100, 168, 128]), tf.ones([2, 100, 168, 18]), tf.ones([3, 3, 128, 128])]
+with tf.device("CPU"), tf_roiops.portable():
+    function = tf.function(lambda *x: tf_roiops.deform_conv2d(*x, padding=1), autograph=False)
+    function = function.get_concrete_function(*given)
+    pathlib.Path("/proc/self/clear_refs").write_text("5")
+    before = kilobytes("VmRSS")
+    output = function(*given)
+print((kilobytes("VmHWM") - before) * 1024 / output.numpy().nbytes)
+"""
+
+
+@pytest.mark.extended
+def test_the_columns_of_all_taps_never_exist_at_once(monkeypatch):
+    monkeypatch.setenv("MALLOC_MMAP_THRESHOLD_", "65536")  # So that what is freed does not count.
+    monkeypatch.setenv("TF_ENABLE_ONEDNN_OPTS", "0")
+    out, errors = start_python("-c", _PEAK_OVER_OUTPUT).communicate()
+    assert out, errors
+    assert 1 < float(out) < 10

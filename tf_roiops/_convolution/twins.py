@@ -1,16 +1,27 @@
 """Deformable convolution and its columns. Each takes the inputs and attributes of its native op."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
 
 from tf_roiops._core.sizes import Size, at_least, divide, reshape, sizes, with_shape
+from tf_roiops._core.twins import FOR_DERIVATIVES
 from tf_roiops._core.twins.selection import spoiler
-from tf_roiops._core.twins.table import Table, View
+from tf_roiops._core.twins.table import Corners, Table, View
+
+# Larger kernels take several taps at a time, so that the graph stays small.
+_MOST_PARTS = 9
 
 
-def deform_im2col(
+def deform_im2col(features: tf.Tensor, kernel_size: Sequence[Size], **window: Any) -> tf.Tensor:
+    table, corners, sites = _locate(features, kernel_size=kernel_size, **window)
+    depth = kernel_size[0] * kernel_size[1] * sizes(features, 4)[3]
+    return reshape(table.blend(corners), [*sites, depth])
+
+
+def _locate(
     features: tf.Tensor,
     offsets: tf.Tensor,
     mask: Sequence[tf.Tensor],
@@ -20,8 +31,9 @@ def deform_im2col(
     padding: str,
     explicit_padding: Sequence[int],
     border: str,
-) -> tf.Tensor:
-    images, *sides, channels = sizes(features, 4)
+) -> tuple[Table, Corners, list[Size]]:
+    """Returns the map, where each site reads it, and the output's batch, height and width."""
+    images, *sides, _ = sizes(features, 4)
     pads, outputs = [], []
     for axis, (side, stride) in enumerate(zip(sides, strides, strict=True)):
         reach = (kernel_size[axis] - 1) * dilations[axis] + 1
@@ -61,21 +73,38 @@ def deform_im2col(
     view = View(first_row, *(tf.cast(side, table.dtype) for side in sides))
     lowest = -1 if border == "zeros" else 0
     live = (y >= lowest) & (y < view.height) & (x >= lowest) & (x < view.width)
-    columns = table.bilinear(view, y, x, live, clamp=border != "zeros", factor=factor)
-    return reshape(columns, [images, *outputs, taps * channels])
+    corners = table.locate(view, y, x, live, clamp=border != "zeros", factor=factor)
+    return table, corners, [images, *outputs]
 
 
 def deform_conv2d(features: tf.Tensor, filters: tf.Tensor, **window: Any) -> tf.Tensor:
     *kernel_size, group_inputs, outputs = sizes(filters, 4)
-    columns = deform_im2col(features, kernel_size=kernel_size, **window)
-    images, height, width, _ = sizes(columns, 4)
-    taps, sites = kernel_size[0] * kernel_size[1], images * height * width
+    table, corners, shape = _locate(features, kernel_size=kernel_size, **window)
+    taps, sites = kernel_size[0] * kernel_size[1], math.prod(shape)
     groups = at_least(sizes(features, 4)[3] // at_least(group_inputs, 1), 1)
+    weights = reshape(filters, [taps, group_inputs, outputs])
+    if tf.is_tensor(taps) or FOR_DERIVATIVES.get():
+        return reshape(_multiply(table.blend(corners), weights, sites, groups), [*shape, outputs])
+    # One corner of one tap at a time, so that the columns of all never exist at once.
+    parts = max(n for n in range(1, _MOST_PARTS + 1) if taps % n == 0)
+    total = None
+    for part, its_weights in zip(corners.split(parts, 2), tf.split(weights, parts), strict=True):
+        columns, earlier = None, total
+        for corner in part.split(4, 0):
+            # Without the dependency, TensorFlow may gather everything before it adds any.
+            with tf.control_dependencies([] if earlier is None else [earlier]):
+                term = table.weigh(corner)
+            earlier = columns = term if columns is None else columns + term
+        product = _multiply(columns, its_weights, sites, groups)
+        total = product if total is None else total + product
+    return reshape(total, [*shape, outputs])
+
+
+def _multiply(columns: tf.Tensor, weights: tf.Tensor, sites: Size, groups: Size) -> tf.Tensor:
+    taps, group_inputs, outputs = sizes(weights, 3)
     depth = taps * group_inputs
     if (groups == 1) is True:
-        product = tf.matmul(reshape(columns, [sites, depth]), reshape(filters, [depth, outputs]))
-    else:
-        left = tf.transpose(reshape(columns, [sites, taps, groups, group_inputs]), [2, 0, 1, 3])
-        right = tf.transpose(reshape(filters, [depth, groups, outputs // groups]), [1, 0, 2])
-        product = tf.transpose(tf.matmul(reshape(left, [groups, sites, depth]), right), [1, 0, 2])
-    return reshape(product, [images, height, width, outputs])
+        return tf.matmul(reshape(columns, [sites, depth]), reshape(weights, [depth, outputs]))
+    left = tf.transpose(reshape(columns, [sites, taps, groups, group_inputs]), [2, 0, 1, 3])
+    right = tf.transpose(reshape(weights, [depth, groups, outputs // groups]), [1, 0, 2])
+    return tf.transpose(tf.matmul(reshape(left, [groups, sites, depth]), right), [1, 0, 2])

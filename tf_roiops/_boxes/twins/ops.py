@@ -276,7 +276,7 @@ def _read_near_map(
 ) -> tf.Tensor:
     """A sample up to `margin` past the outermost pixels takes their value, and any other is 0."""
     live &= _is_near(y, view.height, margin) & _is_near(x, view.width, margin)
-    return table.bilinear(view, y, x, live, clamp=True, keep_infinity=keep_infinity)
+    return table.blend(table.locate(view, y, x, live, clamp=True, keep_infinity=keep_infinity))
 
 
 def _round(values: tf.Tensor) -> tf.Tensor:

@@ -56,7 +56,7 @@ def _converted(op: NativeOp, graph: Any, node: Any, opset: int) -> tuple[Any, li
         main, bodies = tfonnx.graphs_from_tf(imported, inputs, outputs, shapes)
         for each in main, *bodies:
             each.set_config(None, graph.opset, None)
-        carriers = {nodes.CARRIER: (nodes.unpack, [])}
+        carriers: dict[str, Any] = {nodes.CARRIER: (nodes.unpack, [])}
         part = tfonnx.process_graphs(main, bodies, carriers, [], [], False, None, None, None)
     return part, inputs
 

@@ -19,6 +19,16 @@ class View(NamedTuple):
     width: tf.Tensor
 
 
+class Corners(NamedTuple):
+    """The four pixels around each position, along a new first axis."""
+
+    rows: tf.Tensor
+    weights: tf.Tensor
+
+    def split(self, parts: int, axis: int) -> list["Corners"]:
+        return list(map(Corners, *(tf.split(x, parts, axis) for x in self)))
+
+
 class Table:
     """All the pixels of some maps, as rows after a row of zeros.
 
@@ -45,14 +55,9 @@ class Table:
 
     def pixels(self, view: View, y: tf.Tensor, x: tf.Tensor, live: tf.Tensor) -> tf.Tensor:
         """Reads whole positions, or zeros where not `live`."""
-        pixel = tf.cast(y, tf.int32) * tf.cast(view.width, tf.int32) + tf.cast(x, tf.int32)
-        rows = tf.where(live, view.first_row + pixel * self.rows_per_pixel, 0)
-        if self._rows.shape[1] == 0:
-            return tf.gather(self._rows, rows)  # GatherNd refuses an empty table.
-        # Gather's gradient is sparse, and would keep every sample's share in memory to the end.
-        return tf.gather_nd(self._rows, tf.expand_dims(rows, -1))
+        return self._read(self._row_of(view, y, x, live))
 
-    def bilinear(
+    def locate(
         self,
         view: View,
         y: tf.Tensor,
@@ -62,8 +67,8 @@ class Table:
         clamp: bool,
         factor: tf.Tensor | None = None,
         keep_infinity: bool = False,
-    ) -> tf.Tensor:
-        """Interpolates, with zeros around the map unless positions `clamp` to it."""
+    ) -> Corners:
+        """There are zeros around the map, unless positions `clamp` to it."""
         rows, row_weights, row_live = _corners(y, view.height, live, clamp, [0, 0, 1, 1])
         columns, column_weights, column_live = _corners(x, view.width, live, clamp, [0, 1, 0, 1])
         live, weights = live & row_live & column_live, row_weights * column_weights
@@ -71,12 +76,27 @@ class Table:
             live &= weights > 0
         if factor is not None:
             weights *= factor
-        corners = self.pixels(view, rows, columns, live)
-        products = corners * tf.expand_dims(weights, -1)
+        return Corners(self._row_of(view, rows, columns, live), weights)
+
+    def weigh(self, corners: Corners) -> tf.Tensor:
+        return self._read(corners.rows) * tf.expand_dims(corners.weights, -1)
+
+    def blend(self, corners: Corners) -> tf.Tensor:
+        products = self.weigh(corners)
         if FOR_DERIVATIVES.get():  # No split: see `after_a_row_of_zeros`.
             return tf.reduce_sum(products, 0)
         # A gradient tape would keep the products for the sake of a reduce_sum.
         return tf.squeeze(tf.add_n(tf.split(products, 4)), 0)
+
+    def _row_of(self, view: View, y: tf.Tensor, x: tf.Tensor, live: tf.Tensor) -> tf.Tensor:
+        pixel = tf.cast(y, tf.int32) * tf.cast(view.width, tf.int32) + tf.cast(x, tf.int32)
+        return tf.where(live, view.first_row + pixel * self.rows_per_pixel, 0)
+
+    def _read(self, rows: tf.Tensor) -> tf.Tensor:
+        if self._rows.shape[1] == 0:
+            return tf.gather(self._rows, rows)  # GatherNd refuses an empty table.
+        # Gather's gradient is sparse, and would keep every sample's share in memory to the end.
+        return tf.gather_nd(self._rows, tf.expand_dims(rows, -1))
 
 
 def after_a_row_of_zeros(*blocks: tf.Tensor) -> tf.Tensor:
