@@ -15,7 +15,7 @@ def code_of(page):
 
 
 def as_parameter(page):
-    needs_converter = any("import tf2onnx" in code for code in code_of(page))
+    needs_converter = any("export_onnx" in code for code in code_of(page))
     return pytest.param(page, id=page.name, marks=[pytest.mark.extended] * needs_converter)
 
 

@@ -14,11 +14,6 @@ from tf_roiops._core.onnx.export import FINAL_OPSET
 from tf_roiops._core.specs import Attributes, Inputs, Spec, decode
 
 
-def register(tf2onnx: object) -> None:
-    for op in NativeOp.ALL:
-        handler.tf_op(op.spec.name).register_compat_handler(functools.partial(_replace, op), 1)
-
-
 def _replace(op: NativeOp, graph: Any, node: Any, **_: Any) -> None:
     # tf2onnx has a graph of its own open in this thread, under which no function can be frozen.
     with ThreadPoolExecutor(1) as fresh:
@@ -73,3 +68,7 @@ def _named(spec: Spec, node: Any, flat: tuple[tf.Tensor, ...]) -> Inputs:
     # tf2onnx drops attributes that it knows by name, such as Tindices. That list is what is left.
     rest = len(flat) - sum(lengths.get(x, 0) if x else 1 for x in spec.inputs.values())
     return spec.name_inputs(flat, lambda attribute: lengths.get(attribute, rest))
+
+
+for _op in NativeOp.ALL:
+    handler.tf_op(_op.spec.name).register_compat_handler(functools.partial(_replace, _op), 1)
