@@ -5,6 +5,11 @@
 namespace tf_roiops::cuda {
 namespace {
 
+// Rows that share each read of b.
+constexpr int kRows = 8;
+
+TF_ROIOPS_INLINE int64_t RowTiles(const Gemm& gemm) { return CeilDiv(gemm.rows, int{kRows}); }
+
 int64_t Elements(const Gemm& gemm) { return int64_t{gemm.batch} * gemm.rows * gemm.columns; }
 
 // A small result over a long depth would leave most of a card idle, so the depth is cut up.
@@ -45,23 +50,38 @@ struct ThinProduct {
   }
 };
 
-// A thread owns one element of c, over one stretch of the depth.
+// A thread owns kRows elements of one column of c, over one stretch of the depth.
 template <class T>
 struct ThinProductKernel : ThinProduct<T> {
   TF_ROIOPS_DEVICE void operator()(int64_t thread) const {
     const Gemm& product = this->gemm;
-    int64_t stretch = thread;
-    const auto place = this->TakePlace(stretch);
+    const int64_t width = int64_t{product.batch} * product.columns, tiles = RowTiles(product);
+    const int64_t stretch = thread / width / tiles;
+    const int64_t first = thread / width % tiles * kRows * width + thread % width;
+    int64_t number = first;
+    auto place = this->TakePlace(number);
+    const int rows = Min(product.rows - place.row, int{kRows});
     const T *a = static_cast<const T*>(product.a.data), *b = static_cast<const T*>(product.b.data);
     const int length = (product.depth - 1) / this->stretches + 1;
     const int64_t end = Min<int64_t>((stretch + 1) * length, product.depth);
-    PrecisionOf<T> sum = 0;
+    PrecisionOf<T> sums[kRows] = {};
     for (int64_t k = stretch * length; k < end; ++k) {
-      sum = std::fma(Widen(a[product.a.Offset(place.batch, place.row, k)]),
-                     Widen(b[product.b.Offset(place.batch, k, place.column)]), sum);
+      const auto shared = Widen(b[product.b.Offset(place.batch, k, place.column)]);
+      for (int row = 0; row < kRows; ++row) {
+        if (row >= rows) continue;
+        const auto own = Widen(a[product.a.Offset(place.batch, place.row + row, k)]);
+        sums[row] = std::fma(own, shared, sums[row]);
+      }
     }
-    if (this->stretches == 1) return this->Write(place, sum);
-    static_cast<PrecisionOf<T>*>(product.partial_sums)[thread] = sum;
+    auto* partials = static_cast<PrecisionOf<T>*>(product.partial_sums);
+    for (int row = 0; row < kRows; ++row, ++place.row) {
+      if (row >= rows) continue;
+      if (this->stretches == 1) {
+        this->Write(place, sums[row]);
+      } else {
+        partials[(stretch * product.rows + row) * width + first] = sums[row];
+      }
+    }
   }
 };
 
@@ -91,7 +111,8 @@ void MultiplyGroups(const Gemm& gemm, const Device& device) {
   WithElement(gemm.input_type, [&](auto element) {
     using T = decltype(element);
     const ThinProduct<T> product{gemm, gemm.partial_sums ? Stretches(gemm) : 1};
-    Launch(device, Elements(gemm) * product.stretches, ThinProductKernel<T>{product});
+    Launch(device, RowTiles(gemm) * gemm.batch * gemm.columns * product.stretches,
+           ThinProductKernel<T>{product});
     if (product.stretches == 1) return;
     Launch(device, Elements(gemm), AddStretchesKernel<T>{product, Elements(gemm)});
   });
