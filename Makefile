@@ -34,7 +34,7 @@ test: build $(VENV)/.extra-test
 test-extended: build $(VENV)/.extra-test $(VENV)/.extra-test-converters $(VENV)/.extra-test-tf-keras
 	$(PYTEST) $(IN_PARALLEL) -m "extended and not (slow or gpu)" $(ARGS)
 
-test-slow: build $(VENV)/.extra-test
+test-slow: build $(VENV)/.extra-test $(VENV)/.extra-test-converters $(VENV)/.extra-test-peers
 	$(PYTEST) -m slow $(ARGS)
 
 # In an environment of its own, since TensorFlow's CUDA libraries are several gigabytes.

@@ -9,6 +9,7 @@ from tf_roiops._boxes.align import multilevel_roi_align, roi_align, roi_align_ro
 from tf_roiops._boxes.pooling import deform_ps_roi_pool, ps_roi_align, ps_roi_pool, roi_pool
 from tf_roiops._convolution.functions import deform_conv2d, deform_im2col
 from tf_roiops._core.library import library_path
+from tf_roiops._core.litert.export import export_litert
 from tf_roiops._core.onnx import join_tf2onnx as _join_tf2onnx
 from tf_roiops._core.onnx.export import export_onnx
 from tf_roiops._core.portable import portable
@@ -21,6 +22,7 @@ __all__ = [
     "deform_conv2d",
     "deform_im2col",
     "deform_ps_roi_pool",
+    "export_litert",
     "export_onnx",
     "layers",
     "library_path",

@@ -27,7 +27,8 @@ SortedScatter::SortedScatter(const Device& device, int most_terms, int64_t most_
       unsorted_(NewPairs(device, most_terms)),
       sorted_(NewPairs(device, most_terms)),
       starts_(device.Scratch<int>(most_rows + 1)),
-      partials_(device.Scratch<char>(most_terms / kBlock * SizeOf(PrecisionFor(dtype)) * width)),
+      partials_(
+          device.Scratch<char>(most_terms / kScatterBlock * SizeOf(PrecisionFor(dtype)) * width)),
       workspace_bytes_(SortWorkspaceBytes(most_terms)),
       workspace_(device.Scratch<char>(workspace_bytes_)) {}
 

@@ -30,12 +30,67 @@ struct RowTarget {
   bool first, last;
 };
 
+constexpr int kScatterBlock = 128;
+
+template <class A, class Terms>
+struct SortedLists {
+  Pairs sorted;
+  typename A::P* partials;
+  int width;
+  Terms terms;
+
+  TF_ROIOPS_DEVICE typename A::P* Partial(int64_t block, int place) const {
+    return partials + block * width + place;
+  }
+};
+
+// A thread owns one pack of a block's sum, if the block lies within one list.
+template <class A, class Terms>
+struct SumBlocksKernel : SortedLists<A, Terms> {
+  uint32_t rows;
+
+  TF_ROIOPS_DEVICE void operator()(int64_t block) const {
+    const int place = TakeDigit(block, this->width / A::N) * A::N;
+    const uint32_t* keys = this->sorted.keys + block * kScatterBlock;
+    if (keys[0] == rows || keys[0] != keys[kScatterBlock - 1]) return;
+    typename A::V sum{};
+    for (int i = 0; i < kScatterBlock; ++i) {
+      this->terms.AddTo(sum, this->sorted.values[block * kScatterBlock + i], place);
+    }
+    sum.Store(this->Partial(block, place));
+  }
+};
+
+template <class A, class Terms>
+struct SumRowsKernel : SortedLists<A, Terms> {
+  const int* starts;
+  RowTarget<typename A::T> target;
+
+  TF_ROIOPS_DEVICE void operator()(int64_t thread) const {
+    using V = typename A::V;
+    int64_t row = thread;
+    const int place = TakeDigit(row, this->width / A::N) * A::N, end = starts[row + 1];
+    int at = starts[row];
+    if (at == end && !target.first && !target.last) return;
+    V sum = target.first ? V{} : V::Load(target.carried + thread * A::N);
+    while (at < end) {
+      if (at % kScatterBlock == 0 && end - at >= kScatterBlock) {
+        sum.Add(1, this->Partial(at / kScatterBlock, place));
+        at += kScatterBlock;
+      } else {
+        this->terms.AddTo(sum, this->sorted.values[at++], place);
+      }
+    }
+    target.last ? sum.Store(target.result + thread * A::N)
+                : sum.Store(target.carried + thread * A::N);
+  }
+};
+
 class SortedScatter {
  public:
   static constexpr int64_t kMostRows = (int64_t{1} << 31) - 1;
-  // An upper bound, but for the partial sums: a row of those for every kBlock terms.
+  // An upper bound, but for the partial sums: a row of those for every kScatterBlock terms.
   static constexpr int kBytesPerTerm = 28;
-  static constexpr int kBlock = 128;
 
   // Rows have `width` elements of `dtype`.
   SortedScatter(const Device& device, int most_terms, int64_t most_rows, int width, DType dtype);
@@ -46,65 +101,13 @@ class SortedScatter {
   template <class A, class Terms>
   void Sum(int count, int64_t rows, Terms terms, RowTarget<typename A::T> target) const {
     Sort(count, rows);
-    const Lists<A, Terms> lists{sorted_, static_cast<typename A::P*>(partials_), width_, terms};
+    const SortedLists<A, Terms> lists{sorted_, static_cast<typename A::P*>(partials_), width_,
+                                      terms};
     const int packs = width_ / A::N;
-    Launch(device_, int64_t{count} / kBlock * packs, BlockKernel<A, Terms>{lists, uint32_t(rows)});
-    Launch(device_, rows * packs, RowKernel<A, Terms>{lists, starts_, target});
+    Launch(device_, int64_t{count} / kScatterBlock * packs,
+           SumBlocksKernel<A, Terms>{lists, uint32_t(rows)});
+    Launch(device_, rows * packs, SumRowsKernel<A, Terms>{lists, starts_, target});
   }
-
-  template <class A, class Terms>
-  struct Lists {
-    Pairs sorted;
-    typename A::P* partials;
-    int width;
-    Terms terms;
-
-    TF_ROIOPS_DEVICE typename A::P* Partial(int64_t block, int place) const {
-      return partials + block * width + place;
-    }
-  };
-
-  // A thread owns one pack of a block's sum, if the block lies within one list.
-  template <class A, class Terms>
-  struct BlockKernel : Lists<A, Terms> {
-    uint32_t rows;
-
-    TF_ROIOPS_DEVICE void operator()(int64_t block) const {
-      const int place = TakeDigit(block, this->width / A::N) * A::N;
-      const uint32_t* keys = this->sorted.keys + block * kBlock;
-      if (keys[0] == rows || keys[0] != keys[kBlock - 1]) return;
-      typename A::V sum{};
-      for (int i = 0; i < kBlock; ++i) {
-        this->terms.AddTo(sum, this->sorted.values[block * kBlock + i], place);
-      }
-      sum.Store(this->Partial(block, place));
-    }
-  };
-
-  template <class A, class Terms>
-  struct RowKernel : Lists<A, Terms> {
-    const int* starts;
-    RowTarget<typename A::T> target;
-
-    TF_ROIOPS_DEVICE void operator()(int64_t thread) const {
-      using V = typename A::V;
-      int64_t row = thread;
-      const int place = TakeDigit(row, this->width / A::N) * A::N, end = starts[row + 1];
-      int at = starts[row];
-      if (at == end && !target.first && !target.last) return;
-      V sum = target.first ? V{} : V::Load(target.carried + thread * A::N);
-      while (at < end) {
-        if (at % kBlock == 0 && end - at >= kBlock) {
-          sum.Add(1, this->Partial(at / kBlock, place));
-          at += kBlock;
-        } else {
-          this->terms.AddTo(sum, this->sorted.values[at++], place);
-        }
-      }
-      target.last ? sum.Store(target.result + thread * A::N)
-                  : sum.Store(target.carried + thread * A::N);
-    }
-  };
 
  private:
   // Also finds where each row's list starts.

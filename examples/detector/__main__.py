@@ -4,12 +4,13 @@ import argparse
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from . import crops, downloads, export, picture, scoring, voc
+from . import crops, downloads, export, int8, picture, scoring, voc
 from .heads import HEADS
 from .model import Detector
 from .serve import Found, detect, rows
@@ -32,7 +33,7 @@ def run(options: argparse.Namespace) -> None:
     model = Detector(downloads.resnet18(options.backbone), options.head, len(names))
     predict = tf.function(model, input_signature=[export.IMAGES], autograph=False)
 
-    def score(title: str) -> list[Found]:
+    def score(title: str, predict: Any = predict) -> list[Found]:
         found = [detect(predict, photo.image) for photo in held_out]
         print(
             f"{title}: AP50 {scoring.detection_ap50(held_out, found, names):.3f}, "
@@ -44,6 +45,8 @@ def run(options: argparse.Namespace) -> None:
     overhead = options.overhead or not options.data
     train(model, crops.batches(training, names, overhead, options.seed), options.steps)
     found = score("Trained")[0]
+    if options.int8:
+        score("Head in int8", int8.with_int8_head(model, training, options.output / "head.tflite"))
 
     picture.draw(held_out[0], found, names).save(options.output / "detections.jpg", quality=85)
     export.export(model, names, folder := options.output / "export")
@@ -105,6 +108,7 @@ def main(arguments: list[str] | None = None) -> None:
     add("--scale", type=float, default=1.0, help="resize the photographs by this factor")
     add("--overhead", action="store_true", help="--data has no up or down, so rotate its crops")
     add("--backbone", type=Path, help="ResNet-18 as a safetensors file (default: download it)")
+    add("--int8", action="store_true", help="also score the second stage as an int8 LiteRT file")
     add("--output", type=Path, default=Path(".build/detector"), help="default: %(default)s")
     options = parser.parse_args(arguments)
     if options.steps < 1 or options.seed < 0 or not 0 < options.scale < float("inf"):

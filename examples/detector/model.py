@@ -1,5 +1,7 @@
 """The detector: a pyramid, learned proposals, and a head that classifies and refines them."""
 
+from collections.abc import Callable
+
 import keras
 import tensorflow as tf
 
@@ -13,6 +15,8 @@ PIXELS_PER_PROPOSAL = 1024
 # Of two detections of a class that overlap by more, the weaker is dropped.
 MAX_OVERLAP = 0.3
 MIN_SCORE = 0.05
+
+Head = Callable[[list[tf.Tensor]], tf.Tensor]
 
 
 class Detector(keras.Model):
@@ -40,10 +44,13 @@ class Detector(keras.Model):
         self.built = True
 
     def call(self, images: tf.Tensor) -> dict[str, tf.Tensor]:
+        return self.detect(images, self.head)
+
+    def detect(self, images: tf.Tensor, head: Head) -> dict[str, tf.Tensor]:
         """Returns detections and proposals, best first, padded with rows whose score is 0."""
         levels, anchors, logits, deltas = self._first_stage(images)
         proposals, objectness = _propose(anchors, logits, deltas, images)
-        logits, deltas = self._second_stage(levels, proposals)
+        logits, deltas = _second_stage(head, levels, proposals)
         real = tf.cast(geometry.area(proposals) > 0, tf.float32)
         limit = tf.shape(proposals)[1]
         boxes, scores, classes, _ = tf.image.combined_non_max_suppression(
@@ -67,7 +74,9 @@ class Detector(keras.Model):
                 proposals, _ = _propose(anchors, logits, deltas, images)
             # The true boxes give the head something to learn before the proposals are any good.
             boxes = tf.concat([proposals, truth], 1)
-            loss += losses.head_loss(*self._second_stage(levels, boxes), boxes, truth, classes)
+            loss += losses.head_loss(
+                *_second_stage(self.head, levels, boxes), boxes, truth, classes
+            )
         self.optimizer.apply(tape.gradient(loss, self.trainable_weights), self.trainable_weights)
         (mean_loss,) = self.metrics
         return {"loss": mean_loss(loss)}
@@ -85,11 +94,12 @@ class Detector(keras.Model):
         outputs = tf.concat([self.proposer(level) for level in levels], 1)
         return levels, tf.concat(anchors, 0), outputs[..., 0], outputs[..., 1:]
 
-    def _second_stage(
-        self, levels: list[tf.Tensor], boxes: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        outputs = self.head([*levels, boxes])
-        return outputs[..., :-4], outputs[..., -4:]
+
+def _second_stage(
+    head: Head, levels: list[tf.Tensor], boxes: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    outputs = head([*levels, boxes])
+    return outputs[..., :-4], outputs[..., -4:]
 
 
 def _propose(

@@ -199,3 +199,12 @@ def test_a_box_head_trains_in_a_process_of_two_gigabytes():
     kibibytes, errors = process.communicate()
     assert process.returncode == 0, errors
     assert int(kibibytes) * 1024 < 2e9
+
+
+@pytest.mark.parametrize("variant", ["roi_align", "roi_align-max", "roi_pool"])
+def test_large_boxes_are_cut_into_runs_beside_small_ones(variant):
+    case = cases.get(variant, "large0")
+    boxes = np.float32([[0, 1, 2, 68, 39], [1, 3, 3, 6, 7], [1, -9, 0, 50, 33], [-1, 0, 0, 9, 9]])
+    arrays = {"features": np.round(case.maps[..., :3]), "boxes": boxes}
+    options = {"output_size": (1, 2)} | {x: case.options[x] for x in case.options.keys() & {"mode"}}
+    harness.check(cases.of(case.op, arrays, options))

@@ -74,6 +74,27 @@ def test_an_op_becomes_onnxs_own_node(name, path):
         np.testing.assert_allclose(run(odd), expected, atol=1e-4)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("name", OWN_NODES)
+def test_openvino_runs_onnxs_own_nodes(name, path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "openvino_telemetry", None)  # It would report to its makers.
+    import openvino
+
+    family, case, *_ = OWN_NODES[name]
+    exported(family, case, path)
+    compiled = openvino.compile_model(path, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    arrays = [x.numpy() for x in tf.nest.flatten(harness.tensors_of(case))]
+    harness.assert_close(compiled(arrays)[0], case.output)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("opset", range(15, 22))
+def test_every_opset_gives_the_same_results(opset, path):
+    model = models.detector()
+    tf_roiops.export_onnx(model, path, opset=opset)
+    harness.assert_close(load(path)[0](*models.inputs()), model(models.inputs()))
+
+
 @pytest.mark.parametrize("name", TWINS)
 def test_an_op_falls_back_to_its_twin(name, path):
     family, case = TWINS[name]

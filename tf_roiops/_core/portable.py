@@ -17,9 +17,8 @@ _hooks = contextlib.ExitStack()
 def portable() -> Iterator[None]:
     """Makes every op in the block run, or be traced, as stock TensorFlow ops.
 
-    Results and gradients are the same, at about 30 times the cost. A model exported in the block
-    loads where tf_roiops is not installed, and converts to ONNX and LiteRT. A bad box gives a row
-    of NaN instead of an error.
+    Results and gradients are the same, at many times the cost. A model exported in the block loads
+    where tf_roiops is not installed. A bad box gives a row of NaN instead of an error.
 
     A `tf.function` keeps separate traces for inside and outside. A concrete function or a loaded
     SavedModel cannot be traced again: saving one with native ops in the block raises `ValueError`.
@@ -92,13 +91,15 @@ def _rekey(key: Any) -> Any:
     return key._replace(context=(key.context, "tf_roiops.portable"))
 
 
-def _refuse_native_ops(built: Any) -> Any:
-    graph = built[0].graph_def
+def native_ops_in(graph: tf.compat.v1.GraphDef) -> str:
     bodies = [graph.node, *(function.node_def for function in graph.library.function)]
-    native = {node.op for body in bodies for node in body if node.op.startswith("Roiops")}
-    if native:
+    return ", ".join(sorted({x.op for body in bodies for x in body if x.op.startswith("Roiops")}))
+
+
+def _refuse_native_ops(built: Any) -> Any:
+    if native := native_ops_in(built[0].graph_def):
         raise ValueError(
-            f"This SavedModel would not be portable: it holds {', '.join(sorted(native))}, from a "
+            f"This SavedModel would not be portable: it holds {native}, from a "
             "concrete function or a loaded SavedModel that was traced outside "
             "tf_roiops.portable(). Call get_concrete_function inside the block, or export from the "
             "model's Python code or .keras file."

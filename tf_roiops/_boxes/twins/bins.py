@@ -9,12 +9,15 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from tf_roiops._core.sizes import Size, divide, sizes
+from tf_roiops._core.sizes import Size, divide, reshape, sizes
 from tf_roiops._core.twins import FOR_DERIVATIVES
 from tf_roiops._core.twins.selection import larger, select
+from tf_roiops._core.twins.table import Table, after_a_row_of_zeros
 
 # Up to this many samples in a bin, a fixed ratio gives a graph without a loop.
 _MAX_UNROLLED = 16
+# A box with more samples in a bin than this may be cut into runs that are visited side by side.
+_SHORTEST_RUN = 32
 
 
 class Comb(NamedTuple):
@@ -76,7 +79,7 @@ def reduce_samples(
     per_box: Any,
     y: Axis,
     x: Axis,
-    depth: Size,
+    table: Table,
     *,
     phase: float,
     maximum: bool,
@@ -106,13 +109,13 @@ def reduce_samples(
         # Samples come last to first, so a tie goes to the newcomer.
         return larger(value, so_far) if maximum else so_far + value
 
-    tensors = per_box, y.comb, x.comb
+    tensors, depth = (per_box, y.comb, x.comb), table.depth
     if (depth == 0) is True:  # There is nothing to add up, and the loop cannot scatter nothing.
         return visit(None, tensors, (0, 0))
     if FOR_DERIVATIVES.get():  # Only sums with fixed ratios have those.
         return _in_one_read(visit, tensors, y, x, depth)
     if tf.is_tensor(y.steps) or tf.is_tensor(x.steps) or y.steps * x.steps > _MAX_UNROLLED:
-        return _loop(visit, tensors, y, x, depth)
+        return _loop(visit, tensors, y, x, table, maximum)
     result = None
     for step in reversed(range(y.steps * x.steps)):
         # Without the dependency, TensorFlow may gather every sample before it adds any.
@@ -135,36 +138,90 @@ def _in_one_read(
     )
 
 
+class _Runs(NamedTuple):
+    """Runs of consecutive samples. Those of one box are neighbours."""
+
+    box: tf.Tensor
+    first_sample: tf.Tensor
+    length: tf.Tensor
+    # How many more of its box follow a run.
+    following: tf.Tensor
+    first_of_box: tf.Tensor
+
+
+def _cut_into_runs(samples: tf.Tensor, room: tf.Tensor) -> _Runs:
+    """Makes about `room` more runs than there are boxes, at most."""
+    fair = tf.math.ceil(tf.reduce_sum(tf.cast(samples, tf.float32)) / tf.cast(room, tf.float32))
+    longest = tf.maximum(tf.cast(fair, tf.int32), _SHORTEST_RUN)
+    counts = (samples - 1) // longest + 1
+    ends, total = tf.cumsum(counts), tf.reduce_sum(counts)
+    box = tf.cumsum(tf.scatter_nd(ends[:, None], tf.ones_like(ends), [total + 1]))[:total]
+    run = tf.range(total)
+    first_sample = (run - tf.gather(ends - counts, box)) * longest
+    length = tf.minimum(tf.gather(samples, box) - first_sample, longest)
+    return _Runs(box, first_sample, length, tf.gather(ends, box) - 1 - run, ends - counts)
+
+
 def _loop(
-    visit: Callable[..., tf.Tensor], tensors: Any, y: Axis, x: Axis, depth: Size
+    visit: Callable[..., tf.Tensor], tensors: Any, y: Axis, x: Axis, table: Table, maximum: bool
 ) -> tf.Tensor:
-    """Counts down through the samples. Boxes join as their own last sample comes up, largest first.
+    """Counts down through the samples. Runs join as their own last sample comes up, longest first.
 
     So the work is the sum of what the boxes need, where a fixed shape would make every box pay for
-    the largest.
+    the largest. The gradient of each pass is as large as the map, so large boxes are cut up until
+    a pass reads about that much.
     """
-    count, positions = sizes(y.comb.origin, 2)
+    boxes, positions = sizes(y.comb.origin, 2)
     dtype = y.comb.origin.dtype
-    columns = x.steps + tf.zeros([count, 1], tf.int32)
-    needed, order = tf.math.top_k(tf.squeeze(y.steps * columns, 1), count)
-    ordered = tf.nest.map_structure(lambda t: tf.gather(t, order), (tensors, columns))
+    columns = x.steps + tf.zeros([boxes, 1], tf.int32)
+    runs = _cut_into_runs(tf.squeeze(y.steps * columns, 1), boxes + table.size // positions + 1)
+    count = tf.size(runs.box)
+    needed, order = tf.math.top_k(runs.length, count)
+    box = tf.gather(runs.box, order)
+    per_box = tf.nest.map_structure(lambda t: tf.gather(t, box), (tensors, columns))
+    ordered = *per_box, tf.gather(runs.first_sample, order)[:, None]
 
     def body(left: tf.Tensor, so_far: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         joined = tf.reduce_sum(tf.cast(needed >= left, tf.int32))
-        part, columns = tf.nest.map_structure(lambda t: t[:joined], ordered)
-        steps = [tf.cast(step, dtype) for step in divide(left - 1, columns)]
+        part, columns, first = tf.nest.map_structure(lambda t: t[:joined], ordered)
+        steps = [tf.cast(step, dtype) for step in divide(first + left - 1, columns)]
         # Not the length of `so_far`, which graph optimisers take for that of the first pass.
         earlier = tf.reduce_sum(tf.cast(needed > left, tf.int32))
         return left - 1, visit(so_far, part, steps, earlier)
 
+    nothing = tf.zeros([0, positions, table.depth], dtype)
     # One pass even without boxes, so that the features get a gradient of zeros and not None.
-    longest = tf.reduce_max(tf.concat([needed, [1]], 0))
-    nothing = tf.zeros([0, positions, depth], dtype)
-    _, result = tf.while_loop(
-        lambda left, _: left > 0,
+    result = _repeat(lambda left: left > 0, body, _most_or_one(needed), nothing)
+    rows = reshape(result, [count, positions * table.depth])
+    rows = tf.scatter_nd(order[:, None], rows, [count, positions * table.depth])
+    return reshape(_join(rows, runs, maximum), [boxes, positions, table.depth])
+
+
+def _join(rows: tf.Tensor, runs: _Runs, maximum: bool) -> tf.Tensor:
+    """Each pass doubles the number of runs that a row covers."""
+    run = tf.range(tf.size(runs.box))
+
+    def body(reach: tf.Tensor, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        partner = tf.where(reach <= runs.following, run + reach + 1, run + 1 if maximum else 0)
+        later = tf.gather_nd(after_a_row_of_zeros(rows), partner[:, None])
+        return 2 * reach, larger(rows, later) if maximum else rows + later
+
+    most = _most_or_one(runs.following + 1)
+    rows = _repeat(lambda reach: reach < most, body, tf.constant(1), rows)
+    return tf.gather(rows, runs.first_of_box)
+
+
+def _most_or_one(counts: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_max(tf.concat([counts, [1]], 0))
+
+
+def _repeat(
+    holds: Callable[..., tf.Tensor], body: Callable[..., Any], counter: tf.Tensor, rows: tf.Tensor
+) -> tf.Tensor:
+    return tf.while_loop(
+        lambda counter, _: holds(counter),
         body,
-        (longest, nothing),
-        shape_invariants=(tf.TensorShape([]), tf.TensorShape([None, *nothing.shape[1:]])),
+        (counter, rows),
+        shape_invariants=(tf.TensorShape([]), tf.TensorShape([None, *rows.shape[1:]])),
         parallel_iterations=1,
-    )
-    return tf.scatter_nd(tf.expand_dims(order, 1), result, [count, positions, depth])
+    )[1]

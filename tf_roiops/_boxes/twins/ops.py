@@ -129,9 +129,7 @@ def _align(grid: _Grid, ratios: Ints, aligned: bool, maximum: bool = False) -> t
         return _read_near_map(grid.table, view, y, x, live, 1, maximum)
 
     y, x = axes
-    pooled = bins.reduce_samples(
-        read, grid.view, y, x, grid.table.depth, phase=0.5, maximum=maximum
-    )
+    pooled = bins.reduce_samples(read, grid.view, y, x, grid.table, phase=0.5, maximum=maximum)
     return grid.finish(pooled, None if maximum else y.comb.count * x.comb.count)
 
 
@@ -173,7 +171,7 @@ def roi_align_rotated(
 
     y, x = axes
     pooled = bins.reduce_samples(
-        read, (grid.view, centre, cos, sin), y, x, grid.table.depth, phase=0.5, maximum=False
+        read, (grid.view, centre, cos, sin), y, x, grid.table, phase=0.5, maximum=False
     )
     return grid.finish(pooled, y.comb.count * x.comb.count)
 
@@ -215,7 +213,7 @@ def _pool_pixels(grid: _Grid, rule: str) -> tf.Tensor:
         axes.append(bins.pixel_axis(begin, end, limit, grid.boxes.good))
     y, x = axes
     pooled = bins.reduce_samples(
-        grid.table.pixels, grid.view, y, x, grid.table.depth, phase=0, maximum=maximum
+        grid.table.pixels, grid.view, y, x, grid.table, phase=0, maximum=maximum
     )
     return grid.finish(pooled, None if maximum else y.comb.count * x.comb.count)
 
@@ -255,7 +253,7 @@ def deform_ps_roi_pool(
         return _read_near_map(grid.table, view, y, x, live, 0.5)
 
     y, x = axes
-    pooled = bins.reduce_samples(read, grid.view, y, x, grid.table.depth, phase=0, maximum=False)
+    pooled = bins.reduce_samples(read, grid.view, y, x, grid.table, phase=0, maximum=False)
     if offsets:
         pooled *= tf.expand_dims(spoiler(*moves), -1)
     return grid.finish(pooled, counts[0] * counts[1])

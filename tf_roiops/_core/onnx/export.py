@@ -6,10 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import keras
-import tensorflow as tf
-
 from tf_roiops._core import arguments
+from tf_roiops._core.exported import as_function
 
 # ONNX Runtime has no RoiAlign at 22.
 _OPSETS = range(15, 22)
@@ -51,7 +49,7 @@ def export_onnx(
         raise ModuleNotFoundError(
             f"export_onnx needs {error.name}: pip install tf2onnx onnxruntime"
         ) from error
-    function, signature = _as_function(model, input_signature)
+    function, signature = as_function(model, input_signature)
     token = FINAL_OPSET.set(opset)
     try:
         converted, _ = tf2onnx.convert.from_function(
@@ -72,23 +70,3 @@ def export_onnx(
             "replace the op that is named."
         ) from error
     Path(path).write_bytes(contents)
-
-
-def _as_function(model: Any, signature: Sequence[Any] | None) -> tuple[Any, Sequence[Any]]:
-    if isinstance(model, keras.Layer):
-        function = tf.function(lambda *inputs: model(*inputs, training=False), autograph=False)
-        if signature is None and getattr(model, "inputs", None):
-            inputs = model.input if isinstance(model, keras.Function) else model.inputs[0]
-            signature = [
-                keras.tree.map_structure(lambda x: tf.TensorSpec(x.shape, x.dtype, x.name), inputs)
-            ]
-    elif hasattr(model, "get_concrete_function"):
-        function, signature = model, model.input_signature if signature is None else signature
-    else:
-        raise TypeError(f"model must be a Keras model or a tf.function, got {model!r}.")
-    if signature is None:
-        raise ValueError(
-            "The model does not state its inputs. Give input_signature: a tf.TensorSpec, or a list "
-            "or dict of them, for each of its arguments."
-        )
-    return function, signature

@@ -51,6 +51,7 @@ class Table:
             blocks.append(reshape(level, [pixels * self.rows_per_pixel, self.depth]))
             self.first_rows.append(row)
             row += pixels * self.rows_per_pixel
+        self.size = row
         self._rows = after_a_row_of_zeros(*blocks)
 
     def pixels(self, view: View, y: tf.Tensor, x: tf.Tensor, live: tf.Tensor) -> tf.Tensor:
