@@ -1,6 +1,7 @@
 """The arrays of a workload: channels last, float32, and the same in every process."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -36,12 +37,49 @@ def make_inputs(workload: Workload) -> Inputs:
             "mask": random.uniform(size=(*sites, 9)).astype("float32"),
             "filters": normal(3, 3, depth, outputs) / (9 * depth) ** 0.5,
         }
+    elif workload.op == "grid_sample":
+        others = {"grid": _grid(workload, random).astype("float32")}
+    elif workload.op == "deform_attention":
+        locations = _locations(workload, random).astype("float32")
+        others = {"locations": locations, "weights": abs(normal(*locations.shape[:-1])) / 16}
+    elif workload.op == "deform_aggregate":
+        *sites, _ = workload.shape
+        samples = workload.groups * workload.options["kernel_size"] ** 2
+        others = {"offsets": normal(*sites, 2 * samples), "weights": normal(*sites, samples) / 3}
     else:
         others = {"boxes": _boxes(workload, random)}
         if workload.op == "deform_ps_roi_pool":
             others["offsets"] = normal(*workload.output_shape[:3], 2)
     maps = [normal(*shape) for shape in workload.map_shapes]
     return Inputs(maps, others, normal(*workload.output_shape))
+
+
+def _centres(sides: Sequence[int]) -> Array:
+    """Returns each pixel's centre from 0 to 1, x first."""
+    return np.flip((np.moveaxis(np.indices(sides), 0, -1) + 0.5) / sides, -1)
+
+
+def _grid(workload: Workload, random: np.random.RandomState) -> Array:
+    """Points anywhere, or a smooth motion of up to 2% of each side with a little noise."""
+    batch, *sides, _ = workload.shape
+    if workload.points:
+        return random.uniform(-1, 1, (batch, 1, workload.points, 2))
+    centres = _centres(sides)
+    waves = np.sin(centres @ random.uniform(-8, 8, (len(sides), len(sides))))
+    noise = random.normal(0, 0.3, (batch, *centres.shape)) / sides[::-1]
+    return np.asarray(2 * (centres + 0.02 * waves + noise) - 1)
+
+
+def _locations(workload: Workload, random: np.random.RandomState) -> Array:
+    """An encoder's pixels look a few pixels around them, and a decoder's queries further."""
+    shapes = np.array(workload.options["level_shapes"])
+    if workload.points:
+        centres, spread = random.uniform(size=(workload.points, 2)), np.array(0.08)
+    else:
+        centres = np.concatenate([_centres(shape).reshape(-1, 2) for shape in shapes])
+        spread = 2.5 / shapes[:, None, ::-1]
+    shape = workload.shape[0], len(centres), workload.shape[2], len(shapes), 4, 2
+    return np.asarray(centres[:, None, None, None] + random.standard_normal(shape) * spread)
 
 
 def _boxes(workload: Workload, random: np.random.RandomState) -> Array:

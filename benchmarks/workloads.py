@@ -4,13 +4,15 @@ import dataclasses
 from dataclasses import replace
 from typing import Any
 
+SAMPLING_OPS = ("grid_sample", "deform_attention", "deform_aggregate")
+
 
 @dataclasses.dataclass(frozen=True)
 class Workload:
     name: str
     op: str
-    # Batch, height, width and channels. A pyramid starts with this map.
-    shape: tuple[int, int, int, int]
+    # Of the op's first input, with the channels last. A pyramid starts with this map.
+    shape: tuple[int, ...]
     # The keyword arguments of the op in tf_roiops.
     options: dict[str, Any]
     boxes: int = 0
@@ -21,6 +23,8 @@ class Workload:
     # A convolution is 3 x 3 and modulated, with as many outputs as inputs unless this is set.
     outputs: int = 0
     groups: int = 1
+    # If not 0, an image has this many points or queries, anywhere. Otherwise each pixel has one.
+    points: int = 0
     dtype: str = "float32"
     channels_first: bool = False
     eager: bool = False
@@ -40,13 +44,23 @@ class Workload:
         return list(self.options.get("spatial_scales", [self.options.get("spatial_scale", 1)]))
 
     @property
-    def map_shapes(self) -> list[tuple[int, int, int, int]]:
+    def map_name(self) -> str:
+        return "values" if self.op == "deform_attention" else "features"
+
+    @property
+    def map_shapes(self) -> list[tuple[int, ...]]:
+        if self.op in SAMPLING_OPS:
+            return [self.shape]
         batch, height, width, channels = self.shape
         steps = [round(self.scales[0] / scale) for scale in self.scales]
         return [(batch, height // step, width // step, channels) for step in steps]
 
     @property
-    def output_shape(self) -> tuple[int, int, int, int]:
+    def output_shape(self) -> tuple[int, ...]:
+        if self.op == "deform_attention":
+            return self.shape[0], self.points or self.shape[1], self.shape[2] * self.shape[3]
+        if self.op in SAMPLING_OPS:
+            return (self.shape[0], 1, self.points, self.shape[-1]) if self.points else self.shape
         batch, height, width, channels = self.shape
         if self.op == "deform_conv2d":
             stride = self.options["strides"]
@@ -103,6 +117,12 @@ _DCN_C4 = _convolution("dcn_c4", 50, 84, 256)
 # Small enough to leave room for ten times as much.
 _SMALL_HEAD = replace(_BOX_HEAD, name="small_head", shape=(1, 100, 168, 64), boxes=512)
 _SMALL_DCN = _convolution("small_dcn", 50, 84, 64, outputs=64)
+_WARP = Workload("warp_image", "grid_sample", (1, 720, 1280, 3), {})
+
+
+def _attention(name: str, batch: int, shapes: list[tuple[int, int]], queries: int) -> Workload:
+    shape = batch, sum(height * width for height, width in shapes), 8, 32
+    return Workload(name, "deform_attention", shape, {"level_shapes": shapes}, points=queries)
 
 
 def _by_threads(workload: Workload) -> list[Workload]:
@@ -138,6 +158,24 @@ SUITES = {
         _convolution("dcn_depthwise", 50, 84, 256, groups=256),
         _convolution("dcn_odd_channels", 50, 84, 99, outputs=75),
     ],
+    "sampling": [
+        _WARP,
+        Workload("warp_features", "grid_sample", (2, 128, 192, 128), {}),
+        Workload("warp_volume", "grid_sample", (1, 96, 112, 96, 3), {}),
+        Workload("points", "grid_sample", (2, 100, 168, 256), {}, points=12544),
+        _attention("detr_encoder", 1, [(100, 168), (50, 84), (25, 42), (13, 21)], 0),
+        _attention("detr_decoder", 4, [(80, 80), (40, 40), (20, 20)], 300),
+        Workload("dcn_v4", "deform_aggregate", (8, 56, 56, 128), {"kernel_size": 3}, groups=8),
+    ],
+    "warps": [
+        *(replace(_WARP, name=f"warp_{n}_channels", shape=(1, 360, 640, n)) for n in (1, 5, 17)),
+        *(replace(_WARP, name=f"warp_{x}", options={"mode": x}) for x in ("nearest", "bicubic")),
+        *(
+            replace(_WARP, name=f"warp_{x}", options={"padding_mode": x})
+            for x in ("border", "reflection")
+        ),
+        replace(_WARP, name="warp_scattered", points=720 * 1280),
+    ],
     "variations": [
         _BOX_HEAD,
         _BOX_HEAD.vary("clustered", objects=3),
@@ -151,6 +189,7 @@ SUITES = {
         _BOX_HEAD.vary("bfloat16", dtype="bfloat16"),
         _BOX_HEAD.vary("batch_16", shape=(16, 100, 168, 256)),
         _BOX_HEAD.vary("max", options={**_BOX_HEAD.options, "mode": "max"}),
+        _BOX_HEAD.vary("box_gradients", options={**_BOX_HEAD.options, "box_gradients": True}),
         _BOX_HEAD.vary("channels_first", channels_first=True),
         _BOX_HEAD.vary("portable", portable=True),
     ],

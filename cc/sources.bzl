@@ -34,7 +34,7 @@ SIMD_VARIANTS = {
 }
 
 # Contraction into fused multiply-adds could move a sample across a pixel edge.
-COMPILE_FLAGS = ["-std=c++17", "-O2", "-DNDEBUG", "-fPIC", "-ffp-contract=off", "-fno-math-errno"]
+COMPILE_FLAGS = ["-std=c++17", "-O2", "-DNDEBUG", "-fPIC", "-ffp-contract=off", "-fno-math-errno", "-ftree-vectorize"]
 
 NVCC_FLAGS = ["-std=c++17", "-O3", "-DNDEBUG", "--fmad=false", "--expt-relaxed-constexpr"]
 

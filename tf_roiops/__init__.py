@@ -13,17 +13,25 @@ from tf_roiops._core.litert.export import export_litert
 from tf_roiops._core.onnx import join_tf2onnx as _join_tf2onnx
 from tf_roiops._core.onnx.export import export_onnx
 from tf_roiops._core.portable import portable
+from tf_roiops._sampling.affine import affine_grid
+from tf_roiops._sampling.deformable import deform_aggregate, deform_attention
+from tf_roiops._sampling.warping import dense_image_warp, grid_sample
 
 _join_tf2onnx()
 
 __version__: str = _library.BUILD_INFO["version"]
 
 __all__ = [
+    "affine_grid",
+    "deform_aggregate",
+    "deform_attention",
     "deform_conv2d",
     "deform_im2col",
     "deform_ps_roi_pool",
+    "dense_image_warp",
     "export_litert",
     "export_onnx",
+    "grid_sample",
     "layers",
     "library_path",
     "multilevel_roi_align",

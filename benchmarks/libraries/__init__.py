@@ -25,18 +25,22 @@ class Library:
 
 
 OURS = "ours"
+_WITH_SAMPLING = ("main", "convolutions", "sampling")
 LIBRARIES = {
     OURS: Library(
         "tf_roiops",
         ("tf_roiops",),
-        ("main", "convolutions", "variations", "scaling", "xla"),
+        (*_WITH_SAMPLING, "warps", "variations", "scaling", "xla"),
         keeps_heaps=True,
     ),
     "crop_and_resize": Library("`crop_and_resize`", ("tensorflow",), keeps_heaps=True),
-    "torchvision": Library("torchvision", ("torchvision",), ("main", "convolutions", "variations")),
+    "torchvision": Library(
+        "torchvision", ("torchvision",), (*_WITH_SAMPLING, "warps", "variations")
+    ),
     "mxnet": Library("MXNet", ("mxnet",)),
-    "onnxruntime": Library("ONNX Runtime", ("onnxruntime", "onnx")),
-    "openvino": Library("OpenVINO", ("openvino",)),
+    "onnxruntime": Library("ONNX Runtime", ("onnxruntime", "onnx"), _WITH_SAMPLING),
+    "openvino": Library("OpenVINO", ("openvino", "onnx"), _WITH_SAMPLING),
+    "opencv": Library("OpenCV", ("cv2",), ("sampling",)),
     "ncnn": Library("ncnn", ("ncnn",)),
     "copy": Library("Copy", ("numpy",), floor=True),
     "conv2d": Library("`tf.nn.conv2d`", ("tensorflow",), floor=True),

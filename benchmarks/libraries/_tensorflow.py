@@ -14,6 +14,7 @@ from benchmarks.workloads import Workload
 def tensorflow_calls(workload: Workload, inputs: Inputs, function: Callable[..., Any]) -> Calls:
     """`function` takes the list of maps, and the other tensors by name."""
     levels = len(inputs.maps)
+    constants = () if workload.options.get("box_gradients") else ("boxes",)
 
     def feature_tensor(array: Array) -> tf.Tensor:
         return tf.cast(channels_first(array) if workload.channels_first else array, workload.dtype)
@@ -28,7 +29,7 @@ def tensorflow_calls(workload: Workload, inputs: Inputs, function: Callable[...,
 
     def step(upstream: tf.Tensor, *tensors: tf.Tensor) -> Any:
         names = ["features"] * levels + list(inputs.others)
-        trained = [x for name, x in zip(names, tensors, strict=True) if name != "boxes"]
+        trained = [x for name, x in zip(names, tensors, strict=True) if name not in constants]
         with tf.GradientTape() as tape:
             tape.watch(trained)
             output = forward(*tensors)

@@ -7,10 +7,14 @@ from onnx import TensorProto, helper, numpy_helper
 
 from benchmarks.inputs import Array, Inputs, channels_first, channels_last, outputs_first
 from benchmarks.libraries import Calls, threads
-from benchmarks.workloads import Workload
+from benchmarks.libraries._grid_models import model_of
+from benchmarks.workloads import SAMPLING_OPS, Workload
 
 
 def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
+    if workload.op in SAMPLING_OPS:
+        found = model_of(workload, inputs)
+        return found and _session_calls(*found)
     options, others = workload.options, inputs.others
     feeds, size = {"features": channels_first(inputs.maps[0])}, workload.output_shape[1]
     if workload.op == "roi_align":
@@ -60,9 +64,11 @@ def _calls(node: Any, feeds: dict[str, Array], weights: list[Any]) -> Calls:
         weights,
     )
     model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 19)])
+    return _session_calls(model.SerializeToString(), feeds, channels_last)
+
+
+def _session_calls(model: bytes, feeds: dict[str, Array], read: Any) -> Calls:
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = threads()
-    session = onnxruntime.InferenceSession(
-        model.SerializeToString(), settings, ["CPUExecutionProvider"]
-    )
-    return Calls(lambda: session.run(None, feeds)[0], read=channels_last)
+    session = onnxruntime.InferenceSession(model, settings, ["CPUExecutionProvider"])
+    return Calls(lambda: session.run(None, feeds)[0], read=read)

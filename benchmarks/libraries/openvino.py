@@ -8,10 +8,14 @@ from openvino.utils.node_factory import NodeFactory
 
 from benchmarks.inputs import Inputs, channels_first, channels_last, outputs_first
 from benchmarks.libraries import Calls
-from benchmarks.workloads import Workload
+from benchmarks.libraries._grid_models import model_of
+from benchmarks.workloads import SAMPLING_OPS, Workload
 
 
 def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
+    if workload.op in SAMPLING_OPS:
+        found = model_of(workload, inputs) if len(workload.shape) == 4 else None
+        return found and _calls(openvino.Core().read_model(found[0]), *found[1:])
     node = _node(workload)
     if node is None:
         return None
@@ -28,11 +32,13 @@ def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
     if "filters" in others:
         operands.insert(2, opset15.constant(outputs_first(others["filters"])))
     model = openvino.Model(NodeFactory("opset15").create(kind, operands, attributes), parameters)
+    return _calls(model, feeds, channels_last)
+
+
+def _calls(model: Any, feeds: Any, read: Any) -> Calls:
     compiled = openvino.compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
     request = compiled.create_infer_request()
-    return Calls(
-        lambda: request.infer(feeds, share_inputs=True, share_outputs=True)[0], read=channels_last
-    )
+    return Calls(lambda: request.infer(feeds, share_inputs=True, share_outputs=True)[0], read=read)
 
 
 def _node(workload: Workload) -> tuple[str, dict[str, Any]] | None:

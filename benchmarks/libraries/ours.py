@@ -12,7 +12,7 @@ from benchmarks.workloads import Workload
 
 def prepare(workload: Workload, inputs: Inputs) -> Calls:
     op = getattr(tf_roiops, workload.op)
-    options = {**workload.options, "data_format": "NCHW" if workload.channels_first else "NHWC"}
+    options = workload.options | ({"data_format": "NCHW"} if workload.channels_first else {})
 
     def run(maps: list[Any], **others: Any) -> Any:
         with tf_roiops.portable() if workload.portable else contextlib.nullcontext():

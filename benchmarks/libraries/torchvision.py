@@ -1,4 +1,4 @@
-"""torchvision.ops."""
+"""torchvision.ops, and PyTorch itself."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,15 +7,17 @@ import torch
 from torchvision import ops
 
 from benchmarks.inputs import Inputs, channels_first, channels_last, outputs_first
-from benchmarks.libraries import Calls, threads
-from benchmarks.workloads import Workload
+from benchmarks.libraries import Calls, _torch_sampling, threads
+from benchmarks.workloads import SAMPLING_OPS, Workload
 
 torch.set_num_threads(threads())
 
 
 def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
+    if workload.op in SAMPLING_OPS:
+        return _torch_sampling.prepare(workload, inputs)
     # In 16 bits it would need 16-bit boxes too, which is another job.
-    if workload.dtype != "float32" or "mode" in workload.options:
+    if workload.dtype != "float32" or workload.options.keys() & {"mode", "box_gradients"}:
         return None
     arrays = [channels_first(array) for array in inputs.maps]
     if workload.op == "deform_conv2d":

@@ -10,6 +10,15 @@
 #define TF_ROIOPS_INLINE inline __attribute__((always_inline))
 #endif
 
+// For short loops in code that both back ends compile.
+#if defined(__CUDA_ARCH__)
+#define TF_ROIOPS_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define TF_ROIOPS_UNROLL
+#else
+#define TF_ROIOPS_UNROLL _Pragma("GCC unroll 16")
+#endif
+
 namespace tf_roiops {
 
 // Tables in the adapters and the tests follow this order.

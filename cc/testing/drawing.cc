@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cc/core/window.h"
 #include "cc/testing/fuzzing.h"
 #include "cc/testing/translate.h"
 
@@ -44,6 +45,17 @@ void Drawing::Set(const char* attribute, const Sizes& values) {
 
 void Drawing::Pick(const char* attribute, std::initializer_list<const char*> words) {
   attributes_[attribute] = choose.Among(words);
+}
+
+Sizes Drawing::Window() {
+  const auto step = [&] { return choose.OneIn(16) ? kMaxStep : choose.Among({1, 1, 2, 3}); };
+  const Sizes kernel{Few(), Few()};
+  Set("kernel_size", kernel);
+  Set("strides", {step(), step()});
+  Set("dilations", {step(), step()});
+  Set("explicit_padding", {step() - 1, step() - 1, step(), step()});
+  Pick("padding", {"SAME", "VALID", "EXPLICIT"});
+  return kernel;
 }
 
 RoiopsTensor& Drawing::Add(const Operand& input, const Sizes& sizes) {

@@ -33,6 +33,8 @@ class Drawing {
 
   void Set(const char* attribute, const Sizes& values);
   void Pick(const char* attribute, std::initializer_list<const char*> words);
+  // Sets the attributes of a sliding window, and returns its size.
+  Sizes Window();
   RoiopsTensor& Add(const Operand& input, const Sizes& sizes);
   // The first result's, as far as the inputs so far tell.
   Sizes OutputSizes();

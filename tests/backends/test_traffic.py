@@ -13,7 +13,7 @@ pytestmark = pytest.mark.extended
 
 # About the arithmetic lanes of a large card.
 BUSY = 10_000
-QUICK = ("rfcn", "deform_rfcn/clustered", "box_head/3_channels", "dcn_odd_channels")
+QUICK = ("rfcn", "deform_rfcn/clustered", "box_head/3_channels", "dcn_odd_channels", "detr_decoder")
 
 
 @pytest.mark.parametrize("name", ["small0", "small1", "small2"])

@@ -8,15 +8,16 @@ import sys
 
 from benchmarks.inputs import make_inputs
 from benchmarks.workloads import SUITES, WORKLOADS
-from tests.support import cases
 from tests.support.standalone import builds, calls
 from tests.support.standalone.runner import KERNELS, Runner
+from tests.support.standalone.scratch import case_of
 
 COUNTED = [
     *SUITES["main"],
     *(x.vary("clustered", objects=3) for x in SUITES["main"] if x.boxes),
     *(WORKLOADS[f"box_head/{x}"] for x in ("max", "3_channels", "100_channels")),
     *SUITES["convolutions"],
+    *SUITES["sampling"],
 ]
 _COLUMNS = ("launches", "threads", "sectors", "atomics", "longest_thread", "busy_threads", "sorted")
 
@@ -24,9 +25,7 @@ _COLUMNS = ("launches", "threads", "sectors", "atomics", "longest_thread", "busy
 def passes(workload):
     """Returns the calls that TensorFlow would make, by name."""
     inputs = make_inputs(workload)
-    forward = calls.forward(
-        cases.of(workload.op, {"features": inputs.maps} | inputs.others, workload.options)
-    )
+    forward = calls.forward(case_of(workload, inputs))
     together = [name for name in forward.differentiable if name != "filters"]
     found = {"forward": forward, "backward": forward.gradient(inputs.upstream, together)}
     if "filters" in forward.differentiable:

@@ -14,6 +14,8 @@ from tests.boxes.reference.align import samples_at
 from tests.support.family import Case, Draw, values
 from tests.support.reference import pair
 
+LEARN_BOXES = ("roi_align", "multilevel_roi_align", "roi_align_rotated")
+
 _SCALES = (0.25, 1.0, 0.5, 0.0625, float(np.float32(0.3)), 2.0, 0.125)
 _RATIOS = (2, 0, (1, 3), -1, 1, (0, 2), 3)
 _OUTPUT_SIZES = ((3, 2), (2, 5), 7, 1, (4, 3))
@@ -282,6 +284,8 @@ class BoxCase(Case):
     def raw_attributes(self):
         attributes = super().raw_attributes()
         attributes.pop("levels", None)
+        if self.op in LEARN_BOXES:
+            attributes.setdefault("box_gradients", False)
         if "group_size" in attributes:
             attributes["group_size"] = attributes["group_size"] or attributes["output_size"]
         pairs = attributes.keys() & {"output_size", "group_size", "sampling_ratio"}

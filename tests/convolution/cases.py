@@ -3,7 +3,7 @@
 import numpy as np
 
 from tests.convolution import reference
-from tests.support.family import Case, defaults_of, values
+from tests.support.family import Case, defaults_of, raw_window, values
 from tests.support.reference import pair
 
 
@@ -79,12 +79,7 @@ class ConvCase(Case):
         ]
 
     def raw_attributes(self):
-        attributes = defaults_of(reference.deform_im2col) | self.options
-        if not isinstance(padding := attributes["padding"], str):
-            explicit = [n for axis in pair(padding) for n in pair(axis)]
-            attributes |= {"padding": "EXPLICIT", "explicit_padding": explicit}
-        pairs = attributes.keys() & {"kernel_size", "strides", "dilations"}
-        return attributes | {name: list(pair(attributes[name])) for name in pairs}
+        return raw_window(defaults_of(reference.deform_im2col) | self.options)
 
     def channels_first_order(self, depth):
         if self.op == "deform_conv2d":

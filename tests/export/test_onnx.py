@@ -75,7 +75,9 @@ def test_an_op_becomes_onnxs_own_node(name, path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", OWN_NODES)
+@pytest.mark.parametrize(
+    "name", [k for k, x in OWN_NODES.items() if k not in getattr(x[0], "NOT_IN_OPENVINO", ())]
+)
 def test_openvino_runs_onnxs_own_nodes(name, path, monkeypatch):
     monkeypatch.setitem(sys.modules, "openvino_telemetry", None)  # It would report to its makers.
     import openvino

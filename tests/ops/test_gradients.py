@@ -206,8 +206,7 @@ def test_healthy_data_makes_no_nan_or_infinity_on_the_way(variant, twin, checkin
 def test_a_portable_graph_known_to_be_empty_has_zero_gradients(variant):
     case = cases.small(variant)
     tensors = harness.tensors_of(case)
-    rows = {"boxes", "levels"} if "boxes" in tensors else {"features", "mask"}
-    tensors |= {name: tensors[name][:0] for name in tensors.keys() & (rows | {"offsets"})}
+    tensors |= {name: tensors[name][:0] for name in case.given(case.per_row)}
 
     def gradients(**given):
         sources = [given[name] for name in case.differentiable]

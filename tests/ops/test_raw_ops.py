@@ -98,7 +98,7 @@ def extremes_for(value):
         return []
     if not isinstance(value, list):
         return FLOATS if isinstance(value, float) else INTEGERS
-    if isinstance(value[0], str):
+    if not value or isinstance(value[0], str):
         return []
     others = FLOATS if isinstance(value[0], float) else INTEGERS
     changed = [[*value[:i], x, *value[i + 1 :]] for x in others for i in (0, len(value) - 1)]
@@ -119,7 +119,7 @@ def test_an_extreme_attribute_is_refused_or_gives_finite_results(variant, backwa
             # Such a scale overflows: the offsets are then as good as infinite.
             if results and not (name == "offset_scale" and abs(extreme) > 1e38):
                 assert all(np.isfinite(result).all() for result in results), (name, extreme)
-    assert any(accepted) and not all(accepted)
+    assert set(accepted) in (set(), {False, True})
 
 
 def test_a_value_that_is_not_finite_never_turns_into_a_wrong_number(variant, backward):

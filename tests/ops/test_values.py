@@ -95,7 +95,7 @@ def test_a_non_finite_pixel_reaches_only_the_outputs_near_it(variant, where, poi
         y0, x0 = (0, 0) if where == "corner" else (x.shape[1] // 2, x.shape[2] // 2)
         rows, columns = np.ogrid[: x.shape[1], : x.shape[2]]
         near = (abs(rows - y0) <= radius) & (abs(columns - x0) <= radius)
-        return np.broadcast_to(near[..., None], x.shape)
+        return np.broadcast_to(near.reshape(near.shape + (1,) * (x.ndim - 3)), x.shape)
 
     def weight_on_patch(radius):
         ones = harness.each(lambda x: np.float32(patch(x, radius)), case.maps)

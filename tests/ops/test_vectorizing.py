@@ -16,7 +16,7 @@ INPUTS = [(x, name) for x in cases.VARIANTS for name in [*cases.small(x).differe
 def test_each_turn_gets_its_own_output_and_gradients(variant, varied):
     case = cases.small(variant)
     tensors = harness.tensors_of(case)
-    names = list(tensors) if varied == "all" else [varied]
+    names = [x for x in tensors if x not in case.one_for_all_rows] if varied == "all" else [varied]
 
     def turns(name, x):
         """Constants are rolled, which keeps them valid."""

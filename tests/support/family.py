@@ -11,6 +11,8 @@ import zlib
 
 import numpy as np
 
+from tests.support.reference import pair
+
 # On both sides of every vector width and of the usual channel blocks.
 CHANNELS = (3, 17, 8, 1, 65, 7, 16, 9, 64, 15, 33, 63, 130, 257, 4, 300)
 LARGE_CHANNELS = (100, 300)
@@ -26,6 +28,15 @@ def values(rng, shape, scale=1.0):
 def defaults_of(function):
     parameters = inspect.signature(function).parameters.values()
     return {x.name: x.default for x in parameters if x.kind == x.KEYWORD_ONLY}
+
+
+def raw_window(attributes):
+    """Spells the options of a sliding window as a raw op takes them."""
+    if not isinstance(padding := attributes["padding"], str):
+        explicit = [n for axis in pair(padding) for n in pair(axis)]
+        attributes |= {"padding": "EXPLICIT", "explicit_padding": explicit}
+    pairs = attributes.keys() & {"kernel_size", "strides", "dilations"}
+    return attributes | {name: list(pair(attributes[name])) for name in pairs}
 
 
 class Draw:
@@ -74,8 +85,9 @@ class Case:
     linear = ()  # that scale the output, and so have gradients,
     positions = ()  # that have gradients and do not,
     per_row = ()  # whose first axis is the output's, and may depend on data under XLA,
+    one_for_all_rows = ()  # that no row of a call can have its own of,
     with_channels = ()  # and that `data_format` applies to.
-    # The linear input that is one or more maps of rank 4, if any.
+    # The linear input that is one or more maps, if any.
     map_name = None
     # Whether the output is linear only once a maximum's winners are known.
     selects = False

@@ -136,13 +136,14 @@ def with_unknown_sizes(function):
 
 def through_channels_first(case, data_format="channels_first", wrap=lambda function: function):
     """Returns a channels-last function that calls the op on transposed tensors."""
+    moveaxis = tf.experimental.numpy.moveaxis
     function = wrap(function_of(case, data_format=data_format))
 
     def transposing(**tensors):
         for name in case.given(case.with_channels):
-            tensors[name] = each(lambda x: tf.transpose(x, [0, 3, 1, 2]), tensors[name])
-        output = tf.transpose(function(**tensors), [0, 2, 3, 1])
-        order = case.channels_first_order(output.shape[3])
+            tensors[name] = each(lambda x: moveaxis(x, -1, 1), tensors[name])
+        output = moveaxis(function(**tensors), 1, -1)
+        order = case.channels_first_order(output.shape[-1])
         return output if order is None else tf.gather(output, order, axis=3)
 
     return transposing

@@ -33,13 +33,14 @@ def roi_align(
     boxes_per_image: TensorLike | None = None,
     box_format: str = "xyxy",
     image_size: TensorLike | None = None,
+    box_gradients: bool = False,
     data_format: str = "channels_last",
     name: str | None = None,
 ) -> Pooled:
     """Pools bilinear samples over a grid of bins inside each box.
 
     Pixel i spans [i, i + 1), so with `aligned=True` coordinate 2.5 reads pixel 2 exactly. A sample
-    more than a pixel off the map counts as 0. Gradients reach `features`, not `boxes`.
+    more than a pixel off the map counts as 0. Gradients reach `features`, and `boxes` on request.
 
     >>> ramp = tf.tile(tf.range(8.0)[None, None, :, None], [1, 8, 1, 1])
     >>> roi_align(ramp, [[1, 1, 5, 5]], (1, 2))[0, 0, :, 0].numpy().tolist()
@@ -62,6 +63,8 @@ def roi_align(
         box_format: "xyxy", "yxyx", "xywh", "center_xywh", "center_yxhw", "rel_xyxy", "rel_yxyx",
             "rel_xywh" or "rel_center_xywh".
         image_size: `(height, width)`, which the "rel_" formats need. May be a tensor.
+        box_gradients: Whether the coordinates of `boxes` get gradients, as in a spatial
+            transformer. Two-stage detectors rely on getting none.
         data_format: "channels_last" or "channels_first", for `features` and the result.
         name: A name for the op.
 
@@ -71,7 +74,7 @@ def roi_align(
     """
     attributes = {
         "spatial_scale": scales("spatial_scale", [spatial_scale])[0],
-        **_sampling(sampling_ratio, aligned),
+        **_sampling(sampling_ratio, aligned, box_gradients),
         "mode": arguments.choice("mode", mode, ("avg", "max")),
     }
     return pool(
@@ -104,6 +107,7 @@ def multilevel_roi_align(
     boxes_per_image: TensorLike | None = None,
     box_format: str = "xyxy",
     image_size: TensorLike | None = None,
+    box_gradients: bool = False,
     data_format: str = "channels_last",
     name: str | None = None,
 ) -> Pooled:
@@ -130,7 +134,7 @@ def multilevel_roi_align(
     maps, ordered = _finest_first(features, spatial_scales)
     attributes = {
         "spatial_scales": scales("spatial_scales", ordered),
-        **_sampling(sampling_ratio, aligned),
+        **_sampling(sampling_ratio, aligned, box_gradients),
         "canonical_size": arguments.number("canonical_size", canonical_size),
         "canonical_level": arguments.integer("canonical_level", canonical_level),
     }
@@ -162,6 +166,7 @@ def roi_align_rotated(
     angle_unit: str = "radians",
     box_indices: TensorLike | None = None,
     boxes_per_image: TensorLike | None = None,
+    box_gradients: bool = False,
     data_format: str = "channels_last",
     name: str | None = None,
 ) -> Pooled:
@@ -182,7 +187,7 @@ def roi_align_rotated(
     """
     attributes = {
         "spatial_scale": scales("spatial_scale", [spatial_scale])[0],
-        **_sampling(sampling_ratio, aligned),
+        **_sampling(sampling_ratio, aligned, box_gradients),
         "clockwise": arguments.flag("clockwise", clockwise),
         "angle_unit": arguments.choice("angle_unit", angle_unit, ("radians", "degrees")),
     }
@@ -200,10 +205,11 @@ def roi_align_rotated(
     )
 
 
-def _sampling(sampling_ratio: Pair, aligned: bool) -> dict[str, Any]:
+def _sampling(sampling_ratio: Pair, aligned: bool, box_gradients: bool) -> dict[str, Any]:
     return {
         "sampling_ratio": arguments.pair("sampling_ratio", sampling_ratio),
         "aligned": arguments.flag("aligned", aligned),
+        "box_gradients": arguments.flag("box_gradients", box_gradients),
     }
 
 

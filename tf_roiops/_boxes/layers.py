@@ -28,6 +28,7 @@ class RoIAlign(BoxLayer):
         aligned: bool = True,
         mode: str = "avg",
         box_format: str = "xyxy",
+        box_gradients: bool = False,
         data_format: str = "channels_last",
         **kwargs: Any,
     ) -> None:
@@ -38,6 +39,7 @@ class RoIAlign(BoxLayer):
             "aligned": aligned,
             "mode": mode,
             "box_format": box_format,
+            "box_gradients": box_gradients,
             "data_format": data_format,
         }
         super().__init__(options, **kwargs)
@@ -59,6 +61,7 @@ class MultilevelRoIAlign(BoxLayer):
         canonical_size: float = 224,
         canonical_level: int = 4,
         box_format: str = "xyxy",
+        box_gradients: bool = False,
         data_format: str = "channels_last",
         **kwargs: Any,
     ) -> None:
@@ -70,6 +73,7 @@ class MultilevelRoIAlign(BoxLayer):
             "canonical_size": canonical_size,
             "canonical_level": canonical_level,
             "box_format": box_format,
+            "box_gradients": box_gradients,
             "data_format": data_format,
         }
         super().__init__(options, **kwargs)
@@ -121,6 +125,7 @@ class RoIAlignRotated(BoxLayer):
         aligned: bool = True,
         clockwise: bool = False,
         angle_unit: str = "radians",
+        box_gradients: bool = False,
         data_format: str = "channels_last",
         **kwargs: Any,
     ) -> None:
@@ -131,6 +136,7 @@ class RoIAlignRotated(BoxLayer):
             "aligned": aligned,
             "clockwise": clockwise,
             "angle_unit": angle_unit,
+            "box_gradients": box_gradients,
             "data_format": data_format,
         }
         super().__init__(options, **kwargs)

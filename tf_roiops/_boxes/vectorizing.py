@@ -38,7 +38,7 @@ def fold(loop: Loop, columns: int = 4) -> Any:
         return tf.reshape(tensor, [math.prod(leading), *trailing])
 
     def nested(tensor: tf.Tensor) -> tf.Tensor:
-        return tf.reshape(tensor, [*leading, *sizes(tensor, 4)[1:]])
+        return tf.reshape(tensor, [*leading, *sizes(tensor, tensor.shape.rank or 4)[1:]])
 
     inputs |= {
         "boxes": flat(boxes[..., -columns:]),
@@ -50,6 +50,8 @@ def fold(loop: Loop, columns: int = 4) -> Any:
     results = loop.run(inputs)
     if not loop.gradients:
         return nested(results)
+    if "boxes" in results:  # The index column, if there was one, gets zeros.
+        results["boxes"] = tf.pad(results["boxes"], [[0, 0], [boxes.shape[-1] - columns, 0]])
     return {
         name: loop.unfolded(result) if name == "features" else tf.nest.map_structure(nested, result)
         for name, result in results.items()

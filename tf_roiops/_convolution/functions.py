@@ -1,8 +1,5 @@
 """Deformable convolution, and its sampled columns."""
 
-from collections.abc import Sequence
-from typing import Any, TypeAlias
-
 import tensorflow as tf
 
 from tf_roiops._convolution import onnx, twins, vectorizing
@@ -11,9 +8,8 @@ from tf_roiops._core.arguments import Pair
 from tf_roiops._core.misfits import Misfit, misplaced_channels
 from tf_roiops._core.native_op import NativeOp
 from tf_roiops._core.specs import Attributes, Inputs
-from tf_roiops._core.tensors import TensorLike
-
-Padding: TypeAlias = str | int | Sequence[Pair]
+from tf_roiops._core.tensors import TensorLike, per_site
+from tf_roiops._core.window import Padding, window_attributes
 
 BORDERS = ("zeros", "mxnet_v1")
 
@@ -134,25 +130,6 @@ def deform_im2col(
     return tf.ensure_shape(moved, [output.shape[axis] for axis in (0, 3, 1, 2)])
 
 
-def read_padding(padding: Padding) -> str | list[list[int]]:
-    """Returns "same", "valid" or [[top, bottom], [left, right]]."""
-    if isinstance(padding, str):
-        return arguments.choice("padding", padding, ("same", "valid"))
-    axes: Any = padding if hasattr(padding, "__len__") else [padding, padding]
-    if len(axes) != 2:
-        raise ValueError(
-            'padding must be "SAME", "VALID", an integer, (y, x) or '
-            f"((top, bottom), (left, right)), got {padding!r}."
-        )
-    return [arguments.pair("padding", axis) for axis in axes]
-
-
-def per_site(name: str, value: TensorLike, features: tf.Tensor, channels_first: bool) -> tf.Tensor:
-    """Converts offsets or a mask."""
-    tensor = tensors.positions(name, value, features)
-    return tensors.channels_to_back(name, tensor, 4) if channels_first else tensor
-
-
 def _inputs(
     features: TensorLike, offsets: TensorLike, mask: TensorLike | None, channels_first: bool
 ) -> Inputs:
@@ -165,11 +142,5 @@ def _inputs(
 
 
 def _window(strides: Pair, padding: Padding, dilations: Pair, border: str) -> Attributes:
-    pads = read_padding(padding)
-    return {
-        "strides": arguments.pair("strides", strides),
-        "dilations": arguments.pair("dilations", dilations),
-        "padding": pads.upper() if isinstance(pads, str) else "EXPLICIT",
-        "explicit_padding": [0] * 4 if isinstance(pads, str) else [*pads[0], *pads[1]],
-        "border": arguments.choice("border", border, BORDERS),
-    }
+    border = arguments.choice("border", border, BORDERS)
+    return {**window_attributes(strides, padding, dilations), "border": border}

@@ -9,20 +9,14 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_roiops._convolution.functions import (
-    BORDERS,
-    FOREIGN_KERNEL,
-    Padding,
-    deform_conv2d,
-    per_site,
-    read_padding,
-)
+from tf_roiops._convolution.functions import BORDERS, FOREIGN_KERNEL, deform_conv2d
 from tf_roiops._core import arguments, tensors
 from tf_roiops._core.arguments import Pair
 from tf_roiops._core.layer import OpLayer, register
 from tf_roiops._core.sizes import Size, at_least, sizes
-from tf_roiops._core.tensors import TensorLike
+from tf_roiops._core.tensors import TensorLike, per_site
 from tf_roiops._core.tracing import Shape, stand_in, trace_specs
+from tf_roiops._core.window import Padding, read_padding
 
 # Arguments that hold a Keras object, and the module that reads and writes each.
 _OBJECTS = {

@@ -10,6 +10,7 @@ from tf_roiops._core.sizes import Size, at_least, divide, reshape, sizes, with_s
 from tf_roiops._core.twins import FOR_DERIVATIVES
 from tf_roiops._core.twins.selection import spoiler
 from tf_roiops._core.twins.table import Corners, Table, View
+from tf_roiops._core.window import stops
 
 # Larger kernels take several taps at a time, so that the graph stays small.
 _MOST_PARTS = 9
@@ -34,16 +35,7 @@ def _locate(
 ) -> tuple[Table, Corners, list[Size]]:
     """Returns the map, where each site reads it, and the output's batch, height and width."""
     images, *sides, _ = sizes(features, 4)
-    pads, outputs = [], []
-    for axis, (side, stride) in enumerate(zip(sides, strides, strict=True)):
-        reach = (kernel_size[axis] - 1) * dilations[axis] + 1
-        before, after = explicit_padding[2 * axis : 2 * axis + 2]
-        if padding == "SAME":
-            outputs.append((side + stride - 1) // stride)
-            before = at_least((outputs[axis] - 1) * stride + reach - side, 0) // 2
-        else:
-            outputs.append(at_least(side + before + after - reach + stride, 0) // stride)
-        pads.append(before)
+    pads, outputs = stops(sides, kernel_size, strides, dilations, padding, explicit_padding)
     taps, sites = kernel_size[0] * kernel_size[1], images * outputs[0] * outputs[1]
     groups = at_least(sizes(offsets, 4)[3] // (2 * taps), 1)
     table = Table([features], groups=groups)

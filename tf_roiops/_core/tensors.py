@@ -56,6 +56,12 @@ def positions(name: str, value: TensorLike, values: tf.Tensor) -> tf.Tensor:
     return cast(real_tensor(name, value, dtype), dtype)
 
 
+def per_site(name: str, value: TensorLike, features: tf.Tensor, channels_first: bool) -> tf.Tensor:
+    """Converts a map of offsets or of weights."""
+    tensor = positions(name, value, features)
+    return channels_to_back(name, tensor, 4) if channels_first else tensor
+
+
 def indices(name: str, value: TensorLike | None) -> list[tf.Tensor]:
     """Returns an optional integer input as the native ops take it: a list of none or one."""
     if value is None:

@@ -11,11 +11,17 @@ from tf_roiops._boxes.layers import (
     RoIPool,
 )
 from tf_roiops._convolution.layers import DeformConv2D
+from tf_roiops._sampling.attention_layer import DeformAttention
+from tf_roiops._sampling.layers import DeformAggregate, DenseImageWarp, GridSample
 
 __all__ = [
+    "DeformAggregate",
+    "DeformAttention",
     "DeformConv2D",
     "DeformPSRoIPool",
     "DeformRoIPool",
+    "DenseImageWarp",
+    "GridSample",
     "MultilevelRoIAlign",
     "PSRoIAlign",
     "PSRoIPool",

@@ -8,7 +8,12 @@ namespace {
 
 void Declare(const char* name, const char* label, BoxKind kind, std::vector<std::string> attributes,
              std::vector<Operand> inputs = {}, Operand features = kFeatures) {
-  inputs.insert(inputs.begin(), {features, kBoxes, kBoxIndices, kBoxesPerImage});
+  Operand boxes = kBoxes;
+  if (MayLearnBoxes(kind)) {
+    boxes.role = Role::kPosition;
+    attributes.push_back("box_gradients: bool = false");
+  }
+  inputs.insert(inputs.begin(), {features, boxes, kBoxIndices, kBoxesPerImage});
   attributes.insert(attributes.begin(), "output_size: list(int)");
   const auto parse = [kind](const Attributes& given) { return ParseOptions(kind, given); };
   const auto shapes = [](const Op& op, const Operands& given) {
@@ -16,12 +21,14 @@ void Declare(const char* name, const char* label, BoxKind kind, std::vector<std:
   };
   OpSpec spec{kFamily, name, label, inputs, {kOutput}, attributes, parse, shapes};
   spec.role = [](const Op& op, const Operand& input) {
-    const bool selected = input.name == kFeatures.name && op.options<BoxOptions>().maximum;
-    return selected ? Role::kSelected : input.role;
+    const BoxOptions& options = op.options<BoxOptions>();
+    if (input.name == kBoxes.name && !options.box_gradients) return Role::kConstant;
+    return input.name == kFeatures.name && options.maximum ? Role::kSelected : input.role;
   };
   spec.may_select = kind == BoxKind::kRoiAlign || kind == BoxKind::kRoiPool;
   spec.takes_real_count = true;
   spec.released_gradient_names = {"features", "offsets", "mask", "filters"};
+  if (MayLearnBoxes(kind)) spec.released_gradient_names.push_back(kBoxes.name);
   Register(std::move(spec));
 }
 

@@ -47,6 +47,7 @@ BoxOptions ParseOptions(BoxKind kind, const Attributes& attributes) {
   attributes.Ints("output_size", 1, kMaxBinsPerAxis, 2, options.bins);
   ParseScales(attributes, options);
   if (!options.takes_whole_pixels()) ParseSampling(attributes, options);
+  options.box_gradients = MayLearnBoxes(kind) && attributes.Flag("box_gradients");
   switch (kind) {
     case BoxKind::kRoiAlign:
       options.aligned = attributes.Flag("aligned");

@@ -22,6 +22,8 @@ enum class BoxKind {
 
 enum class Convention { kMxnet, kTorchvision };
 
+inline bool MayLearnBoxes(BoxKind kind) { return kind <= BoxKind::kRoiAlignRotated; }
+
 struct BoxOptions {
   BoxKind kind;
   int bins[2];
@@ -33,6 +35,7 @@ struct BoxOptions {
   float scales[kMaxLevels];
   bool aligned = true;
   bool maximum = false;
+  bool box_gradients = false;
   Convention convention = Convention::kMxnet;
   float offset_scale = 0;
   // Anticlockwise radians per unit of a box's angle.

@@ -9,6 +9,7 @@
 #include "cc/cpu/instruction_sets.h"
 #include "cc/cpu/memory.h"
 #include "cc/cpu/simd/convert.h"
+#include "cc/cpu/simd/sample.h"
 #include "cc/cpu/thread_pool.h"
 
 namespace tf_roiops::boxes::cpu {
@@ -19,6 +20,7 @@ struct Microkernels {
   AverageKernels<P> average = ActiveMicrokernels<AverageKernels<P>>(dtype);
   MaximumKernels<P> maximum = ActiveMicrokernels<MaximumKernels<P>>(dtype);
   ConvertKernels<P> convert = ActiveMicrokernels<ConvertKernels<P>>(dtype);
+  SampleKernels<P> sample = ActiveMicrokernels<SampleKernels<P>>(dtype);
 };
 
 // How a window of one image lies in memory, in elements.

@@ -21,4 +21,7 @@ struct BoxMaximum {
                               const std::vector<Tensor>& gradients);
 };
 
+template <class P>
+void BoxGradient(const BoxCall<P>& call, const void* grad, const Tensor& gradient);
+
 }  // namespace tf_roiops::boxes::cpu

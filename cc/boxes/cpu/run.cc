@@ -18,6 +18,7 @@ void RunAs(const Op& op, const Operands& inputs, const Operands& results, const 
   const void* grad = inputs[kGrad].data;
   (problem.maximum ? BoxMaximum<P>::FeatureGradient : BoxAverage<P>::FeatureGradient)(
       call, grad, results.All(kFeatures));
+  if (results[kBoxes]) BoxGradient(call, grad, results[kBoxes]);
   if (results[kOffsets]) BoxAverage<P>::OffsetGradient(call, grad, results[kOffsets]);
 }
 

@@ -34,6 +34,7 @@ struct BoxCall {
 };
 
 void Average(const BoxCall& call, void* output);
+void BoxGradient(const BoxCall& call, void* gradient);
 void OffsetGradient(const BoxCall& call, void* gradient);
 // The features' gradient, with atomics or by threads that own its pixels.
 void ScatterAverage(const BoxCall& call, const std::vector<Tensor>& gradients);

@@ -5,8 +5,8 @@
 namespace tf_roiops::boxes::cuda {
 namespace {
 
-// A bad box gives a row of NaN, in the output and in the offsets' gradient, and adds nothing to the
-// features' gradient.
+// A bad box gives a row of NaN, in the output and in the gradients of offsets and boxes, and adds
+// nothing to the features' gradient.
 void RunPasses(const Op& op, const Operands& inputs, const Operands& results,
                const Device& device) {
   const BoxProblem problem = MakeProblem(op.options<BoxOptions>(), inputs);
@@ -14,6 +14,7 @@ void RunPasses(const Op& op, const Operands& inputs, const Operands& results,
                      AddressBits(op, inputs, results)};
   if (inputs[kTangent]) return MaximumTangent(call, inputs[kTangent].data, results[kOutput].data);
   if (results[kOutput]) (problem.maximum ? Maximum : Average)(call, results[kOutput].data);
+  if (results[kBoxes]) BoxGradient(call, results[kBoxes].data);
   if (results[kOffsets]) OffsetGradient(call, results[kOffsets].data);
   if (!results[kFeatures]) return;
   if (!problem.maximum) {

@@ -34,6 +34,7 @@ void Draw(Drawing& draw) {
   draw.Set("sampling_ratio", {ratio(), ratio()});
   draw.Pick("spatial_scale", {"1", "1", "0.5", "0.3", "2", "0.0625", "1048576", "0.000001"});
   draw.Pick("aligned", {"1", "0"});
+  draw.Pick("box_gradients", {"1", "1", "1", "0"});
   draw.Pick("mode", {"avg", "max"});
   draw.Pick("clockwise", {"0", "1"});
   draw.Pick("angle_unit", {"radians", "degrees"});

@@ -9,16 +9,12 @@ namespace {
 void Declare(const char* name, const char* label, ConvKind kind, std::vector<Operand> inputs,
              std::vector<std::string> attributes) {
   inputs.insert(inputs.begin(), {kFeatures, kOffsets, kMask});
-  attributes.insert(
-      attributes.begin(),
-      {"strides: list(int) = [1, 1]", "dilations: list(int) = [1, 1]",
-       "padding: {'SAME', 'VALID', 'EXPLICIT'} = 'SAME'",
-       "explicit_padding: list(int) = [0, 0, 0, 0]", "border: {'zeros', 'mxnet_v1'} = 'zeros'"});
+  attributes.insert(attributes.begin(), "border: {'zeros', 'mxnet_v1'} = 'zeros'");
   const auto parse = [kind](const Attributes& given) { return ParseOptions(kind, given); };
   const auto shapes = [](const Op& op, const Operands& given) {
     return std::vector{OutputShape(op.options<ConvOptions>(), given)};
   };
-  OpSpec spec{kFamily, name, label, inputs, {kOutput}, attributes, parse, shapes};
+  OpSpec spec{kFamily, name, label, inputs, {kOutput}, WindowAttributes(attributes), parse, shapes};
   spec.released_gradient_names = {"features", "offsets", "mask", "filters"};
   Register(std::move(spec));
 }

@@ -6,27 +6,6 @@
 namespace tf_roiops::convolution {
 namespace {
 
-struct PaddedAxis {
-  int64_t before, outputs;
-};
-
-PaddedAxis Pad(const ConvOptions& options, int axis, int64_t size, int64_t kernel) {
-  if (!Known(size)) return {kUnknown, kUnknown};
-  const int64_t stride = options.strides[axis];
-  const int64_t reach = (kernel - 1) * options.dilations[axis] + 1;
-  if (options.padding == Padding::kSame) {
-    const int64_t outputs = CeilDiv(size, stride);
-    return {Max<int64_t>((outputs - 1) * stride + reach - size, 0) / 2, outputs};
-  }
-  if (!Known(kernel)) return {kUnknown, kUnknown};
-  const int64_t spare = size + options.pads[axis][0] + options.pads[axis][1] - reach;
-  if (spare + stride < 0 && size > 0) {
-    Refuse("the kernel reaches over ", reach, axis == kY ? " rows" : " columns",
-           ", but features has only ", spare + reach, " with padding");
-  }
-  return {options.pads[axis][0], Max<int64_t>(spare + stride, 0) / stride};
-}
-
 // Returns [kernel rows, kernel columns, inputs per group, outputs].
 Shape CheckFilters(const Operands& inputs, int64_t channels) {
   const Shape shape = CheckShape(inputs[kFilters], {{kUnknown, kUnknown, kUnknown, kUnknown}},
@@ -63,17 +42,10 @@ void CheckOffsetGroups(int64_t samples, int64_t taps, int64_t channels) {
 
 ConvOptions ParseOptions(ConvKind kind, const Attributes& attributes) {
   ConvOptions options{};
+  static_cast<Window&>(options) = ParseWindow(attributes);
   options.kind = kind;
   if (kind == ConvKind::kColumns) {
     attributes.Ints("kernel_size", 1, kMaxKernelSide, 2, options.kernel);
-  }
-  attributes.Ints("strides", 1, kMaxStep, 2, options.strides);
-  attributes.Ints("dilations", 1, kMaxStep, 2, options.dilations);
-  options.padding = Padding(attributes.Choice("padding", {"SAME", "VALID", "EXPLICIT"}));
-  if (options.padding == Padding::kExplicit) {
-    int pads[4];
-    attributes.Ints("explicit_padding", 0, kMaxStep, 4, pads);
-    for (int i = 0; i < 4; ++i) options.pads[i / 2][i % 2] = pads[i];
   }
   options.border = Border(attributes.Choice("border", {"zeros", "mxnet_v1"}));
   return options;

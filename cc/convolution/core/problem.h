@@ -2,25 +2,16 @@
 #pragma once
 
 #include "cc/convolution/core/ops.h"
-#include "cc/core/attributes.h"
-#include "cc/core/span.h"
+#include "cc/core/window.h"
 
 namespace tf_roiops::convolution {
 
-constexpr int kMaxKernelSide = 1024;
-// The largest stride, dilation or padding.
-constexpr int kMaxStep = 1 << 16;
-
 enum class ConvKind { kConvolution, kColumns };
-enum class Padding { kSame, kValid, kExplicit };
 enum class Border { kZeroPad, kClampToEdge };
 
-struct ConvOptions {
+// A convolution takes the kernel's size from its filters.
+struct ConvOptions : Window {
   ConvKind kind;
-  int kernel[2];  // A convolution takes it from its filters.
-  int strides[2], dilations[2];
-  Padding padding;
-  int pads[2][2];  // [axis][before, after]
   Border border;
 };
 

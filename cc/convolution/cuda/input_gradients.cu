@@ -6,7 +6,7 @@
 #include "cc/convolution/cuda/call.h"
 #include "cc/core/error.h"
 #include "cc/cuda/atomic_scatter.h"
-#include "cc/cuda/sorted_scatter.h"
+#include "cc/cuda/scatter_batches.h"
 #include "cc/cuda/warp_sum.h"
 
 namespace tf_roiops::convolution::cuda {
@@ -137,18 +137,12 @@ void WriteInputGradientsAs(const ConvCall& call, const Operands& results) {
   const int64_t image_size = problem.pixels() * problem.channels;
   const bool sorted = features && image_size && device.deterministic;
   if (samples > kMaxCount / 4) Refuse("offsets may have at most 2^29 channels on a GPU");
-  if (sorted && image_rows > SortedScatter::kMostRows) {
-    Refuse("a deterministic gradient on a GPU takes fewer than 2^31 pixels times offset groups");
-  }
 
-  // A chunk is several whole images, or an even part of one.
   const int64_t term_bytes = sorted ? SortedScatter::kBytesPerTerm + sizeof(Term<P>) : 0;
-  const int64_t most =
-      call.ChunkSites(problem.column_size() * sizeof(P) + 4 * samples * term_bytes);
-  const int64_t listable = sorted ? device.chunk_bytes / 32 / image_rows : problem.images;
-  const int together = Max<int64_t>(Min(most / problem.image_sites(), listable), 1);
-  const int64_t parts = CeilDiv(problem.image_sites(), most);
-  const int64_t length = CeilDiv(together * problem.image_sites(), parts);
+  const ScatterBatches batches(device, problem.images, problem.image_sites(),
+                               problem.column_size() * sizeof(P) + 4 * samples * term_bytes,
+                               sorted ? image_rows : 0);
+  const int64_t length = batches.length;
   const int width = problem.offset_group_channels();
 
   P* products = convolution ? device.Scratch<P>(length * problem.column_size()) : nullptr;
@@ -156,42 +150,39 @@ void WriteInputGradientsAs(const ConvCall& call, const Operands& results) {
   if (features && !device.deterministic) sums.emplace(device, std::vector{features});
   std::optional<SortedScatter> scatter;
   if (sorted)
-    scatter.emplace(device, 4 * length * samples, together * image_rows, width, problem.dtype);
+    scatter.emplace(device, 4 * length * samples, batches.together * image_rows, width,
+                    problem.dtype);
   Term<P>* terms = sorted ? device.Scratch<Term<P>>(4 * length * samples) : nullptr;
-  P* carried = sorted && parts > 1 ? device.Scratch<P>(image_size) : nullptr;
+  P* carried = sorted && batches.cuts_images() ? device.Scratch<P>(image_size) : nullptr;
 
-  for (int image = 0; image < problem.images; image += together) {
-    const int images = Min(together, problem.images - image);
-    const int64_t begin = image * problem.image_sites(),
-                  end = begin + images * problem.image_sites();
-    for (int64_t first = begin; first < end; first += length) {
-      const int sites = Min(length, end - first);
-      const void* grad = static_cast<const T*>(call.grad) + first * problem.out_channels;
-      if (convolution) {
-        MultiplyGroups({problem.dtype, PrecisionFor(problem.dtype), problem.groups, sites,
-                        call.group_depth(), problem.group_outputs(), call.ByOutput(grad, false),
-                        call.ByOutput(problem.filters, true), call.Columns(products, false), false},
-                       device);
-      }
-      const Chunk<T> chunk{problem, first, image, convolution ? products : grad};
-      if (sums || results[kOffsets] || results[kMask]) {
-        // Eight lanes fill a sector, and each should have several channels for its geometry.
-        const int lanes = LanesFor(Max(Min(width, 8), width / 8));
-        LaunchInLanes<Values<P, 4>>(
-            device, sites * samples, lanes,
-            SampleKernel<T>{chunk, lanes, sums ? static_cast<P*>((*sums)[0]) : nullptr,
-                            results[kOffsets].as<P>(), results[kMask].as<P>()});
-      }
-      if (!sorted) continue;
-      const int count = 4 * sites * samples;
-      Launch(device, count, ListTermsKernel<T>{chunk, scatter->ToFill(images * image_rows), terms});
-      const RowTarget<T> target{features.as<T>() + image * image_size, carried, first == begin,
-                                first + sites == end};
-      WithWidth<T>(call.adjacent_channels(), call.address_bits, [&](auto access) {
-        scatter->Sum<decltype(access)>(count, images * image_rows, Terms<T>{chunk, terms}, target);
-      });
+  batches.ForEach([&](const ScatterBatches::Batch& batch) {
+    const int image = batch.image, images = batch.images, sites = batch.count;
+    const int64_t first = batch.first;
+    const void* grad = static_cast<const T*>(call.grad) + first * problem.out_channels;
+    if (convolution) {
+      MultiplyGroups({problem.dtype, PrecisionFor(problem.dtype), problem.groups, sites,
+                      call.group_depth(), problem.group_outputs(), call.ByOutput(grad, false),
+                      call.ByOutput(problem.filters, true), call.Columns(products, false), false},
+                     device);
     }
-  }
+    const Chunk<T> chunk{problem, first, image, convolution ? products : grad};
+    if (sums || results[kOffsets] || results[kMask]) {
+      // Eight lanes fill a sector, and each should have several channels for its geometry.
+      const int lanes = LanesFor(Max(Min(width, 8), width / 8));
+      LaunchInLanes<Values<P, 4>>(
+          device, sites * samples, lanes,
+          SampleKernel<T>{chunk, lanes, sums ? static_cast<P*>((*sums)[0]) : nullptr,
+                          results[kOffsets].as<P>(), results[kMask].as<P>()});
+    }
+    if (!sorted) return;
+    const int count = 4 * sites * samples;
+    Launch(device, count, ListTermsKernel<T>{chunk, scatter->ToFill(images * image_rows), terms});
+    const RowTarget<T> target{features.as<T>() + image * image_size, carried, batch.opens,
+                              batch.closes};
+    WithWidth<T>(call.adjacent_channels(), call.address_bits, [&](auto access) {
+      scatter->Sum<decltype(access)>(count, images * image_rows, Terms<T>{chunk, terms}, target);
+    });
+  });
   if (sums) sums->Finish();
 }
 

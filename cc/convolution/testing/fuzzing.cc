@@ -10,15 +10,7 @@ namespace {
 using namespace testing;
 
 void Draw(Drawing& draw) {
-  const auto step = [&] {
-    return draw.choose.OneIn(16) ? kMaxStep : draw.choose.Among({1, 1, 2, 3});
-  };
-  const Sizes kernel{draw.Few(), draw.Few()};
-  draw.Set("kernel_size", kernel);
-  draw.Set("strides", {step(), step()});
-  draw.Set("dilations", {step(), step()});
-  draw.Set("explicit_padding", {step() - 1, step() - 1, step(), step()});
-  draw.Pick("padding", {"SAME", "VALID", "EXPLICIT"});
+  const Sizes kernel = draw.Window();
   draw.Pick("border", {"zeros", "mxnet_v1"});
 
   const int channels = draw.Depth() * draw.choose.Among({1, 1, 2, 6});

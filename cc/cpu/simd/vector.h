@@ -13,7 +13,6 @@
 #endif
 
 #define TF_ROIOPS_LAMBDA __attribute__((always_inline))
-#define TF_ROIOPS_UNROLL _Pragma("GCC unroll 16")
 
 namespace tf_roiops::cpu {
 namespace {
@@ -202,6 +201,9 @@ TF_ROIOPS_INLINE void CopyFew(T* to, const T* from, int count) {
 template <class T>
 TF_ROIOPS_INLINE void StoreFirst(T* to, Vector<T> vector, int count) {
   if (count >= kLanes<T>) return Store(to, vector);
+#if defined(TF_ROIOPS_AVX512)
+  if constexpr (sizeof(T) == 4) return _mm512_mask_storeu_ps(to, (1u << count) - 1, vector);
+#endif
   T lanes[kLanes<T>];
   Store(lanes, vector);
   CopyFew(to, lanes, count);
@@ -217,12 +219,56 @@ TF_ROIOPS_INLINE Vector<T> LoadBefore(const T* from, const T* end) {
   return Load(lanes);
 }
 
-// Zeroes all lanes but the first `count`.
+// The first kBytes of a V. A whole vector would straddle two lines of the cache far more often.
+template <class V, int kBytes>
+TF_ROIOPS_INLINE V LoadLowBits(const void* from) {
+#if defined(TF_ROIOPS_AVX512) || defined(TF_ROIOPS_AVX2)
+  if constexpr (kBytes <= 16) {
+    const __m128i* bits = static_cast<const __m128i*>(from);
+    const __m128i low = kBytes == 8 ? _mm_loadl_epi64(bits) : _mm_loadu_si128(bits);
+    if constexpr (sizeof(V) == 16) return V(low);
+    if constexpr (sizeof(V) == 32) return V(_mm256_castsi128_si256(low));
+#if defined(TF_ROIOPS_AVX512)
+    if constexpr (sizeof(V) == 64) return V(_mm512_castsi128_si512(low));
+  } else if constexpr (sizeof(V) == 64) {
+    return V(_mm512_castsi256_si512(LoadBits<__m256i>(from)));
+#endif
+  }
+#endif
+  V vector{};
+  __builtin_memcpy(&vector, from, kBytes);
+  return vector;
+}
+
+// These two move the first kCount lanes. The others that are loaded hold anything.
+template <int kCount, class T>
+TF_ROIOPS_INLINE Vector<T> LoadLow(const T* from) {
+  if constexpr (kCount == kLanes<T>) {
+    return Load(from);
+  } else if constexpr (sizeof(T) == 2) {
+    const HalfWords halves = LoadLowBits<HalfWords, 2 * kCount>(from);
+    return Load(reinterpret_cast<const T*>(&halves));
+  } else {
+    return LoadLowBits<Vector<T>, kCount * sizeof(T)>(from);
+  }
+}
+template <int kCount, class T>
+TF_ROIOPS_INLINE void StoreLow(T* to, Vector<T> vector) {
+  const auto bits = Encode(to, vector);
+  __builtin_memcpy(to, &bits, kCount * sizeof(T));
+}
+
+// The first `count` lanes of one vector, and the rest of another.
 template <class T>
-TF_ROIOPS_INLINE Vector<T> KeepFirst(Vector<T> vector, int count) {
+TF_ROIOPS_INLINE Vector<T> FirstOr(Vector<T> vector, int count, Vector<T> other) {
   using P = PrecisionOf<T>;
   static constexpr P kIndex[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  return Load(kIndex) < static_cast<P>(count) ? vector : Vector<T>{};
+  return Load(kIndex) < static_cast<P>(count) ? vector : other;
+}
+
+template <class T>
+TF_ROIOPS_INLINE Vector<T> KeepFirst(Vector<T> vector, int count) {
+  return FirstOr<T>(vector, count, Vector<T>{});
 }
 
 template <class T>
@@ -238,6 +284,113 @@ TF_ROIOPS_INLINE PrecisionOf<T> SumOfLanes(Vector<T> vector) {
   } else {
     return (parts[0][0] + parts[0][2]) + (parts[0][1] + parts[0][3]);
   }
+}
+
+// Lane i of the result is lane places[i].
+TF_ROIOPS_INLINE Floats Permute(Floats vector, Ints places) {
+#if defined(TF_ROIOPS_AVX512)
+  return _mm512_maskz_permutexvar_ps(0xffff, __m512i(places), vector);
+#elif defined(TF_ROIOPS_AVX2)
+  return _mm256_permutevar8x32_ps(vector, __m256i(places));
+#else
+  Floats moved;
+  TF_ROIOPS_UNROLL
+  for (int lane = 0; lane < kLanes<float>; ++lane)
+    moved[lane] = vector[places[lane] % kLanes<float>];
+  return moved;
+#endif
+}
+
+// Four elements from each of as many addresses as fill a vector.
+template <class T>
+TF_ROIOPS_INLINE Floats LoadFours(const intptr_t* addresses) {
+  const auto at = [&](int i) TF_ROIOPS_LAMBDA { return reinterpret_cast<const T*>(addresses[i]); };
+  if constexpr (sizeof(T) == 2) {
+    uint64_t __attribute__((vector_size(kVectorBytes / 2))) fours;
+    TF_ROIOPS_UNROLL
+    for (int i = 0; i < kLanes<T> / 4; ++i) fours[i] = LoadBits<uint64_t>(at(i));
+    return Load(reinterpret_cast<const T*>(&fours));
+  } else {
+    Floats fours = LoadLow<4>(at(0));
+#if defined(TF_ROIOPS_AVX512)
+    TF_ROIOPS_UNROLL
+    for (int i = 1; i < 4; ++i) {
+      fours = _mm512_mask_broadcast_f32x4(fours, 15 << 4 * i, _mm_loadu_ps(at(i)));
+    }
+#elif defined(TF_ROIOPS_AVX2)
+    fours = _mm256_insertf128_ps(fours, _mm_loadu_ps(at(1)), 1);
+#else
+    for (int lane = 4; lane < kLanes<T>; ++lane) fours[lane] = at(lane / 4)[lane % 4];
+#endif
+    return fours;
+  }
+}
+
+using Longs = int64_t __attribute__((vector_size(kVectorBytes)));
+
+// Of numbers from 0 to 2^32 - 1.
+TF_ROIOPS_INLINE Longs WideProduct(Longs a, Longs b) {
+#if defined(TF_ROIOPS_AVX512)
+  return Longs(_mm512_maskz_mul_epu32(0xff, __m512i(a), __m512i(b)));
+#elif defined(TF_ROIOPS_AVX2)
+  return Longs(_mm256_mul_epu32(__m256i(a), __m256i(b)));
+#else
+  return a * b;
+#endif
+}
+
+TF_ROIOPS_INLINE Longs LoadAsLongs(const int32_t* from) {
+#if defined(TF_ROIOPS_AVX512)
+  return Longs(_mm512_maskz_cvtepi32_epi64(0xff, LoadBits<__m256i>(from)));
+#elif defined(TF_ROIOPS_AVX2)
+  return Longs(_mm256_cvtepi32_epi64(LoadBits<__m128i>(from)));
+#else
+  typedef int32_t Narrow __attribute__((vector_size(kVectorBytes / 2)));
+  return __builtin_convertvector(LoadBits<Narrow>(from), Longs);
+#endif
+}
+
+// A bit for each lane of a comparison that holds.
+TF_ROIOPS_INLINE uint32_t SignBits(Ints mask) {
+#if defined(TF_ROIOPS_AVX512)
+  return _mm512_test_epi32_mask(__m512i(mask), __m512i(mask));
+#elif defined(TF_ROIOPS_AVX2)
+  return _mm256_movemask_ps(__m256(mask));
+#else
+  uint32_t bits = 0;
+  TF_ROIOPS_UNROLL
+  for (int lane = 0; lane < kLanes<float>; ++lane) bits |= mask[lane] & 1 << lane;
+  return bits;
+#endif
+}
+
+// Stores the sums of the first kCount lanes of four vectors.
+template <int kCount, class P>
+TF_ROIOPS_INLINE void StoreFourSums(P* to, const Vector<P>* vectors) {
+#if defined(__x86_64__)
+  if constexpr (sizeof(P) == 4) {
+    __m128 folded[4];
+    TF_ROIOPS_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      typedef float Half __attribute__((vector_size(32)));
+      if constexpr (kCount == 4) {
+        __builtin_memcpy(&folded[i], &vectors[i], 16);
+      } else {
+        Half halves[kCount / 8];
+        __builtin_memcpy(halves, &vectors[i], sizeof halves);
+        if constexpr (kCount == 16) halves[0] += halves[1];
+        __m128 quarters[2];
+        __builtin_memcpy(quarters, halves, sizeof quarters);
+        folded[i] = quarters[0] + quarters[1];
+      }
+    }
+    const __m128 ab = _mm_unpacklo_ps(folded[0], folded[1]) + _mm_unpackhi_ps(folded[0], folded[1]);
+    const __m128 cd = _mm_unpacklo_ps(folded[2], folded[3]) + _mm_unpackhi_ps(folded[2], folded[3]);
+    return _mm_storeu_ps(to, _mm_movelh_ps(ab, cd) + _mm_movehl_ps(cd, ab));
+  }
+#endif
+  TF_ROIOPS_UNROLL
+  for (int i = 0; i < 4; ++i) to[i] = SumOfLanes<P>(KeepFirst<P>(vectors[i], kCount));
 }
 
 }  // namespace

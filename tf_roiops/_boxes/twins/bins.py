@@ -53,13 +53,14 @@ def sampled_axis(
     if ratio > 0:
         count = tf.cast(good, origin.dtype) * ratio
         return Axis(Comb(origin, length, tf.maximum(count, 1), count, tf.zeros_like(count)), ratio)
-    count = select(good, tf.maximum(tf.math.ceil(length), 0))
+    start, reach = tf.stop_gradient(origin), tf.stop_gradient(length)
+    count = select(good, tf.maximum(tf.math.ceil(reach), 0))
     divisions = tf.maximum(count, 1)
     # Skipping bounds the time by the map's size. Two spare samples at each end cover rounding, and
     # leave one that is outside to take part in a maximum. Several samples are over 0.5 apart.
-    spacing = tf.maximum(length / divisions, 0.5)
-    first = tf.minimum(tf.maximum(tf.floor((low - origin) / spacing) - 2, 0), divisions - 1)
-    end = tf.minimum(tf.math.ceil((high - origin) / spacing) + 3, count)
+    spacing = tf.maximum(reach / divisions, 0.5)
+    first = tf.minimum(tf.maximum(tf.floor((low - start) / spacing) - 2, 0), divisions - 1)
+    end = tf.minimum(tf.math.ceil((high - start) / spacing) + 3, count)
     return Axis(Comb(origin, length, divisions, count, first), _most(end - first))
 
 
@@ -112,9 +113,10 @@ def reduce_samples(
     tensors, depth = (per_box, y.comb, x.comb), table.depth
     if (depth == 0) is True:  # There is nothing to add up, and the loop cannot scatter nothing.
         return visit(None, tensors, (0, 0))
-    if FOR_DERIVATIVES.get():  # Only sums with fixed ratios have those.
+    adaptive = tf.is_tensor(y.steps) or tf.is_tensor(x.steps)
+    if FOR_DERIVATIVES.get() and not (adaptive or maximum):
         return _in_one_read(visit, tensors, y, x, depth)
-    if tf.is_tensor(y.steps) or tf.is_tensor(x.steps) or y.steps * x.steps > _MAX_UNROLLED:
+    if adaptive or y.steps * x.steps > _MAX_UNROLLED:
         return _loop(visit, tensors, y, x, table, maximum)
     result = None
     for step in reversed(range(y.steps * x.steps)):

@@ -49,6 +49,7 @@ class Boxes:
         box_indices: Sequence[tf.Tensor],
         boxes_per_image: Sequence[tf.Tensor],
         *,
+        box_gradients: bool = False,
         columns: int = 4,
         choose_levels: Callable[["Boxes", tf.Tensor], tf.Tensor] | None = None,
     ) -> None:
@@ -60,7 +61,7 @@ class Boxes:
         ]
         *self.leading, _ = sizes(boxes, boxes.shape.rank)
         self.count = math.prod(self.leading)
-        boxes = tf.stop_gradient(boxes)
+        boxes = boxes if box_gradients else tf.stop_gradient(boxes)
         if len(self.leading) == 2:
             boxes = with_shape("boxes", boxes, [images, self.leading[1], columns])
             image = _images_of_batch(images, self.leading[1], boxes_per_image)

@@ -148,7 +148,7 @@ def roi_align_rotated(
     grid, angle = _Grid(boxes, output_size), boxes.coordinates[4]
     if angle_unit == "degrees":
         # Whole turns come off exactly in degrees, and would cost precision in radians.
-        angle = (angle - 360 * tf.floor(angle / 360 + 0.5)) * (math.pi / 180)
+        angle = (angle - 360 * tf.stop_gradient(tf.floor(angle / 360 + 0.5))) * (math.pi / 180)
     cos, sin = tf.cos(angle), tf.sin(-angle if clockwise else angle)
     centre = [first * boxes.scale - 0.5 * aligned for _, first, _, _ in grid.axes()]
     # The map lies within `radius` of its middle, which is here along the box's own axes.
@@ -161,7 +161,10 @@ def roi_align_rotated(
     for axis, _, second, _ in grid.axes():
         extent = second * boxes.scale if aligned else tf.maximum(second * boxes.scale, 1)
         index, size = grid.bins(axis, extent)
-        origin, near = index * size - extent / 2, (middle[axis] - radius, middle[axis] + radius)
+        origin, near = (
+            index * size - extent / 2,
+            [tf.stop_gradient(middle[axis] + way * radius) for way in (-1, 1)],
+        )
         axes.append(bins.sampled_axis(origin, size, sampling_ratio[axis], boxes.good, *near))
 
     def read(per_box: Any, v: tf.Tensor, u: tf.Tensor, live: tf.Tensor) -> tf.Tensor:

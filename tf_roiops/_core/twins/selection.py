@@ -3,6 +3,8 @@
 None makes a NaN or an infinity from finite values, so `enable_check_numerics()` stays quiet.
 """
 
+import functools
+
 import tensorflow as tf
 
 
@@ -39,7 +41,8 @@ def nan_unless(condition: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
     return tf.cast(tf.sqrt(tf.cast(condition, tf.float32) - 1), dtype)
 
 
-def spoiler(dy: tf.Tensor, dx: tf.Tensor) -> tf.Tensor:
-    """Returns a factor of 1, or of NaN with NaN gradients where an offset is not finite."""
-    flaw = nan_unless(is_finite(dy) & is_finite(dx), dy.dtype)
-    return 1 + dy * flaw + dx * flaw
+def spoiler(*coordinates: tf.Tensor) -> tf.Tensor:
+    """Returns a factor of 1, or of NaN with NaN gradients where a coordinate is not finite."""
+    finite = functools.reduce(tf.logical_and, map(is_finite, coordinates))
+    flaw = nan_unless(finite, coordinates[0].dtype)
+    return sum((x * flaw for x in coordinates), 1)

@@ -102,7 +102,7 @@ class Table:
 
 def after_a_row_of_zeros(*blocks: tf.Tensor) -> tf.Tensor:
     count, depth = sizes(blocks[0], 2)
-    if not FOR_DERIVATIVES.get():
+    if not FOR_DERIVATIVES.get() or len(blocks) > 1:
         return tf.concat([tf.zeros([1, depth], blocks[0].dtype), *blocks], 0)
     # Under XLA, the second derivative of a concat, split or pad is an op that has no third.
     (rows,) = blocks

@@ -1,0 +1,26 @@
+// Geometry without branches is written once for any `Lanes`: this, or cpu/simd/lanes.h.
+#pragma once
+
+#include <math.h>
+
+#include "cc/core/scalar.h"
+
+namespace tf_roiops {
+
+template <class P>
+struct OneLane {
+  using Scalar = P;
+  using Real = P;
+  using Int = int32_t;
+
+  static TF_ROIOPS_INLINE Real All(P value) { return value; }
+  static TF_ROIOPS_INLINE Int ToInt(Real whole) { return static_cast<Int>(whole); }
+  // NaN becomes `high`.
+  static TF_ROIOPS_INLINE Real Held(Real value, Real low, Real high) {
+    return Max(Min(high, value), low);
+  }
+  static TF_ROIOPS_INLINE Real RoundToEven(Real value) { return rint(value); }
+  static TF_ROIOPS_INLINE Real Floor(Real value) { return floor(value); }
+};
+
+}  // namespace tf_roiops

@@ -1,0 +1,278 @@
+#include "cc/cpu/simd/taps.h"
+
+#include "cc/cpu/simd/blocks.h"
+
+namespace tf_roiops::cpu {
+namespace {
+
+// `repeats` times N vectors of kCount lanes, from channel `first` on. The last of the vectors holds
+// only `tail` channels.
+template <int N, int kCount>
+struct Stretch {
+  static constexpr int kVectors = N, kWidth = kCount, kChannels = N * kCount;
+  int first, repeats, tail;
+
+  template <class T>
+  static TF_ROIOPS_INLINE Vector<T> Read(intptr_t row, int channel, int v) {
+    return LoadLow<kCount>(reinterpret_cast<const T*>(row) + channel + v * kCount);
+  }
+
+  // The rows from the start that may be written whole, as the next ones cover what runs over.
+  TF_ROIOPS_INLINE int WholeRows(int rows, int depth, OutputRows out) const {
+    if (tail == kCount) return rows;
+    return out.stride == depth ? rows - int(CeilDiv(kCount - tail, depth)) : 0;
+  }
+
+  template <class T>
+  TF_ROIOPS_INLINE void Write(T* to, const Vector<T>* vectors, bool whole, bool stream) const {
+    if constexpr (kCount == kLanes<T>) {
+      if (stream) {
+        TF_ROIOPS_UNROLL
+        for (int v = 0; v < N; ++v) Stream(to + v * kCount, vectors[v]);
+        return;
+      }
+    }
+    TF_ROIOPS_UNROLL
+    for (int v = 0; v < N; ++v) {
+      if (whole || v < N - 1) {
+        StoreLow<kCount>(to + v * kCount, vectors[v]);
+      } else {
+        StoreFirst(to + v * kCount, vectors[v], tail);
+      }
+    }
+  }
+};
+
+// Covers the channels in at most two visits. The ragged end comes first, since it may run over.
+template <class T, class Visit>
+TF_ROIOPS_INLINE void ForEachStretch(int depth, Visit visit) {
+  constexpr int kFull = kLanes<T>;
+  if constexpr (kFull > 4) {
+    if (depth <= 4) return visit(Stretch<1, 4>{0, 1, depth});
+  }
+  if constexpr (kFull > 8) {
+    if (depth <= 8) return visit(Stretch<1, 8>{0, 1, depth});
+  }
+  const int repeats = depth / (4 * kFull), first = repeats * 4 * kFull, rest = depth - first;
+  if (rest > 3 * kFull) {
+    visit(Stretch<4, kFull>{first, 1, rest - 3 * kFull});
+  } else if (rest > 2 * kFull) {
+    visit(Stretch<3, kFull>{first, 1, rest - 2 * kFull});
+  } else if (rest > kFull) {
+    visit(Stretch<2, kFull>{first, 1, rest - kFull});
+  } else if (rest) {
+    visit(Stretch<1, kFull>{first, 1, rest});
+  }
+  if (repeats) visit(Stretch<4, kFull>{0, repeats, kFull});
+}
+
+// Calls visit(channel) for each repeat. Only the longest stretch has more than one.
+template <class S, class Visit>
+TF_ROIOPS_INLINE void Repeat(S stretch, Visit visit) {
+  if constexpr (S::kVectors < 4) return visit(stretch.first);
+  for (int i = 0; i < stretch.repeats; ++i) visit(stretch.first + i * S::kChannels);
+}
+
+template <class T, class S>
+TF_ROIOPS_INLINE void Prefetch(intptr_t row, int channel) {
+  TF_ROIOPS_UNROLL
+  for (unsigned byte = 0; byte < S::kChannels * sizeof(T); byte += 64) {
+    __builtin_prefetch(reinterpret_cast<const void*>(row + channel * sizeof(T) + byte));
+  }
+}
+
+// Fetches the row of a later sample. Narrow rows share lines, and do not repay it.
+template <class T, class S>
+TF_ROIOPS_INLINE void PrefetchAhead(const intptr_t* address, int channel) {
+  constexpr int kBytes = S::kChannels * sizeof(T);
+  if (kBytes >= 64) Prefetch<T, S>(address[kBytes < 256 ? kSpareAddresses : 4], channel);
+}
+
+void Find(const int32_t* rows, int count, const RowPlaces& given, intptr_t* addresses) {
+  const RowPlaces places = given;
+  for (int i = 0; i < count; i += kLanes<double>) {
+    const Longs row = LoadAsLongs(rows + i) - places.begin;
+    const Longs address = WideProduct(row, Longs{} + places.stride_bytes) + places.first;
+    const Longs safe = address > places.last_whole ? address + places.to_copy : address;
+    using Unsigned = uint64_t __attribute__((vector_size(kVectorBytes)));
+    StoreBits(addresses + i,
+              Unsigned(row) < uint64_t(places.count) ? safe : Longs{} + places.elsewhere);
+  }
+}
+
+// Takes kCorners at a time. With kAlone those are all that a row has.
+template <class T, int kCorners, bool kAlone, class S, class P = PrecisionOf<T>>
+__attribute__((noinline)) void BlendStretch(const Taps<P> taps, const OutputRows out, S stretch) {
+  constexpr int kChains = kCorners > 1 && !kAlone && S::kVectors < 3 ? 2 : 1;
+  const int whole_rows = stretch.WholeRows(taps.rows, taps.depth, out);
+  const int64_t pitch = taps.pitch, points = kAlone ? 1 : taps.points;
+  const int64_t entries = (kAlone ? kCorners : taps.corners) * pitch;
+  for (int64_t row = 0; row < taps.rows; ++row) {
+    Repeat(stretch, [&](int channel) TF_ROIOPS_LAMBDA {
+      Vector<T> sums[kChains][S::kVectors] = {};
+      int64_t corner = 0;
+      do {
+        int64_t point = 0;
+        do {
+          TF_ROIOPS_UNROLL
+          for (int c = 0; c < kCorners; ++c) {
+            const int64_t at = corner + c * pitch + row * points + point;
+            PrefetchAhead<T, S>(taps.addresses + at, channel);
+            TF_ROIOPS_UNROLL
+            for (int v = 0; v < S::kVectors; ++v) {
+              Vector<T>& sum = sums[c % kChains][v];
+              sum = MulAdd(Broadcast(taps.weights[at]),
+                           S::template Read<T>(taps.addresses[at], channel, v), sum);
+            }
+          }
+        } while (++point < points);
+      } while (!kAlone && (corner += kCorners * pitch) < entries);
+      TF_ROIOPS_UNROLL
+      for (int v = 0; v < S::kVectors * (kChains - 1); ++v) sums[0][v] += sums[kChains - 1][v];
+      stretch.Write(static_cast<T*>(out.data) + row * out.stride + channel, sums[0],
+                    row < whole_rows, out.stream);
+    });
+  }
+}
+
+// Adjacent rows of one sample and up to four channels, such as an image's: several to a vector.
+template <class T, int kCorners>
+__attribute__((noinline)) void BlendPixels(const Taps<float> taps, T* out) {
+  constexpr int kRows = kLanes<T> / 4;
+  Ints rows, packed;
+  for (int lane = 0, row = 0, channel = 0; lane < kLanes<T>; ++lane) {
+    rows[lane] = lane / 4;
+    packed[lane] = 4 * row + channel;
+    if (++channel == taps.depth) channel = 0, ++row;
+  }
+  const int64_t pitch = taps.pitch;
+  for (int64_t row = 0; row < taps.rows; row += kRows) {
+    Floats sum{};
+    TF_ROIOPS_UNROLL
+    for (int64_t corner = 0, at = row; corner < kCorners; ++corner, at += pitch) {
+      sum = MulAdd(Permute(LoadLow<4>(taps.weights + at), rows), LoadFours<T>(taps.addresses + at),
+                   sum);
+    }
+    StoreFirst(out + row * taps.depth, Permute(sum, packed), int(taps.rows - row) * taps.depth);
+  }
+}
+
+template <class T, class P = PrecisionOf<T>>
+void Blend(const Taps<P>& taps, OutputRows out) {
+  if constexpr (sizeof(P) == 4) {
+    if (taps.depth <= 4 && taps.points == 1 && out.stride == taps.depth) {
+      T* to = static_cast<T*>(out.data);
+      if (taps.corners == 1) return BlendPixels<T, 1>(taps, to);
+      if (taps.corners == 4) return BlendPixels<T, 4>(taps, to);
+      return taps.corners == 8 ? BlendPixels<T, 8>(taps, to) : BlendPixels<T, 16>(taps, to);
+    }
+  }
+  ForEachStretch<T>(taps.depth, [&](auto stretch) {
+    if (taps.corners == 1) return BlendStretch<T, 1, false>(taps, out, stretch);
+    if (taps.corners * taps.points == 4) return BlendStretch<T, 4, true>(taps, out, stretch);
+    BlendStretch<T, 4, false>(taps, out, stretch);
+  });
+}
+
+// Four samples at a time, whose lanes are added up together.
+template <class T, class S, class P = PrecisionOf<T>>
+__attribute__((noinline)) void DotStretch(const Taps<P> taps, const intptr_t* grads, P* dots,
+                                          S stretch, bool add) {
+  for (int64_t i = 0; i < taps.rows * taps.points; i += 4) {
+    for (int64_t at = i; at < taps.corners * taps.pitch; at += taps.pitch) {
+      Vector<T> sums[4] = {};
+      Repeat(stretch, [&](int channel) TF_ROIOPS_LAMBDA {
+        TF_ROIOPS_UNROLL
+        for (int n = 0; n < 4; ++n) {
+          PrefetchAhead<T, S>(taps.addresses + at + n, channel);
+          TF_ROIOPS_UNROLL
+          for (int v = 0; v < S::kVectors; ++v) {
+            const Vector<T> sum = MulAdd(S::template Read<T>(taps.addresses[at + n], channel, v),
+                                         S::template Read<T>(grads[i + n], channel, v), sums[n]);
+            sums[n] = v < S::kVectors - 1 ? sum : FirstOr<T>(sum, stretch.tail, sums[n]);
+          }
+        }
+      });
+      P earlier[4];
+      if (add) __builtin_memcpy(earlier, dots + at, sizeof earlier);
+      StoreFourSums<S::kWidth>(dots + at, sums);
+      for (int n = 0; add && n < 4; ++n) dots[at + n] += earlier[n];
+    }
+  }
+}
+
+template <class T, class P = PrecisionOf<T>>
+void Dot(const Taps<P>& taps, const intptr_t* grads, P* dots) {
+  int visits = 0;
+  ForEachStretch<T>(taps.depth,
+                    [&](auto stretch) { DotStretch<T>(taps, grads, dots, stretch, visits++); });
+}
+
+template <class T, int kCorners, class S, class P = PrecisionOf<T>>
+__attribute__((noinline)) void SpreadStretch(const Taps<P> taps, const intptr_t* grads,
+                                             const int* samples, int count, S stretch) {
+  const int64_t pitch = taps.pitch, entries = taps.corners * pitch;
+  for (int n = 0; n < count; ++n) {
+    const int64_t i = samples[n];
+    Repeat(stretch, [&](int channel) TF_ROIOPS_LAMBDA {
+      if (S::kVectors == 4) Prefetch<T, S>(grads[samples[Min(n + 4, count - 1)]], channel);
+      Vector<T> values[S::kVectors];
+      TF_ROIOPS_UNROLL
+      for (int v = 0; v < S::kVectors; ++v) values[v] = S::template Read<T>(grads[i], channel, v);
+      int64_t at = i;
+      do {
+        TF_ROIOPS_UNROLL
+        for (int c = 0; c < kCorners; ++c, at += pitch) {
+          P* sums = reinterpret_cast<P*>(taps.addresses[at]) + channel;
+          const Vector<T> weight = Broadcast(taps.weights[at]);
+          TF_ROIOPS_UNROLL
+          for (int v = 0; v < S::kVectors; ++v, sums += S::kWidth) {
+            StoreLow<S::kWidth>(sums, MulAdd(weight, values[v], LoadLow<S::kWidth>(sums)));
+          }
+        }
+      } while (at < entries);
+    });
+  }
+}
+
+template <class T, class P = PrecisionOf<T>>
+void Spread(const Taps<P>& taps, const intptr_t* grads, const int* samples, int count) {
+  ForEachStretch<T>(taps.depth, [&](auto stretch) {
+    if (taps.corners == 1) return SpreadStretch<T, 1>(taps, grads, samples, count, stretch);
+    SpreadStretch<T, 4>(taps, grads, samples, count, stretch);
+  });
+}
+
+template <class T, class P = PrecisionOf<T>>
+void Unpad(const P* sums, int rows, int depth, OutputRows out) {
+  const int64_t padded = PaddedDepth(depth);
+  ForEachStretch<T>(depth, [&](auto stretch) TF_ROIOPS_LAMBDA {
+    using S = decltype(stretch);
+    const int whole_rows = stretch.WholeRows(rows, depth, out);
+    for (int64_t row = 0; row < rows; ++row) {
+      Repeat(stretch, [&](int channel) TF_ROIOPS_LAMBDA {
+        Vector<T> values[S::kVectors];
+        TF_ROIOPS_UNROLL
+        for (int v = 0; v < S::kVectors; ++v) {
+          values[v] = LoadLow<S::kWidth>(sums + row * padded + channel + v * S::kWidth);
+        }
+        stretch.Write(static_cast<T*>(out.data) + row * out.stride + channel, values,
+                      row < whole_rows, out.stream);
+      });
+    }
+  });
+}
+
+}  // namespace
+
+template <class P>
+template <InstructionSet>
+TapKernels<P> TapKernels<P>::For(DType dtype) {
+  return WithElementType<P>(dtype, [](auto element) {
+    using T = decltype(element);
+    return TapKernels<P>{Find, Blend<T>, Dot<T>, Spread<T>, Unpad<T>};
+  });
+}
+TF_ROIOPS_INSTANTIATE(TapKernels);
+
+}  // namespace tf_roiops::cpu

@@ -1,0 +1,36 @@
+#include "cc/sampling/core/ops.h"
+
+#include "cc/core/op.h"
+#include "cc/sampling/core/shapes.h"
+
+namespace tf_roiops::sampling {
+namespace {
+
+void Declare(const char* name, const char* label, Kind kind, std::vector<Operand> inputs,
+             std::vector<std::string> attributes) {
+  const auto parse = [kind](const Attributes& given) { return ParseOptions(kind, given); };
+  const auto shapes = [](const Op& op, const Operands& given) {
+    return std::vector{OutputShape(op, given)};
+  };
+  Register({kFamily, name, label, inputs, {kOutput}, attributes, parse, shapes});
+}
+
+TF_ROIOPS_REGISTRATION void DeclareOps() {
+  Declare("RoiopsGridSample", "grid_sample", Kind::kGrid,
+          {MapCalled("features"), PositionsCalled("grid")},
+          {"mode: {'bilinear', 'nearest', 'bicubic'} = 'bilinear'",
+           "padding_mode: {'zeros', 'border', 'reflection'} = 'zeros'",
+           "align_corners: bool = false", "coordinates: {'normalized', 'pixels'} = 'normalized'"});
+  Declare("RoiopsDenseImageWarp", "dense_image_warp", Kind::kFlow,
+          {MapCalled("image"), PositionsCalled("flow")}, {});
+  Declare("RoiopsDeformAttention", "deform_attention", Kind::kAttention,
+          {MapCalled("values"), PositionsCalled("locations"), kWeights, kLevelShapes},
+          {"points_per_level: list(int) = []", "mode: {'bilinear', 'discrete'} = 'bilinear'"});
+  Declare("RoiopsDeformAggregate", "deform_aggregate", Kind::kAggregate,
+          {MapCalled("features"), PositionsCalled("offsets"), kWeights},
+          WindowAttributes({"kernel_size: list(int)", "offset_scale: float = 1.0",
+                            "remove_center: bool = false"}));
+}
+
+}  // namespace
+}  // namespace tf_roiops::sampling

@@ -1,0 +1,166 @@
+#include "cc/sampling/cpu/call.h"
+
+#include "cc/sampling/core/frame.h"
+
+namespace tf_roiops::sampling::cpu {
+namespace {
+
+// How far ahead a warp fetches its map, in bytes.
+constexpr int64_t kLead = 128 << 10;
+
+// Finding a pixel costs about as much as streaming 8 channels through it.
+double WorkOf(const Problem& problem) {
+  const double samples = double(problem.images) * problem.sites * problem.groups * problem.points;
+  return (samples * problem.corners() +
+          double(problem.images) * problem.pixels * problem.groups / 4) *
+         (problem.depth + 8);
+}
+
+}  // namespace
+
+template <class P>
+Call<P>::Call(const Problem& given, const void* upstream, const void* output,
+              const ThreadPool& lent)
+    : problem(given),
+      pool(lent.For(WorkOf(given))),
+      map(given.map, given.dtype, RowStart(given.images, given.pixels, 0, 0), given.depth),
+      grad(upstream, given.dtype, upstream ? RowStart(given.images, given.sites, 0, 0) : 0,
+           given.depth),
+      rows_to_fetch(upstream                      ? upstream
+                    : given.depth < kWidestVector ? output
+                                                  : nullptr) {
+  // A vector of room for loops that run over, which also keeps the arrays in different cache sets.
+  const int pitch = RoundUp(chunk_sites * problem.points, kWidestVector) + kWidestVector;
+  pattern = {};
+  pattern.rule = problem.rule;
+  pattern.axes = problem.axes;
+  pattern.points = problem.points;
+  pattern.pitch = pitch;
+  pattern.sites_per_row = problem.sites_per_row;
+  std::copy_n(problem.row_step, 2, pattern.row_step);
+  std::copy_n(problem.column_step, 2, pattern.column_step);
+  pattern.site_stride = int64_t{problem.groups} * problem.points;
+
+  std::vector<Frame<P>> frames(problem.points);
+  for (int point = 0; point < problem.points; ++point) frames[point] = FrameOf<P>(problem, point);
+  reals_.reserve(12 * pitch);
+  integers_.reserve(5 * pitch);
+  // Appends an array, which holds entry(frame, site) for each sample.
+  const auto tabulate = [&](auto& arrays, auto entry) {
+    for (int site = 0, i = 0; i < pitch; ++site) {
+      for (int point = 0; point < problem.points && i < pitch; ++point, ++i) {
+        arrays.push_back(entry(frames[point], site));
+      }
+    }
+    return arrays.data() + arrays.size() - pitch;
+  };
+  for (int i = 0; i < problem.axes; ++i) {
+    pattern.shift[i] = tabulate(reals_, [&](auto& frame, int) { return frame.axis[i].shift; });
+    pattern.scale[i] = tabulate(reals_, [&](auto& frame, int) { return frame.axis[i].scale; });
+    pattern.origin[i] = tabulate(reals_, [&](auto& frame, int) { return frame.axis[i].origin; });
+    pattern.size[i] = tabulate(reals_, [&](auto& frame, int) { return frame.axis[i].size; });
+    pattern.stride[i] = tabulate(integers_, [&](auto& frame, int) { return frame.axis[i].stride; });
+  }
+  pattern.first_pixel = tabulate(integers_, [](auto& frame, int) { return frame.first_pixel; });
+  pattern.site = tabulate(integers_, [](auto&, int site) { return site; });
+}
+
+template <class P>
+OutputRows Call<P>::RowsOf(const Tensor& result, int64_t start) const {
+  return {Advance(result.data, result.dtype, start), problem.channels(),
+          IsWorthStreaming(result.data, result.bytes(), problem.depth * SizeOf(result.dtype))};
+}
+
+template <class P>
+Worker<P>::Worker(const Call<P>& call) : call_(call) {
+  const int64_t pitch = call.pattern.pitch, entries = call.corners * pitch;
+  const int64_t bytes = (entries + pitch) * (sizeof(intptr_t) + sizeof(int32_t)) +
+                        kSpareAddresses * sizeof(intptr_t) +
+                        (2 * entries + kChunkArrays * pitch) * sizeof(P);
+  memory_ = Buffer(bytes);
+  std::memset(memory_.data(), 0, bytes);
+  addresses_ = static_cast<intptr_t*>(memory_.data());
+  grads_ = addresses_ + entries + kSpareAddresses;
+  weights = reinterpret_cast<P*>(grads_ + pitch);
+  dots = weights + entries;
+  chunk.scratch = dots + entries;
+  pixels = reinterpret_cast<int32_t*>(chunk.scratch + kChunkArrays * pitch);
+  selected = pixels + entries;
+}
+
+template <class P>
+void Worker<P>::Locate(ChunkPlace place) {
+  const Problem& problem = call_.problem;
+  place_ = place;
+  chunk.first_site = place.number * call_.chunk_sites;
+  chunk.sites = Min<int64_t>(call_.chunk_sites, problem.sites - chunk.first_site);
+  const int64_t row =
+      (place.image * problem.sites + chunk.first_site) * problem.groups + place.group;
+  first_sample = row * problem.points;
+  first_output = row * problem.depth;
+  const int64_t all = call_.planes() * problem.sites * problem.points;
+  const P *positions = static_cast<const P*>(problem.positions),
+          *factors = static_cast<const P*>(problem.weights);
+  chunk.positions = positions + first_sample * problem.axes;
+  chunk.positions_end = positions + all * problem.axes;
+  chunk.weights = factors ? factors + first_sample : nullptr;
+  chunk.weights_end = factors ? factors + all : nullptr;
+  PlanFetches(row);
+  call_.geometry.locate(call_.pattern, chunk, pixels, weights);
+}
+
+template <class P>
+void Worker<P>::PlanFetches(int64_t row) {
+  const Problem& problem = call_.problem;
+  const auto rows = [&](const void* data, int64_t first, int64_t count, int64_t bytes) -> Upcoming {
+    if (!data) return {};
+    const uintptr_t address = reinterpret_cast<uintptr_t>(data) + first * bytes;
+    if (problem.groups > 1) return {address, count, bytes, problem.groups * bytes};
+    return {address, CeilDiv(count * bytes, kCacheLine), kCacheLine, kCacheLine};
+  };
+  const int64_t sites = call_.chunk_sites, row_bytes = problem.depth * SizeOf(problem.dtype);
+  const int64_t next = row + sites * problem.groups;
+  chunk.upcoming[0] =
+      rows(problem.positions, next, sites, problem.points * problem.axes * sizeof(P));
+  chunk.upcoming[1] = rows(problem.weights, next, sites, problem.points * sizeof(P));
+  chunk.upcoming[2] =
+      rows(sites * row_bytes <= 8192 ? call_.rows_to_fetch : nullptr, next, sites, row_bytes);
+  if (problem.weights || row_bytes >= kCacheLine) return;
+  // A warp moves through the map in order, but at a slant that the processor does not follow. So
+  // this keeps ahead of the furthest pixel that the chunks before have read.
+  const int64_t seen =
+      place_.image * problem.pixels + pixels[(call_.corners - 1) * call_.pattern.pitch];
+  fetched_ = Max(place_.number ? fetched_ : place_.image * problem.pixels, seen);
+  const int64_t count = Clamp<int64_t>(seen + kLead / row_bytes - fetched_, 0, 2 * sites);
+  chunk.upcoming[1] = rows(problem.map, fetched_, count, row_bytes);
+  fetched_ += count;
+}
+
+template <class P>
+Taps<P> Worker<P>::TapsAt(const RowPlaces& places) {
+  const int pitch = call_.pattern.pitch;
+  call_.taps.find(pixels, call_.corners * pitch, places, addresses_);
+  return {addresses_,         weights, pitch, call_.corners, call_.problem.points, chunk.sites,
+          call_.problem.depth};
+}
+
+template <class P>
+Taps<P> Worker<P>::TapsOnMap() {
+  const Problem& problem = call_.problem;
+  return TapsAt(call_.map.From(call_.RowStart(place_.image, problem.pixels, 0, place_.group),
+                               problem.pixels, problem.channels()));
+}
+
+template <class P>
+const intptr_t* Worker<P>::FindGrads() {
+  call_.taps.find(call_.pattern.site, call_.pattern.pitch,
+                  call_.grad.From(first_output, chunk.sites, call_.problem.channels()), grads_);
+  return grads_;
+}
+
+template class Call<float>;
+template class Call<double>;
+template class Worker<float>;
+template class Worker<double>;
+
+}  // namespace tf_roiops::sampling::cpu

@@ -1,0 +1,105 @@
+#include "cc/sampling/cpu/map_gradient.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace tf_roiops::sampling::cpu {
+namespace {
+
+constexpr int64_t kCachedBytes = 512 << 10;
+// For the bands of all threads, unless a quarter of the whole gradient's sums is more.
+constexpr int64_t kScratchBytes = 32 << 20;
+
+}  // namespace
+
+template <class P>
+MapGradient<P>::MapGradient(const Call<P>& call)
+    : call_(call), footprints_(call.planes() * call.plane_chunks) {}
+
+template <class P>
+void MapGradient<P>::Survey(Worker<P>& worker, ChunkPlace place) {
+  const int64_t plane = place.image * call_.problem.groups + place.group;
+  Footprint& footprint = footprints_[plane * call_.plane_chunks + place.number];
+  const int pitch = call_.pattern.pitch, corners = call_.corners, count = worker.samples();
+  bool same;
+  footprint.pixels = call_.geometry.reach(worker.pixels, pitch, corners, count, &same);
+  // The bound keeps a crowd's sums a small part of the gradient that they stand for.
+  if (!same || footprint.pixels.empty() || worker.chunk.sites < 8 * corners) return;
+  footprint.crowd = std::make_unique<Crowd>();
+  Crowd& crowd = *footprint.crowd;
+  for (int corner = 0; corner < corners; ++corner) {
+    crowd.pixels.push_back(worker.pixels[corner * pitch]);
+    std::fill_n(worker.pixels + corner * pitch, pitch, corner);
+  }
+  crowd.sums.resize(corners * padded_);
+  std::iota(worker.selected, worker.selected + count, 0);
+  const RowPlaces places = PlacesOfSums<P>(crowd.sums.data(), 0, corners, call_.problem.depth, {});
+  call_.taps.spread(worker.TapsAt(places), worker.FindGrads(), worker.selected, count);
+}
+
+// A band should stay in cache, but a chunk is located again for each band that it reaches.
+template <class P>
+int MapGradient<P>::BandPixels() const {
+  const int64_t pixels = call_.problem.pixels, row_bytes = padded_ * sizeof(P);
+  const int threads = call_.pool.threads();
+  const auto with_tasks = [&](int tasks) {
+    return CeilDiv(pixels, CeilDiv(tasks, call_.planes()));
+  };
+  const int64_t scratch = Max(kScratchBytes, call_.planes() * pixels * row_bytes / 4);
+  const int64_t most = Min(with_tasks(threads), Max<int64_t>(scratch / threads / row_bytes, 1));
+  double reach = 0;
+  for (const Footprint& footprint : footprints_)
+    reach += footprint.crowd ? 0 : footprint.pixels.size();
+  const double spare_visits = footprints_.size() * (0.5 + padded_ / 32.0);
+  const int64_t cached =
+      Min(with_tasks(threads > 1 ? 4 * threads : 1), CeilDiv(kCachedBytes, row_bytes));
+  const int64_t length = Min(Max<int64_t>(cached, reach / spare_visits), most);
+  return CeilDiv(pixels, Max(pixels / length, CeilDiv(pixels, most)));
+}
+
+template <class P>
+void MapGradient<P>::SumBand(Worker<P>& worker, int64_t plane, Span band, P* sums) const {
+  const Problem& problem = call_.problem;
+  P* spare = sums + band.size() * padded_;
+  std::fill(sums, spare + padded_, 0);
+  const RowPlaces places = PlacesOfSums(sums, band.begin, band.size(), problem.depth, spare);
+  for (int64_t number = 0; number < call_.plane_chunks; ++number) {
+    const Footprint& footprint = footprints_[plane * call_.plane_chunks + number];
+    if (footprint.pixels.Within(band).empty()) continue;
+    if (const Crowd* crowd = footprint.crowd.get()) {
+      for (int corner = 0; corner < call_.corners; ++corner) {
+        if (!band.Contains(crowd->pixels[corner])) continue;
+        P* row = sums + (crowd->pixels[corner] - band.begin) * padded_;
+        for (int c = 0; c < problem.depth; ++c) row[c] += crowd->sums[corner * padded_ + c];
+      }
+      continue;
+    }
+    worker.Locate({plane / problem.groups, int(plane % problem.groups), number});
+    const int count = call_.geometry.select(worker.pixels, call_.pattern.pitch, call_.corners,
+                                            worker.samples(), band, worker.selected);
+    if (count) call_.taps.spread(worker.TapsAt(places), worker.FindGrads(), worker.selected, count);
+  }
+}
+
+template <class P>
+void MapGradient<P>::Write(Workers<P>& workers, const Tensor& gradient) const {
+  const Problem& problem = call_.problem;
+  const int length = BandPixels();
+  const int64_t bands = CeilDiv(problem.pixels, length);
+  PerWorker<Scratch<P>> scratch(call_.pool);
+  call_.pool.ParallelFor(call_.planes() * bands, [&](int64_t task, int thread) {
+    const int64_t plane = task / bands;
+    const int begin = task % bands * length;
+    const Span band{begin, begin + Min(length, problem.pixels - begin)};
+    P* sums = scratch[thread].Reserve((length + 1) * padded_);
+    SumBand(workers[thread], plane, band, sums);
+    const int64_t start =
+        call_.RowStart(plane / problem.groups, problem.pixels, begin, plane % problem.groups);
+    call_.taps.unpad(sums, band.size(), problem.depth, call_.RowsOf(gradient, start));
+  });
+}
+
+template class MapGradient<float>;
+template class MapGradient<double>;
+
+}  // namespace tf_roiops::sampling::cpu

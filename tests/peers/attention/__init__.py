@@ -1,0 +1,1 @@
+"""transformers' deformable attention, recorded."""

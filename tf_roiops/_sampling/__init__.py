@@ -1,0 +1,1 @@
+"""Ops that sum interpolated samples: grid sampling, warping, attention and aggregation."""

@@ -1,0 +1,65 @@
+"""The grid of an affine map. It is a few stock ops, so it runs and converts anywhere."""
+
+import tensorflow as tf
+
+from tf_roiops._core import arguments, tensors
+from tf_roiops._core.sizes import Size
+from tf_roiops._core.tensors import TensorLike
+
+
+def affine_grid(
+    theta: TensorLike, size: TensorLike, *, align_corners: bool = False, name: str | None = None
+) -> tf.Tensor:
+    """Returns `theta @ (x, y, 1)` at each pixel's normalized position, for `grid_sample`.
+
+    >>> affine_grid([[[1, 0, 0.25], [0, 1, 0]]], (1, 2))[0, 0].numpy().tolist()
+    [[-0.25, 0.0], [0.75, 0.0]]
+
+    Args:
+        theta: `[batch, 2, 3]`, or `[batch, 3, 4]` for volumes. It gets gradients.
+        size: `(height, width)` or `(depth, height, width)`. May be a tensor.
+        align_corners: As it will be for `grid_sample`.
+        name: A name for the ops.
+
+    Returns:
+        `[batch, *size, 2 or 3]`, in float64 if `theta` is, and otherwise in float32.
+    """
+    shrink = arguments.flag("align_corners", align_corners)
+    with tf.name_scope(name or "affine_grid"):
+        matrix = tensors.real_tensor("theta", theta)
+        matrix = tensors.cast(matrix, tensors.position_type(matrix))
+        sides = _read_sides(size)
+        axes = len(sides)
+        if not matrix.shape.is_compatible_with([None, axes, axes + 1]):
+            raise ValueError(
+                f"theta must have shape [batch, {axes}, {axes + 1}] for a size of {axes} numbers, "
+                f"got {matrix.shape}."
+            )
+        if not matrix.shape[1:].is_fully_defined():
+            matrix = tf.ensure_shape(matrix, [None, axes, axes + 1])
+        # Sums and not a matrix product, which a GPU may round to TensorFloat-32.
+        columns = matrix[(slice(None), *[None] * axes)]
+        grid = columns[..., axes]
+        for axis, side in enumerate(sides):
+            length = tf.cast(side, matrix.dtype)
+            steps = 2 * tf.cast(tf.range(side), matrix.dtype) - (length - 1)
+            along = steps / tf.maximum(length - int(shrink), 1)
+            grid += columns[..., axes - 1 - axis] * along[(..., *[None] * (axes - axis))]
+        return grid
+
+
+def _read_sides(size: TensorLike) -> list[Size]:
+    if isinstance(size, tf.TensorShape):
+        size = size.as_list()
+    (tensor,) = tensors.indices("size", [] if size is None else size)
+    if tensor.shape not in ([2], [3]):
+        raise ValueError(
+            "size must be (height, width) or (depth, height, width), without PyTorch's batch and "
+            f"channels, got {size!r}."
+        )
+    known = tf.get_static_value(tensor)
+    if known is None:
+        return list(tf.unstack(tensor))
+    if min(known) < 0:
+        raise ValueError(f"size must not be negative, got {known.tolist()}.")
+    return list(known.tolist())

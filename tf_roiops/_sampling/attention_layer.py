@@ -1,0 +1,168 @@
+"""The whole module of multi-scale deformable attention."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tf_roiops._core import arguments, tensors
+from tf_roiops._core.layer import OpLayer, register
+from tf_roiops._core.sizes import reshape, sizes
+from tf_roiops._core.tensors import TensorLike
+from tf_roiops._core.tracing import Shape
+from tf_roiops._sampling.deformable import (
+    ATTENTION_MODES,
+    counts_of,
+    deform_attention,
+    read_level_shapes,
+)
+
+
+@register
+class DeformAttention(OpLayer):
+    """The attention of Deformable DETR: `layer(query, value, reference_points, level_shapes)`.
+
+    `query` is `[batch, queries, channels]`, and so is the result. `value` is `[batch, pixels,
+    channels]`, laid out as for `deform_attention`, and counts as zeros where the optional
+    `value_mask`, `[batch, pixels]`, is False.
+
+    `reference_points` is `[batch, queries, levels or 1, 2]` as (x, y) from 0 to 1, and offsets are
+    then in pixels. Or it ends in 4, as (centre x, centre y, width, height), and a location is
+    `centre + offset / the level's points * size * offset_scale`. Locations stay in float32.
+
+    The weights are four dense layers: offsets, logits, values and output. A new layer weighs its
+    points equally, and each head's points lie along a direction of its own.
+
+    >>> layer = DeformAttention(num_heads=2, num_levels=2, num_points=(3, 1))
+    >>> query, value = tf.ones([1, 5, 8]), tf.ones([1, 20, 8])
+    >>> layer(query, value, tf.fill([1, 5, 1, 2], 0.5), [(4, 4), (2, 2)]).shape
+    TensorShape([1, 5, 8])
+
+    Args:
+        num_heads: They share the channels equally.
+        num_levels: The maps of the pyramid.
+        num_points: For each head and level: an int, or a count for each level.
+        offset_scale: For references that are boxes.
+        mode: As for `deform_attention`.
+    """
+
+    def __init__(
+        self,
+        num_heads: int = 8,
+        num_levels: int = 4,
+        num_points: int | Sequence[int] = 4,
+        offset_scale: float = 0.5,
+        mode: str = "bilinear",
+        **kwargs: Any,
+    ) -> None:
+        heads = arguments.integer("num_heads", num_heads)
+        levels = arguments.integer("num_levels", num_levels)
+        each: Any = num_points if hasattr(num_points, "__len__") else [num_points] * max(levels, 1)
+        counts = counts_of(each, "num_points")
+        if min(heads, levels, *counts) < 1 or len(counts) != levels:
+            raise ValueError(
+                "num_heads, num_levels and num_points must be at least 1, with one num_points or "
+                f"one for each level, got {num_heads}, {num_levels} and {num_points}."
+            )
+        options = {
+            "num_heads": heads,
+            "num_levels": levels,
+            "num_points": num_points,
+            "offset_scale": arguments.number("offset_scale", offset_scale),
+            "mode": arguments.choice("mode", mode, ATTENTION_MODES),
+        }
+        super().__init__(options, **kwargs)
+        self.supports_masking = True
+        self._counts = np.array(counts)
+
+    def build(self, query_shape: Shape, value_shape: Shape) -> None:
+        channels = query_shape[-1]
+        if len(query_shape) != 3 or len(value_shape) != 3 or not (channels and value_shape[-1]):
+            raise ValueError(
+                "DeformAttention needs a query and a value of rank 3 whose channels are known, got "
+                f"{query_shape} and {value_shape}."
+            )
+        if channels % self.num_heads:
+            raise ValueError(
+                f"query has {channels} channels, which is not a multiple of "
+                f"num_heads={self.num_heads}."
+            )
+
+        def dense(name: str, units: int, shape: Shape, **initializers: Any) -> Any:
+            layer = keras.layers.Dense(units, name=name, dtype=self.dtype_policy, **initializers)
+            layer.build(shape)
+            return layer
+
+        points = self.num_heads * int(self._counts.sum())
+        spokes = keras.initializers.Constant(self._first_offsets().ravel().tolist())
+        self.offset_dense = dense(
+            "offsets", 2 * points, query_shape, kernel_initializer="zeros", bias_initializer=spokes
+        )
+        self.logit_dense = dense("logits", points, query_shape, kernel_initializer="zeros")
+        self.value_dense = dense("values", channels, value_shape)
+        self.output_dense = dense("output", channels, query_shape)
+
+    def _first_offsets(self) -> np.ndarray:
+        angles = 2 * np.pi * np.arange(self.num_heads) / self.num_heads
+        directions = np.stack([np.cos(angles), np.sin(angles)], -1)
+        directions /= np.abs(directions).max(-1, keepdims=True)
+        steps = np.concatenate([np.arange(1, count + 1) for count in self._counts])
+        return np.asarray(directions[:, None] * steps[:, None])
+
+    def call(
+        self,
+        query: TensorLike,
+        value: TensorLike,
+        reference_points: TensorLike,
+        level_shapes: TensorLike,
+        value_mask: TensorLike | None = None,
+    ) -> tf.Tensor:
+        query, value = self._cast("query", query), self.value_dense(self._cast("value", value))
+        if value_mask is not None:
+            value = tf.where(tf.cast(value_mask, tf.bool)[..., None], value, 0)
+        images, pixels, channels = sizes(value, 3)
+        shape = [*sizes(query, 3)[:2], self.num_heads, int(self._counts.sum())]
+        logits = tensors.positions("logits", self.logit_dense(query), value)
+        offsets = tensors.positions("offsets", self.offset_dense(query), value)
+        references = tensors.positions("reference_points", reference_points, value)
+        locations = self._locate(offsets, references, read_level_shapes(level_shapes))
+        attended = deform_attention(
+            reshape(value, [images, pixels, self.num_heads, channels // self.num_heads]),
+            reshape(locations, [*shape, 2]),
+            tf.nn.softmax(reshape(logits, shape)),
+            level_shapes=level_shapes,
+            points_per_level=self._counts.tolist(),
+            mode=self.mode,
+        )
+        return self.output_dense(attended)
+
+    def _locate(self, offsets: tf.Tensor, references: tf.Tensor, shapes: tf.Tensor) -> tf.Tensor:
+        """Works on all of a head's coordinates as one axis, since a short last axis is slow."""
+        given = references.shape
+        if given.rank != 4 or given[2] not in (1, self.num_levels) or given[3] not in (2, 4):
+            raise ValueError(
+                f"reference_points must have shape [batch, queries, {self.num_levels} or 1, 2 or "
+                f"4], got {given}."
+            )
+        if not shapes.shape.is_compatible_with([self.num_levels, 2]):
+            raise ValueError(
+                f"level_shapes must have a (height, width) for each of num_levels="
+                f"{self.num_levels}, got shape {shapes.shape}."
+            )
+        level = np.repeat(np.arange(self.num_levels), 2 * self._counts)
+        axis = np.arange(len(level)) % 2
+        offsets = reshape(offsets, [*sizes(offsets, 3)[:2], self.num_heads, len(level)])
+        flat = reshape(references, [*sizes(references, 4)[:2], 1, given[2] * given[3]])
+        places = level % given[2] * given[3] + axis
+        if given[3] == 2:
+            sides = tf.gather(tf.reshape(shapes, [-1]), 2 * level + 1 - axis)
+            moves = offsets / tf.cast(sides, offsets.dtype)
+        else:
+            scale = tf.constant(self.offset_scale / self._counts[level], offsets.dtype)
+            moves = offsets * (tf.gather(flat, places + 2, axis=3) * scale)
+        return tf.gather(flat, places, axis=3) + moves
+
+    def compute_output_shape(self, query_shape: Shape, value_shape: Shape | None = None) -> Shape:
+        return tuple(query_shape)

@@ -1,0 +1,167 @@
+"""Weighted sums of samples: the cores of deformable attention and of DCNv3 and DCNv4."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from tf_roiops._core import arguments, tensors
+from tf_roiops._core.arguments import Pair
+from tf_roiops._core.misfits import misplaced_channels
+from tf_roiops._core.native_op import NativeOp
+from tf_roiops._core.tensors import TensorLike
+from tf_roiops._core.window import Padding, window_attributes
+from tf_roiops._sampling import onnx, twins
+from tf_roiops._sampling.vectorizing import fold
+
+ATTENTION_MODES = ("bilinear", "discrete")
+
+_ATTENTION = NativeOp(
+    "RoiopsDeformAttention",
+    twins.deform_attention,
+    layer="DeformAttention",
+    fold=fold,
+    onnx=onnx.deform_attention,
+)
+_AGGREGATE = NativeOp(
+    "RoiopsDeformAggregate",
+    twins.deform_aggregate,
+    layer="DeformAggregate",
+    fold=fold,
+    onnx=onnx.deform_aggregate,
+    misfits=misplaced_channels(["offsets", "weights"], ["features", "offsets", "weights"]),
+)
+
+
+def deform_attention(
+    values: TensorLike,
+    locations: TensorLike,
+    weights: TensorLike,
+    *,
+    level_shapes: TensorLike,
+    points_per_level: Sequence[int] | None = None,
+    mode: str = "bilinear",
+    name: str | None = None,
+) -> tf.Tensor:
+    """Multi-scale deformable attention: each head of a query sums weighted samples of a pyramid.
+
+    The samples are never stored. Gradients reach all three tensors. A location that is not finite
+    gives NaN for its own query and head.
+
+    >>> values = tf.reshape([0.0, 2.0, 10.0], [1, 3, 1, 1])
+    >>> centres, weights = tf.fill([1, 1, 1, 2, 1, 2], 0.5), tf.fill([1, 1, 1, 2, 1], 0.5)
+    >>> deform_attention(values, centres, weights, level_shapes=[(1, 2), (1, 1)]).numpy().tolist()
+    [[[5.5]]]
+
+    Args:
+        values: `[batch, pixels, heads, depth]`: row by row, and one level after another.
+        locations: `[batch, queries, heads, levels, points, 2]` as **(x, y)**, where 0 and 1 are a
+            map's edges. There are zeros around each map.
+        weights: `[batch, queries, heads, levels, points]`: plain factors, with no softmax.
+        level_shapes: `[levels, 2]` as (height, width). As a tensor, it lets one trace serve images
+            of any size.
+        points_per_level: A count for each level. The levels and points of `locations` and
+            `weights` are then one axis.
+        mode: "bilinear", or "discrete" to read one pixel as RT-DETRv2 does.
+        name: A name for the op.
+
+    Returns:
+        `[batch, queries, heads * depth]` in the type of `values`.
+    """
+    attributes = {
+        "points_per_level": [] if points_per_level is None else counts_of(points_per_level),
+        "mode": arguments.choice("mode", mode, ATTENTION_MODES),
+    }
+    with _ATTENTION.reading_arguments():
+        pixels = tensors.as_map("values", values, False)
+        inputs = {
+            "values": pixels,
+            "locations": tensors.positions("locations", locations, pixels),
+            "weights": tensors.positions("weights", weights, pixels),
+            "level_shapes": read_level_shapes(level_shapes),
+        }
+    if not tf.is_tensor(level_shapes):
+        _check_area(tf.get_static_value(inputs["level_shapes"]), pixels)
+    return _ATTENTION(inputs, attributes, name)
+
+
+def counts_of(points: Sequence[int], name: str = "points_per_level") -> list[int]:
+    if isinstance(points, str) or not hasattr(points, "__len__") or not len(points):
+        raise ValueError(f"{name} must hold a count for each level, got {points!r}.")
+    return [arguments.integer(name, count) for count in points]
+
+
+def read_level_shapes(level_shapes: TensorLike) -> tf.Tensor:
+    if level_shapes is None:
+        raise TypeError("level_shapes must hold each level's (height, width), got None.")
+    return tensors.indices("level_shapes", level_shapes)[0]
+
+
+def _check_area(shapes: np.ndarray | None, values: tf.Tensor) -> None:
+    """The kernel checks too, but only when it runs, and on a GPU it cannot raise."""
+    if shapes is None or shapes.shape[1:] != (2,) or values.shape.rank != 4:
+        return
+    area = sum(height * width for height, width in shapes.tolist())
+    if values.shape[1] not in (None, area):
+        raise ValueError(
+            f"level_shapes {shapes.tolist()} add up to {area} pixels, but values {values.shape} "
+            f"has {values.shape[1]}."
+        )
+
+
+def deform_aggregate(
+    features: TensorLike,
+    offsets: TensorLike,
+    weights: TensorLike,
+    kernel_size: Pair,
+    *,
+    strides: Pair = 1,
+    padding: Padding = "SAME",
+    dilations: Pair = 1,
+    offset_scale: float = 1.0,
+    remove_center: bool = False,
+    data_format: str = "channels_last",
+    name: str | None = None,
+) -> tf.Tensor:
+    """The core of DCNv3 and DCNv4: a deformable convolution with weights in place of filters.
+
+    **Taps run column by column, and pairs are (x, y)**, both unlike `deform_conv2d`. There are
+    zeros around the map. Gradients reach all three tensors.
+
+    >>> ramp, still = tf.range(4.0)[None, None, :, None], tf.zeros([1, 1, 4, 6])
+    >>> deform_aggregate(ramp, still, tf.ones([1, 1, 4, 3]), (1, 3))[0, 0, :, 0].numpy().tolist()
+    [1.0, 3.0, 6.0, 5.0]
+
+    Args:
+        features: `[batch, height, width, groups * depth]`. Integers are taken as float32.
+        offsets: `[batch, output height, output width, groups * taps * 2]`, in pixels.
+        weights: `[batch, output height, output width, groups * taps]`: plain factors. DCNv3's
+            softmax is the caller's.
+        kernel_size: An int or `(y, x)`.
+        strides: An int or `(y, x)`.
+        padding: "SAME", "VALID", an int, `(y, x)` or `((top, bottom), (left, right))`.
+        dilations: An int or `(y, x)`.
+        offset_scale: Scales the offsets, and each tap's distance from the window's centre.
+        remove_center: Leaves out the middle tap of an odd kernel.
+        data_format: "channels_last" or "channels_first", for all three and the result.
+        name: A name for the op.
+
+    Returns:
+        `[batch, output height, output width, groups * depth]` in the type of `features`.
+    """
+    channels_first = arguments.is_channels_first(data_format)
+    attributes = {
+        **window_attributes(strides, padding, dilations),
+        "kernel_size": arguments.pair("kernel_size", kernel_size),
+        "offset_scale": arguments.number("offset_scale", offset_scale),
+        "remove_center": arguments.flag("remove_center", remove_center),
+    }
+    with _AGGREGATE.reading_arguments():
+        image = tensors.as_map("features", features, channels_first)
+        inputs = {
+            "features": image,
+            "offsets": tensors.per_site("offsets", offsets, image, channels_first),
+            "weights": tensors.per_site("weights", weights, image, channels_first),
+        }
+    output = _AGGREGATE(inputs, attributes, name)
+    return tensors.channels_to_front(output) if channels_first else output

@@ -1,0 +1,133 @@
+"""The sampling ops through ONNX's GridSample. Each returns None where that would differ."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from tf_roiops._core.onnx.nodes import onnx_node
+from tf_roiops._core.sizes import Size, reshape, sizes
+from tf_roiops._core.twins.selection import nan_unless
+from tf_roiops._sampling import positions
+from tf_roiops._sampling.positions import Coordinate
+
+_FIRST_OPSET = 16
+# It also renames the modes.
+_VOLUME_OPSET = 20
+
+
+def _fits(opset: int, maps: tf.Tensor, *others: tf.Tensor) -> bool:
+    known = all(x.shape.rank is not None for x in (maps, *others))
+    return opset >= _FIRST_OPSET and known and maps.dtype == tf.float32 and bool(maps.shape[-1])
+
+
+def _node(
+    opset: int,
+    maps: tf.Tensor,
+    grid: tf.Tensor,
+    mode: str = "bilinear",
+    padding_mode: str = "zeros",
+    align_corners: bool = False,
+) -> tf.Tensor:
+    """Takes and returns channels first."""
+    return onnx_node(
+        "GridSample",
+        [maps, grid],
+        [*maps.shape[:2], *grid.shape[1:-1]],
+        mode=mode.removeprefix("bi") if opset >= _VOLUME_OPSET else mode,
+        padding_mode=padding_mode,
+        align_corners=int(align_corners),
+    )
+
+
+def _normalized(coordinates: Sequence[Coordinate]) -> tf.Tensor:
+    return tf.stack(
+        [(2 * x.in_pixels() + 1) / tf.cast(x.size, tf.float32) - 1 for x in coordinates], -1
+    )
+
+
+def grid_sample(
+    opset: int, features: tf.Tensor, grid: tf.Tensor, coordinates: str, **rule: Any
+) -> tf.Tensor | None:
+    if not _fits(opset, features, grid) or (features.shape.rank == 5 and opset < _VOLUME_OPSET):
+        return None
+    # ONNX Runtime pads a bicubic sample's position, where we pad each of its taps.
+    if rule["mode"] == "bicubic" and rule["padding_mode"] != "zeros":
+        return None
+    axes = features.shape.rank - 2
+    images, *sides, channels = sizes(features, axes + 2)
+    middle = sizes(grid, grid.shape.rank)[1:-1]
+    if coordinates == "pixels":
+        # A tie would not survive the rounding, and the mirrors would move.
+        if rule["mode"] == "nearest" or rule["padding_mode"] == "reflection":
+            return None
+        grid = _normalized(positions.of_grid(sides, grid, False, coordinates))
+        rule["align_corners"] = False
+    if len(middle) != axes:
+        grid = reshape(grid, [images, *[1] * (axes - 1), tf.reduce_prod(middle), axes])
+    sampled = _node(opset, tf.transpose(features, [0, axes + 1, *range(1, axes + 1)]), grid, **rule)
+    return reshape(tf.transpose(sampled, [0, *range(2, axes + 2), 1]), [images, *middle, channels])
+
+
+def dense_image_warp(opset: int, image: tf.Tensor, flow: tf.Tensor) -> tf.Tensor | None:
+    if not _fits(opset, image):
+        return None
+    grid = _normalized(positions.of_flow(image, flow))
+    sampled = _node(opset, tf.transpose(image, [0, 3, 1, 2]), grid, padding_mode="border")
+    return tf.transpose(sampled, [0, 2, 3, 1])
+
+
+def _by_plane(rows: tf.Tensor, images: Size, sites: Size, groups: Size, length: Size) -> tf.Tensor:
+    """Makes each group of each image an image of its own: `[planes, sites, length]`."""
+    split = tf.transpose(reshape(rows, [images, sites, groups, length]), [0, 2, 1, 3])
+    return reshape(split, [images * groups, sites, length])
+
+
+def _weighed(samples: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_sum(samples * weights[:, None], 3)
+
+
+def deform_aggregate(opset: int, features: tf.Tensor, **others: Any) -> tf.Tensor | None:
+    if not _fits(opset, features):
+        return None
+    images, height, width, channels = sizes(features, 4)
+    found, weights, shape, groups, taps = positions.of_aggregate(features, **others)
+    planes, sites = images * groups, shape[1] * shape[2]
+    maps = reshape(
+        tf.transpose(features, [0, 3, 1, 2]), [planes, channels // groups, height, width]
+    )
+    grid = _by_plane(_normalized(found), images, sites, groups, 2 * taps)
+    samples = _node(opset, maps, reshape(grid, [planes, sites, taps, 2]))
+    sums = _weighed(samples, _by_plane(weights, images, sites, groups, taps))
+    return tf.transpose(reshape(sums, [images, channels, *shape[1:]]), [0, 2, 3, 1])
+
+
+def deform_attention(opset: int, values: tf.Tensor, mode: str, **others: Any) -> tf.Tensor | None:
+    locations = others["locations"]
+    if not _fits(opset, values, locations):
+        return None
+    counts = others["points_per_level"] or [locations.shape[4]] * (locations.shape[3] or 0)
+    if not (counts and all(counts)):
+        return None
+    images, pixels, heads, depth = sizes(values, 4)
+    at, planes = positions.of_attention(values, **others), images * heads
+    maps = reshape(tf.transpose(values, [0, 2, 3, 1]), [planes, depth, pixels])
+    x, y, weights = (
+        _by_plane(rows, images, at.queries, heads, sum(counts)) for rows in (at.x, at.y, at.weights)
+    )
+    total, first_pixel, first_point = nan_unless(at.fits, tf.float32), 0, 0
+    for level, count in enumerate(counts):
+        height, width = at.heights[level], at.widths[level]
+        own = maps[:, :, first_pixel : first_pixel + height * width]
+        points = slice(first_point, first_point + count)
+        pair = (x[..., points], width), (y[..., points], height)
+        rule = ("nearest", "border") if mode == "discrete" else ()
+        if rule:
+            whole = [(tf.floor(u * tf.cast(side, u.dtype) + 0.5), side) for u, side in pair]
+            grid = _normalized([Coordinate(u, 1, 0, side) for u, side in whole])
+        else:
+            grid = tf.stack([2 * u - 1 for u, _ in pair], -1)
+        samples = _node(opset, reshape(own, [planes, depth, height, width]), grid, *rule)
+        total += _weighed(samples, weights[..., points])
+        first_pixel, first_point = first_pixel + height * width, points.stop
+    return tf.transpose(reshape(total, [images, heads * depth, at.queries]), [0, 2, 1])

@@ -1,0 +1,119 @@
+"""Reads a map at given positions: from a grid, or from a flow."""
+
+import tensorflow as tf
+
+from tf_roiops._core import arguments, tensors
+from tf_roiops._core.misfits import Misfit, misplaced_channels
+from tf_roiops._core.native_op import NativeOp
+from tf_roiops._core.tensors import TensorLike
+from tf_roiops._sampling import onnx, twins
+from tf_roiops._sampling.vectorizing import fold
+
+_GRID_SAMPLE = NativeOp(
+    "RoiopsGridSample",
+    twins.grid_sample,
+    layer="GridSample",
+    fold=fold,
+    onnx=onnx.grid_sample,
+    misfits=[Misfit({"grid": (1, 2, 0)}, "Its coordinates go last, in either data_format.")],
+)
+_WARP = NativeOp(
+    "RoiopsDenseImageWarp",
+    twins.dense_image_warp,
+    layer="DenseImageWarp",
+    fold=fold,
+    onnx=onnx.dense_image_warp,
+    misfits=misplaced_channels(["flow"], ["image", "flow"], ["image"]),
+)
+
+
+def grid_sample(
+    features: TensorLike,
+    grid: TensorLike,
+    *,
+    mode: str = "bilinear",
+    padding_mode: str = "zeros",
+    align_corners: bool = False,
+    coordinates: str = "normalized",
+    data_format: str = "channels_last",
+    name: str | None = None,
+) -> tf.Tensor:
+    """Interpolates images or volumes at the points of a grid, as PyTorch's `grid_sample` does.
+
+    Gradients reach `features` and `grid`. A coordinate that is not finite gives NaN in its own
+    output.
+
+    >>> ramp = tf.tile(tf.range(4.0)[None, None, :, None], [1, 4, 1, 1])
+    >>> grid_sample(ramp, [[[0, 0], [0.75, 0], [1, 0]]])[0, :, 0].numpy().tolist()
+    [1.5, 3.0, 1.5]
+
+    Args:
+        features: `[batch, height, width, channels]`, or `[batch, depth, height, width, channels]`.
+            Integers are taken as float32.
+        grid: `[batch, ..., 2]` as **(x, y)**, or `[batch, ..., 3]` as (x, y, z), with one or more
+            axes in the middle.
+        mode: "bilinear", "nearest" or, for images, "bicubic".
+        padding_mode: What lies off the map: "zeros", "border" or "reflection".
+        align_corners: Whether -1 and 1 are the centres of the outermost pixels, or their edges.
+        coordinates: "normalized" runs from -1 to 1. In "pixels", pixel i's centre is i.
+        data_format: "channels_last" or "channels_first", for `features` and the result.
+        name: A name for the op.
+
+    Returns:
+        `[batch, ..., channels]` in the type of `features`.
+    """
+    channels_first = arguments.is_channels_first(data_format)
+    attributes = {
+        "mode": arguments.choice("mode", mode, ("bilinear", "nearest", "bicubic")),
+        "padding_mode": arguments.choice(
+            "padding_mode", padding_mode, ("zeros", "border", "reflection")
+        ),
+        "align_corners": arguments.flag("align_corners", align_corners),
+        "coordinates": arguments.choice("coordinates", coordinates, ("normalized", "pixels")),
+    }
+    with _GRID_SAMPLE.reading_arguments():
+        image = tensors.as_map("features", features, False)
+        points = tensors.positions("grid", grid, image)
+    if channels_first and image.shape.rank in (None, 4, 5):
+        image = _roll_axes(image, -1)
+    output = _GRID_SAMPLE({"features": image, "grid": points}, attributes, name)
+    return _roll_axes(output, 1) if channels_first else output
+
+
+def _roll_axes(tensor: tf.Tensor, shift: int) -> tf.Tensor:
+    """Rolls the axes after the batch."""
+    if tensor.shape.rank is None:
+        rolled = tf.roll(tf.range(1, tf.rank(tensor)), shift, 0)
+        return tf.transpose(tensor, tf.concat([[0], rolled], 0))
+    axes = list(range(1, tensor.shape.rank))
+    return tf.transpose(tensor, [0, *axes[-shift:], *axes[:-shift]])
+
+
+def dense_image_warp(
+    image: TensorLike,
+    flow: TensorLike,
+    *,
+    data_format: str = "channels_last",
+    name: str | None = None,
+) -> tf.Tensor:
+    """Moves each pixel along a flow, as TensorFlow Addons' function of this name did.
+
+    `output[b, y, x]` is the image at `(y - flow[b, y, x, 0], x - flow[b, y, x, 1])`: bilinear, and
+    held at the border. Note the **(y, x)** order and the minus sign. Gradients reach both tensors.
+
+    >>> ramp = tf.range(4.0)[None, None, :, None]
+    >>> dense_image_warp(ramp, tf.tile([[[[0, 0.5]]]], [1, 1, 4, 1]))[0, 0, :, 0].numpy().tolist()
+    [0.0, 0.5, 1.5, 2.5]
+
+    Args:
+        image: `[batch, height, width, channels]`. Integers are taken as float32.
+        flow: `[batch, height, width, 2]`, in pixels.
+        data_format: "channels_last" or "channels_first", for both and the result.
+        name: A name for the op.
+    """
+    channels_first = arguments.is_channels_first(data_format)
+    with _WARP.reading_arguments():
+        pixels = tensors.as_map("image", image, channels_first)
+        moves = tensors.per_site("flow", flow, pixels, channels_first)
+    output = _WARP({"image": pixels, "flow": moves}, {}, name)
+    return tensors.channels_to_front(output) if channels_first else output
