@@ -14,7 +14,8 @@ _REPORT = re.compile(
     r"Function properties for (.*)\n.* (\d+) bytes spill stores.*\n.*Used (\d+) reg"
 )
 # These run only under determinism.
-_MAY_TAKE_128 = ("GatherKernel", "CollectKernel")
+# By a pattern in a kernel's name. A volume's sample has 8 corners, and a bicubic one 16.
+_MAY_TAKE = {r"GatherKernel|CollectKernel|RowSlopesKernel|, 3, 2>": 128, r", 2, 4>": 168}
 
 
 def resources(nvcc, architecture, source, *flags):
@@ -38,7 +39,7 @@ def test_float32_and_16_bit_kernels_take_few_registers_and_spill_none(toolkit):
             assert any("RunThreads" in name for name in report.result()), source
             for name, (spilled, registers) in report.result().items():
                 # With 80, a multiprocessor holds 24 warps.
-                most = 128 if any(kernel in name for kernel in _MAY_TAKE_128) else 80
+                most = max([80, *(n for x, n in _MAY_TAKE.items() if re.search(x, name))])
                 assert "<double" in name or (not spilled and registers <= most), (
                     name,
                     architecture,

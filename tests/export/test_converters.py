@@ -60,7 +60,8 @@ def test_an_op_converts_with_unknown_sizes(name, convert):
     shapes = [
         family.known_shape(key, x) for key in sorted(tensors) for x in tf.nest.flatten(tensors[key])
     ]
-    specs = [tf.TensorSpec(s, name=key) for s, key in zip(shapes, arrays_of(case), strict=True)]
+    named = zip(shapes, arrays_of(case).items(), strict=True)
+    specs = [tf.TensorSpec(shape, x.dtype, key) for shape, (key, x) in named]
 
     @tf.function(autograph=False)
     def function(*flat):

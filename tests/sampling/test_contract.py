@@ -99,10 +99,10 @@ def test_points_that_all_meet_keep_their_sum(depth, device):
         ("deform_attention", {"points_per_level": [4]}, "level_shapes .* points_per_level"),
         ("deform_attention", {"points_per_level": 4}, "points_per_level must hold a count"),
         ("deform_attention", {"points_per_level": None}, "locations must have rank 6"),
-        ("deform_attention", {"weights": np.zeros((2, 5, 2, 3))}, "weights .* that of locations"),
+        ("deform_attention", {"weights": np.zeros((2, 5, 2, 3))}, "weights .*that of locations"),
         ("deform_aggregate", {"remove_center": True}, "remove_center needs a kernel_size"),
         ("deform_aggregate", {"kernel_size": 5}, "weights must have a channel for each"),
-        ("deform_aggregate", {"offsets": np.zeros((2, 1, 1, 24))}, "offsets .* that of weights"),
+        ("deform_aggregate", {"offsets": np.zeros((2, 1, 1, 24))}, "offsets .*that of weights"),
     ],
 )
 def test_a_mistake_is_named(op, change, message, either):

@@ -135,38 +135,65 @@ __attribute__((noinline)) void BlendStretch(const Taps<P> taps, const OutputRows
   }
 }
 
-// Adjacent rows of one sample and up to four channels, such as an image's: several to a vector.
+// Several rows to a vector. Away from borders all samples have their corners in the same pattern,
+// and one address serves a sample. Both ways add the same numbers in the same order.
 template <class T, int kCorners>
-__attribute__((noinline)) void BlendPixels(const Taps<float> taps, T* out) {
-  constexpr int kRows = kLanes<T> / 4;
-  Ints rows, packed;
-  for (int lane = 0, row = 0, channel = 0; lane < kLanes<T>; ++lane) {
-    rows[lane] = lane / 4;
-    packed[lane] = 4 * row + channel;
-    if (++channel == taps.depth) channel = 0, ++row;
-  }
-  const int64_t pitch = taps.pitch;
-  for (int64_t row = 0; row < taps.rows; row += kRows) {
-    Floats sum{};
+__attribute__((noinline)) void BlendPixelsOf(const Taps<float> taps, const int32_t* pixels,
+                                             const RowPlaces places, T* out) {
+  constexpr int kFull = kLanes<T>, kRows = kFull / 4;
+  const Ints lanes = LaneNumbers(), rows = lanes >> 2;
+  const Ints packed = lanes + (lanes * (256 / taps.depth + 1) >> 8) * (4 - taps.depth);
+  const int64_t pitch = taps.pitch, stride = places.stride_bytes;
+  const uint32_t safe = Clamp<int64_t>((places.last_whole - places.first) / stride, 0, places.count);
+  for (int64_t first = 0; first < taps.rows; first += kFull, pixels += kFull) {
+    const auto blend = [&](auto address) TF_ROIOPS_LAMBDA {
+      for (int row = 0, rest = taps.rows - first; row < Min(rest, kFull); row += kRows) {
+        Floats sum{};
+        TF_ROIOPS_UNROLL
+        for (int corner = 0; corner < kCorners; ++corner) {
+          const Floats weights = Permute(Load(taps.weights + corner * pitch + first), rows + row);
+          sum = MulAdd(weights, LoadFours<T>([&](int i) TF_ROIOPS_LAMBDA { return address(corner, row + i); }), sum);
+        }
+        StoreFirst(out + (first + row) * taps.depth, Permute(sum, packed), (rest - row) * taps.depth);
+      }
+    };
+    const Words own = LoadBits<Words>(pixels);
+    Ints irregular{};
+    int64_t steps[kCorners];
     TF_ROIOPS_UNROLL
-    for (int64_t corner = 0, at = row; corner < kCorners; ++corner, at += pitch) {
-      sum = MulAdd(Permute(LoadLow<4>(taps.weights + at), rows), LoadFours<T>(taps.addresses + at),
-                   sum);
+    for (int corner = 0; corner < kCorners; ++corner) {
+      const Words there = LoadBits<Words>(pixels + corner * pitch);
+      const int32_t step = pixels[corner * pitch] - pixels[0];
+      irregular |= (there >= safe) | (there - own != uint32_t(step));
+      steps[corner] = step * stride;
     }
-    StoreFirst(out + row * taps.depth, Permute(sum, packed), int(taps.rows - row) * taps.depth);
+    intptr_t addresses[kCorners][kFull];
+    if (!SignBits(irregular)) {
+      blend([&](int corner, int i) TF_ROIOPS_LAMBDA {
+        return places.first + pixels[i] * stride + steps[corner];
+      });
+      continue;
+    }
+    for (int corner = 0; corner < kCorners; ++corner) {
+      Find(pixels + corner * pitch, kFull, places, addresses[corner]);
+    }
+    blend([&](int corner, int i) TF_ROIOPS_LAMBDA { return addresses[corner][i]; });
+  }
+}
+
+template <class T, class P = PrecisionOf<T>>
+void BlendPixels(const Taps<P>& taps, const int32_t* pixels, const RowPlaces& places, void* out) {
+  if constexpr (sizeof(P) == 4) {
+    const auto run = taps.corners == 1   ? BlendPixelsOf<T, 1>
+                     : taps.corners == 4 ? BlendPixelsOf<T, 4>
+                     : taps.corners == 8 ? BlendPixelsOf<T, 8>
+                                         : BlendPixelsOf<T, 16>;
+    run(taps, pixels, places, static_cast<T*>(out));
   }
 }
 
 template <class T, class P = PrecisionOf<T>>
 void Blend(const Taps<P>& taps, OutputRows out) {
-  if constexpr (sizeof(P) == 4) {
-    if (taps.depth <= 4 && taps.points == 1 && out.stride == taps.depth) {
-      T* to = static_cast<T*>(out.data);
-      if (taps.corners == 1) return BlendPixels<T, 1>(taps, to);
-      if (taps.corners == 4) return BlendPixels<T, 4>(taps, to);
-      return taps.corners == 8 ? BlendPixels<T, 8>(taps, to) : BlendPixels<T, 16>(taps, to);
-    }
-  }
   ForEachStretch<T>(taps.depth, [&](auto stretch) {
     if (taps.corners == 1) return BlendStretch<T, 1, false>(taps, out, stretch);
     if (taps.corners * taps.points == 4) return BlendStretch<T, 4, true>(taps, out, stretch);
@@ -270,7 +297,7 @@ template <InstructionSet>
 TapKernels<P> TapKernels<P>::For(DType dtype) {
   return WithElementType<P>(dtype, [](auto element) {
     using T = decltype(element);
-    return TapKernels<P>{Find, Blend<T>, Dot<T>, Spread<T>, Unpad<T>};
+    return TapKernels<P>{Find, Blend<T>, BlendPixels<T>, Dot<T>, Spread<T>, Unpad<T>};
   });
 }
 TF_ROIOPS_INSTANTIATE(TapKernels);

@@ -35,6 +35,12 @@ struct Taps {
   int pitch, corners, points, rows, depth;
 };
 
+// Whether several results fit in a vector, as an image's pixels do.
+template <class P>
+TF_ROIOPS_INLINE bool IsPixels(const Taps<P>& taps) {
+  return sizeof(P) == 4 && taps.depth <= 4 && taps.points == 1;
+}
+
 // Row i starts at element i * stride. `stream` promises whole lines of the cache.
 struct OutputRows {
   void* data;
@@ -51,6 +57,8 @@ struct TapKernels {
   // `count` is a multiple of kWidestVector.
   void (*find)(const int32_t* rows, int count, const RowPlaces& places, intptr_t* addresses);
   void (*blend)(const Taps<P>& taps, OutputRows out);
+  // Finds and blends at once, where IsPixels. Needs no addresses, and the output's rows are adjacent.
+  void (*blend_pixels)(const Taps<P>& taps, const int32_t* rows, const RowPlaces& places, void* out);
   // Each entry's dot product with its gradient. Needs no weights.
   void (*dot)(const Taps<P>& taps, const intptr_t* grads, P* dots);
   // The adjoint of blend for the `count` samples listed. The addresses are those of padded sums.

@@ -286,6 +286,11 @@ TF_ROIOPS_INLINE PrecisionOf<T> SumOfLanes(Vector<T> vector) {
   }
 }
 
+TF_ROIOPS_INLINE Ints LaneNumbers() {
+  static constexpr int32_t kNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return LoadBits<Ints>(kNumbers);
+}
+
 // Lane i of the result is lane places[i].
 TF_ROIOPS_INLINE Floats Permute(Floats vector, Ints places) {
 #if defined(TF_ROIOPS_AVX512)
@@ -302,9 +307,9 @@ TF_ROIOPS_INLINE Floats Permute(Floats vector, Ints places) {
 }
 
 // Four elements from each of as many addresses as fill a vector.
-template <class T>
-TF_ROIOPS_INLINE Floats LoadFours(const intptr_t* addresses) {
-  const auto at = [&](int i) TF_ROIOPS_LAMBDA { return reinterpret_cast<const T*>(addresses[i]); };
+template <class T, class Address>
+TF_ROIOPS_INLINE Floats LoadFours(Address address) {
+  const auto at = [&](int i) TF_ROIOPS_LAMBDA { return reinterpret_cast<const T*>(address(i)); };
   if constexpr (sizeof(T) == 2) {
     uint64_t __attribute__((vector_size(kVectorBytes / 2))) fours;
     TF_ROIOPS_UNROLL

@@ -116,7 +116,7 @@ void Worker<P>::PlanFetches(int64_t row) {
     if (!data) return {};
     const uintptr_t address = reinterpret_cast<uintptr_t>(data) + first * bytes;
     if (problem.groups > 1) return {address, count, bytes, problem.groups * bytes};
-    return {address, CeilDiv(count * bytes, kCacheLine), kCacheLine, kCacheLine};
+    return {address, CeilDiv(count * bytes, kCacheLine), 1, kCacheLine};
   };
   const int64_t sites = call_.chunk_sites, row_bytes = problem.depth * SizeOf(problem.dtype);
   const int64_t next = row + sites * problem.groups;
@@ -137,18 +137,20 @@ void Worker<P>::PlanFetches(int64_t row) {
 }
 
 template <class P>
-Taps<P> Worker<P>::TapsAt(const RowPlaces& places) {
-  const int pitch = call_.pattern.pitch;
-  call_.taps.find(pixels, call_.corners * pitch, places, addresses_);
-  return {addresses_,         weights, pitch, call_.corners, call_.problem.points, chunk.sites,
-          call_.problem.depth};
+Taps<P> Worker<P>::taps() const {
+  return {addresses_, weights, call_.pattern.pitch, call_.corners, call_.problem.points, chunk.sites, call_.problem.depth};
 }
 
 template <class P>
-Taps<P> Worker<P>::TapsOnMap() {
+Taps<P> Worker<P>::TapsAt(const RowPlaces& places) {
+  call_.taps.find(pixels, call_.corners * call_.pattern.pitch, places, addresses_);
+  return taps();
+}
+
+template <class P>
+RowPlaces Worker<P>::Plane() const {
   const Problem& problem = call_.problem;
-  return TapsAt(call_.map.From(call_.RowStart(place_.image, problem.pixels, 0, place_.group),
-                               problem.pixels, problem.channels()));
+  return call_.map.From(call_.RowStart(place_.image, problem.pixels, 0, place_.group), problem.pixels, problem.channels());
 }
 
 template <class P>

@@ -58,9 +58,11 @@ class Worker {
 
   // Fills `pixels` and `weights`.
   void Locate(ChunkPlace place);
+  Taps<P> taps() const;
   // Gives the pixels these addresses.
   Taps<P> TapsAt(const RowPlaces& places);
-  Taps<P> TapsOnMap();
+  // The chunk's plane of the map.
+  RowPlaces Plane() const;
   // The address of each sample's gradient.
   const intptr_t* FindGrads();
   int samples() const { return chunk.sites * call_.problem.points; }

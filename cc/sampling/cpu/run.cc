@@ -23,7 +23,11 @@ namespace {
 template <class P>
 void Forward(const Call<P>& call, const Tensor& output) {
   Workers<P>(call).ForEachChunk([&](Worker<P>& worker, ChunkPlace) {
-    call.taps.blend(worker.TapsOnMap(), call.RowsOf(output, worker.first_output));
+    const OutputRows rows = call.RowsOf(output, worker.first_output);
+    if (call.problem.groups == 1 && IsPixels(worker.taps())) {
+      return call.taps.blend_pixels(worker.taps(), worker.pixels, worker.Plane(), rows.data);
+    }
+    call.taps.blend(worker.TapsAt(worker.Plane()), rows);
   });
 }
 
@@ -38,7 +42,7 @@ void Backward(const Call<P>& call, const Tensor& map, const Tensor& positions,
   Workers<P> workers(call);
   workers.ForEachChunk([&](Worker<P>& worker, ChunkPlace place) {
     if (of_positions || of_weights) {
-      call.taps.dot(worker.TapsOnMap(), worker.FindGrads(), worker.dots);
+      call.taps.dot(worker.TapsAt(worker.Plane()), worker.FindGrads(), worker.dots);
       call.geometry.differentiate(
           call.pattern, worker.chunk, worker.dots,
           of_positions ? of_positions + worker.first_sample * call.problem.axes : nullptr,

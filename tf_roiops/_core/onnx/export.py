@@ -26,15 +26,15 @@ def export_onnx(
 ) -> None:
     """Writes a Keras model or a `tf.function` as an ONNX file. Needs the `onnx` extra.
 
-    Ops become ONNX's own `RoiAlign` and `DeformConv` where those give the same numbers, and
-    standard ops elsewhere. Unknown sizes stay unknown.
+    Ops become ONNX's own `RoiAlign`, `DeformConv` and `GridSample` where those give the same
+    numbers, and standard ops elsewhere. Unknown sizes stay unknown.
 
     Args:
         model: A Keras model, or a `tf.function`.
         path: The file to write.
         input_signature: A `tf.TensorSpec`, or a list or dict of them, for each argument. Without
             it, a Functional model's inputs or the function's own signature.
-        opset: From 15 to 21. `RoiAlign` needs 16, and `DeformConv` 19.
+        opset: From 15 to 21. `RoiAlign` and `GridSample` need 16, and `DeformConv` 19.
 
     Raises:
         ValueError: if ONNX Runtime could not load the result. Nothing is written.
