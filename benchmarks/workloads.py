@@ -156,6 +156,7 @@ SUITES = {
         _convolution("dcn_stride_2", 100, 168, 128, stride=2),
         _convolution("dcn_32_groups", 50, 84, 256, groups=32),
         _convolution("dcn_depthwise", 50, 84, 256, groups=256),
+        _convolution("dcn_thin", 120, 160, 16, outputs=32),
         _convolution("dcn_odd_channels", 50, 84, 99, outputs=75),
     ],
     "sampling": [

@@ -1,4 +1,4 @@
-"""The sampling ops in plain NumPy: each sample is a product of one dense row of weights per axis."""
+"""The sampling ops in NumPy: a sample is a product of dense rows of weights, one per axis."""
 
 import numpy as np
 

@@ -59,6 +59,10 @@ class BinAxis {
   TF_ROIOPS_INLINE bool takes_whole_pixels() const {
     return kind_ == BoxKind::kRoiPool || kind_ == BoxKind::kPsRoiPool;
   }
+  // Whether its samples lie at most this many pixels apart.
+  TF_ROIOPS_INLINE bool HasSamplesWithin(P pixels) const {
+    return !samples_ || std::fabs(bin_) <= pixels * samples_;
+  }
   // Pixels moved per unit of offset.
   TF_ROIOPS_INLINE P offset_gain() const { return offset_scale_ * extent_; }
   TF_ROIOPS_INLINE P Shift(P offset) const { return offset * offset_scale_ * extent_; }

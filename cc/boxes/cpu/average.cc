@@ -28,7 +28,9 @@ void BoxAverage<P>::Forward(const BoxCall<P>& call, void* output) {
     const auto gather = [&](const BinRow<P>& row, const BinPlace& place) {
       const Source map = FromChannel(image, problem.dtype, layout, place.channels.begin);
       const int channels = place.channels.size();
-      if (layout.channel_stride == 1 || channels == 1 || image.data == image.end) {
+      if (row.stretch_length && call.crops_pixels() && row.row_count <= kLongBin) {
+        kernels.gather_pixels(row, walkers[worker].pixel_columns, map, channels, out(place));
+      } else if (layout.channel_stride == 1 || channels == 1 || image.data == image.end) {
         kernels.gather(row, map, channels, out(place), problem.channels, stream);
       } else {
         kernels.gather_strided(row, map, layout.channel_stride, channels, out(place),
@@ -52,8 +54,10 @@ void BoxAverage<P>::FeatureGradient(const BoxCall<P>& call, const void* grad,
           const Span channels = place.channels.Within(slab);
           if (channels.empty()) return;
           const int64_t start = problem.BinStart(box, place.i, place.j) + channels.begin;
-          call.kernels.average.scatter(row, call.GradientsFrom(grad, start), channels.size(),
-                                       sums + (channels.begin - slab.begin));
+          const AverageKernels<P>& kernels = call.kernels.average;
+          (row.stretch_length ? kernels.scatter_pixels : kernels.scatter)(
+              row, call.GradientsFrom(grad, start), channels.size(),
+              sums + (channels.begin - slab.begin));
         };
         walkers[worker].Walk(call, box, {0, problem.bins[kY]}, layout, false, scatter,
                              [](const BinPlace&) {});

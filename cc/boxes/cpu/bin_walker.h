@@ -30,7 +30,7 @@ class BinWalker {
       return WalkRotated(problem, box, rows, layout, whole, visit);
     }
     const BinAxis<P> y(problem, box, kY), x(problem, box, kX);
-    if (!problem.offsets) return WalkUpright(problem, y, x, rows, layout, whole, visit);
+    if (!problem.offsets) return WalkUpright(call, y, x, rows, layout, whole, visit);
     ForEachOffset(problem, index, rows, [&](const BinPlace& place, int64_t at) {
       P offset[2];
       if (!ReadOffset(problem, at, offset)) return undefined(place);
@@ -69,10 +69,29 @@ class BinWalker {
     return {rows_.taps(), rows_.size(), columns_.taps(), columns_.starts(), 1};
   }
 
+  // Those of the row being visited, if it has a stretch and the call crops pixels.
+  PixelColumns pixel_columns;
+
  private:
+  void TabulateColumns(const BinRow<P>& row) {
+    int taps = 0;
+    for (int j = 0; j < row.bins; ++j) taps = Max(taps, row.starts[j + 1] - row.starts[j]);
+    const int pitch = RoundUp(row.bins, 4);
+    offsets_.assign(int64_t{taps} * pitch, row.stretch_length);
+    weights_.assign(4 * offsets_.size(), 0);
+    for (int j = 0; j < row.bins; ++j) {
+      for (int64_t n = row.starts[j], at = j; n < row.starts[j + 1]; ++n, at += pitch) {
+        offsets_[at] = row.columns[n].offset - row.stretch_start;
+        std::fill_n(&weights_[4 * at], 4, row.columns[n].weight);
+      }
+    }
+    pixel_columns = {taps, pitch, offsets_.data(), weights_.data()};
+  }
+
   template <class Visit>
-  void WalkUpright(const BoxProblem& problem, const BinAxis<P>& y, const BinAxis<P>& x, Span rows,
+  void WalkUpright(const BoxCall<P>& call, const BinAxis<P>& y, const BinAxis<P>& x, Span rows,
                    const Layout& layout, bool whole, Visit visit) {
+    const BoxProblem& problem = call.problem;
     const auto fill = [&](TapList<P>& list, const BinAxis<P>& along, int axis, Span bins) {
       list.Clear();
       for (int bin = bins.begin; bin < bins.end; ++bin) {
@@ -87,15 +106,20 @@ class BinWalker {
     fill(columns_, x, kX, columns);
     BinRow<P> row{nullptr, 0, columns_.taps(), columns_.starts(), columns.size()};
     // Deformable pooling stays out, to give the same bits with no offsets as with zeros.
-    if (whole && problem.cell_count() == 1 && problem.kind != BoxKind::kDeformPsRoiPool &&
-        columns_.size()) {
+    const bool pixels = call.crops_pixels();
+    if ((whole || pixels) && problem.cell_count() == 1 &&
+        problem.kind != BoxKind::kDeformPsRoiPool && columns_.size()) {
       const auto [first, last] =
           std::minmax_element(row.columns, row.columns + columns_.size(),
                               [](auto& a, auto& b) { return a.offset < b.offset; });
-      const int64_t length = last->offset - first->offset + problem.channels;
-      if (length <= Min<int64_t>(kLongestStretch, int64_t{columns_.size()} * problem.channels)) {
+      const int64_t length = last->offset - first->offset + layout.pixel_stride[kX];
+      // A vector covers several narrow pixels, so gaps cost less. Backward, the choice must not
+      // depend on the tile, whose width is within the longest stretch.
+      const int64_t worth = int64_t{columns_.size()} * problem.channels * (pixels ? 8 : 1);
+      if (whole ? length <= Min<int64_t>(kLongestStretch, worth) : x.HasSamplesWithin(8)) {
         row.stretch_start = first->offset;
         row.stretch_length = length;
+        if (whole && pixels) TabulateColumns(row);
       }
     }
     for (int i = 0; i < rows.size(); ++i) {
@@ -133,6 +157,8 @@ class BinWalker {
 
   TapList<P> rows_, columns_;
   std::vector<Comb<P>> combs_;
+  std::vector<int32_t> offsets_;
+  std::vector<float> weights_;
 };
 
 }  // namespace tf_roiops::boxes::cpu

@@ -10,6 +10,7 @@
 #include "cc/cpu/memory.h"
 #include "cc/cpu/simd/convert.h"
 #include "cc/cpu/simd/sample.h"
+#include "cc/cpu/simd/taps.h"
 #include "cc/cpu/thread_pool.h"
 
 namespace tf_roiops::boxes::cpu {
@@ -21,6 +22,7 @@ struct Microkernels {
   MaximumKernels<P> maximum = ActiveMicrokernels<MaximumKernels<P>>(dtype);
   ConvertKernels<P> convert = ActiveMicrokernels<ConvertKernels<P>>(dtype);
   SampleKernels<P> sample = ActiveMicrokernels<SampleKernels<P>>(dtype);
+  TapKernels<P> taps = ActiveMicrokernels<TapKernels<P>>(dtype);
 };
 
 // How a window of one image lies in memory, in elements.
@@ -47,6 +49,12 @@ class BoxCall {
   // Roughly the multiply-adds of a forward pass.
   double work = 0;
   const ThreadPool& pool;
+
+  // Whether the boxes are crops of an image: many upright averages to a row, of few channels.
+  bool crops_pixels() const {
+    return sizeof(P) == 4 && problem.channels <= 4 && problem.bins[kX] >= 4 && !problem.maximum &&
+           (problem.kind == BoxKind::kRoiAlign || problem.kind == BoxKind::kMultilevelRoiAlign);
+  }
 
   // An image as the features tensor holds it.
   Layout TensorLayout(int level) const;

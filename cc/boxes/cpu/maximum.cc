@@ -70,6 +70,69 @@ struct CandidateWalker {
   }
 };
 
+// A bin is searched again for each tile that it reaches, and a large one reaches many. So the
+// winners of large bins are found once, beforehand.
+template <class P>
+class KnownWinners {
+ public:
+  KnownWinners(const BoxCall<P>& call, PerWorker<CandidateWalker<P>>& walkers)
+      : call_(call), starts_(call.boxes.size(), -1), upstream_(call.pool) {
+    const BoxProblem& problem = call.problem;
+    std::vector<int> large;
+    for (const int index : call.SpatialOrder()) {
+      const Box<P>& box = call.boxes[index];
+      if (std::fabs(box.extent[kY] * box.extent[kX]) < kLargeBin * P(problem.bin_count())) continue;
+      starts_[index] = problem.BinStart(large.size(), 0, 0);
+      large.push_back(index);
+    }
+    numbers_.Reserve(problem.BinStart(large.size(), 0, 0));
+    call.ForEachBox(large.data(), large.size(), {0, problem.bins[kY]}, true,
+                    [&](int box, Span rows, int worker) {
+                      const Source image = call.Image(0, call.boxes[box].image);
+                      walkers[worker].Walk(
+                          call, box, rows, nullptr, [&](const CandidateRow<P>& row, int i, int j) {
+                            call.kernels.maximum.find(row, image, problem.channels, Of(box, i, j));
+                          });
+                    });
+  }
+
+  bool Has(int box) const { return starts_[box] >= 0; }
+
+  void Scatter(const CandidateRow<P>& row, int box, int i, int first_j, const void* grad, Span slab,
+               P* sums, int worker) {
+    P* upstream = upstream_[worker].Reserve(slab.size());
+    for (int bin = 0; bin < row.bins && row.row_count; ++bin) {
+      const uint32_t width = row.starts[bin + 1] - row.starts[bin];
+      if (!width) continue;
+      const int64_t start = call_.problem.BinStart(box, i, first_j + bin) + slab.begin;
+      call_.kernels.convert.widen(call_.InOutput(grad, start), upstream, {1, slab.size(), 0, 0});
+      const uint32_t* winners = Of(box, i, first_j + bin) + slab.begin;
+      for (int c = 0; c < slab.size(); ++c) {
+        const Candidate<P>&y = row.rows[winners[c] / width],
+              &x = row.columns[row.starts[bin] + winners[c] % width];
+        for (int corner = 0; corner < (row.whole_pixels ? 1 : 4); ++corner) {
+          const int64_t above = y.sum_offset[corner / 2], left = x.sum_offset[corner % 2];
+          if ((above | left) < 0) continue;
+          sums[above + left + c] += y.weight[corner / 2] * x.weight[corner % 2] * upstream[c];
+        }
+      }
+    }
+  }
+
+ private:
+  // In pixels.
+  static constexpr int kLargeBin = 100;
+
+  uint32_t* Of(int box, int i, int j) const {
+    return numbers_.data() + starts_[box] + call_.problem.BinStart(0, i, j);
+  }
+
+  const BoxCall<P>& call_;
+  std::vector<int64_t> starts_;
+  Scratch<uint32_t> numbers_;
+  PerWorker<Scratch<P>> upstream_;
+};
+
 }  // namespace
 
 template <class P>
@@ -106,11 +169,14 @@ void BoxMaximum<P>::FeatureGradient(const BoxCall<P>& call, const void* grad,
                                     const std::vector<Tensor>& gradients) {
   const BoxProblem& problem = call.problem;
   PerWorker<CandidateWalker<P>> walkers(call.pool);
+  if (gradients.empty() || !gradients[0].bytes()) return;
+  KnownWinners<P> known(call, walkers);
   SumIntoTiles<P>(
       call, gradients, [&](int box, const Layout& tile, Span slab, P* sums, int worker) {
         Source image = call.Image(call.boxes[box].level, call.boxes[box].image);
         image.data = Advance(image.data, problem.dtype, slab.begin);
         walkers[worker].Walk(call, box, {}, &tile, [&](const CandidateRow<P>& row, int i, int j) {
+          if (known.Has(box)) return known.Scatter(row, box, i, j, grad, slab, sums, worker);
           call.kernels.maximum.scatter(
               row, image, call.GradientsFrom(grad, problem.BinStart(box, i, j) + slab.begin),
               slab.size(), sums);

@@ -103,6 +103,10 @@ class Tiling {
                           problem_.ImageStart(tile.level, tile.image) + pixel * channels +
                               tile.channels.begin * cells);
       const P* row = touched ? sums + layout.Offset(kY, y, 0) : sums;
+      if (touched && call_.crops_pixels()) {
+        call_.kernels.taps.unpad(row, columns.size(), length, {out, channels, false});
+        continue;
+      }
       if (cells == 1 || !touched) {
         narrow(row, out, {columns.size(), length, touched ? pixel_stride_ : 0, channels}, stream);
         continue;
@@ -128,17 +132,14 @@ class Tiling {
     cell_stride_ = slab_ < 4 && problem_.cell_count() > 1
                        ? slab_
                        : RoundUp(slab_, call_.kernels.convert.lanes);
+    if (call_.crops_pixels()) cell_stride_ = 4;
     pixel_stride_ = cell_stride_ * problem_.cell_count();
     // Keeps the pixels of a column out of each other's cache sets.
     if (pixel_stride_ % 128 == 0) pixel_stride_ += 16;
 
     const int64_t bytes = Clamp(kAllTilesBytes / call_.pool.threads(), kTileBytes / 4, kTileBytes);
-    double pixels = Max<double>(bytes / sizeof(P) / pixel_stride_, 64);
-    // A maximum is searched whole for each tile that its bin reaches.
-    for (const Window& footprint : footprints_) {
-      if (problem_.maximum) pixels = Max(pixels, 4.0 * footprint.area() / problem_.bin_count());
-    }
-    pixels = Clamp<double>(kAllTilesBytes / 2 / sizeof(P) / pixel_stride_, 1, pixels);
+    const double pixels = Clamp<double>(kAllTilesBytes / 2 / sizeof(P) / pixel_stride_, 1,
+                                        Max<double>(bytes / sizeof(P) / pixel_stride_, 64));
     int largest[2] = {1, 1};
     for (int level = 0; level < problem_.levels; ++level) {
       for (const int axis : {kY, kX}) {
@@ -149,7 +150,7 @@ class Tiling {
       return static_cast<int>(CeilDiv(size, CeilDiv(size, Max<int64_t>(side, 1))));
     };
     side_[kY] = even(largest[kY], Max(std::sqrt(pixels), pixels / largest[kX]));
-    side_[kX] = even(largest[kX], pixels / side_[kY]);
+    side_[kX] = even(largest[kX], Min<double>(pixels / side_[kY], kLongestStretch / 4));
   }
 
   int64_t BandOf(int level, int image, int y) const {

@@ -26,13 +26,11 @@ std::vector<Span> CutEvenly(int size, int most, int step) {
 
 template <class P>
 ConvCall<P>::ConvCall(const ConvProblem& call, const ThreadPool& lent)
-    : problem(call), kernels{call.dtype}, pool(lent.For(WorkOf(call))) {}
-
-template <class P>
-Source ConvCall<P>::Features(int64_t start) const {
-  return Within(problem.features, problem.dtype, start,
-                problem.images * problem.pixels() * problem.channels);
-}
+    : problem(call),
+      kernels{call.dtype},
+      pool(lent.For(WorkOf(call))),
+      map(call.features, call.dtype, call.images * call.pixels() * call.channels,
+          call.offset_group_channels()) {}
 
 template <class P>
 Source ConvCall<P>::Filters(int64_t start) const {
@@ -43,27 +41,6 @@ Source ConvCall<P>::Filters(int64_t start) const {
 template <class P>
 Source ConvCall<P>::InOutput(const void* tensor, int64_t start) const {
   return Within(tensor, problem.dtype, start, problem.sites() * problem.out_channels);
-}
-
-template <class P>
-void ConvCall<P>::FindCorners(int64_t first_site, int count, int offset_group, int tap,
-                              Corners<P>* corners) const {
-  const int p = tap / problem.kernel[kX], q = tap % problem.kernel[kX];
-  Site site = Site::At(problem, first_site);
-  for (int i = 0; i < count; ++i, site.Advance(problem)) {
-    SetCorners(SampleAt<P>(problem, site, offset_group, p, q), site.image, corners[i]);
-  }
-}
-
-template <class P>
-void ConvCall<P>::SampleTile(int64_t first_site, int count, int tap, Span channels, P* rows,
-                             int64_t row_stride) const {
-  Corners<P> corners[kTileSites];
-  ForEachPart(channels, problem.offset_group_channels(), [&](int offset_group, Span part) {
-    FindCorners(first_site, count, offset_group, tap, corners);
-    kernels.sample.read({corners, count, 1, problem.channels, part.size()}, Features(part.begin),
-                        rows + (part.begin - channels.begin), row_stride);
-  });
 }
 
 template <class P>
@@ -81,7 +58,7 @@ std::vector<Span> ConvCall<P>::ChannelBlocks(int most) const {
 }
 
 template <class P>
-int ConvCall<P>::TileSites(int64_t sites, int64_t most, int threads) {
+int ConvCall<P>::SitesPerTile(int64_t sites, int64_t most, int threads) {
   // Matrix products go fastest in whole blocks of rows.
   constexpr int kRowBlock = 12;
   const int64_t limit = Clamp<int64_t>(most / kRowBlock * kRowBlock, kRowBlock, kTileSites);

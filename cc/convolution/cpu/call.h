@@ -1,14 +1,14 @@
-// What every CPU convolution kernel starts from: sampling into tiles, and how to cut up the work.
+// What every CPU convolution kernel starts from: its tensors and loops, and how to cut up the work.
 #pragma once
 
 #include <vector>
 
-#include "cc/convolution/core/sample.h"
+#include "cc/convolution/cpu/simd/corners.h"
 #include "cc/cpu/instruction_sets.h"
 #include "cc/cpu/memory.h"
+#include "cc/cpu/padded_rows.h"
 #include "cc/cpu/simd/convert.h"
 #include "cc/cpu/simd/matrix.h"
-#include "cc/cpu/simd/sample.h"
 #include "cc/cpu/thread_pool.h"
 
 namespace tf_roiops::convolution::cpu {
@@ -19,7 +19,9 @@ template <class P>
 struct Microkernels {
   DType dtype;
   ConvertKernels<P> convert = ActiveMicrokernels<ConvertKernels<P>>(dtype);
-  SampleKernels<P> sample = ActiveMicrokernels<SampleKernels<P>>(dtype);
+  CornerKernels<P> corners = ActiveMicrokernels<CornerKernels<P>>(dtype);
+  TapKernels<P> taps = ActiveMicrokernels<TapKernels<P>>(dtype);
+  TapKernels<P> wide_taps = ActiveMicrokernels<TapKernels<P>>(PrecisionFor(dtype));
   MatrixKernels<P> matrix = ActiveMicrokernels<MatrixKernels<P>>(dtype);
 };
 
@@ -27,9 +29,6 @@ struct Microkernels {
 constexpr int64_t kPackedFilterBytes = 37 << 20;
 constexpr int64_t kChunkBytes = 8 << 20;
 constexpr int64_t kWorkerBytes = 16 << 20;
-
-// The most sites in a tile.
-constexpr int kTileSites = 144;
 
 // A row stride with room for a vector to run over, in an odd number of cache lines so that the rows
 // of a tile fall into different cache sets.
@@ -56,40 +55,18 @@ class ConvCall {
   const ConvProblem& problem;
   const Microkernels<P> kernels;
   const ThreadPool pool;
+  const PaddedRows map;
 
   bool depthwise() const { return problem.group_inputs() == 1 && problem.group_outputs() == 1; }
 
-  // The features, filters, or a tensor of the output's shape, from an element on.
-  Source Features(int64_t start) const;
+  // The filters, or a tensor of the output's shape, from an element on.
   Source Filters(int64_t start) const;
   Source InOutput(const void* tensor, int64_t start) const;
-
-  // Fills in place: a copy of what was just written in small pieces would stall.
-  void SetCorners(const ConvSample<P>& sample, int image, Corners<P>& corners) const {
-    if (sample.state != SampleState::kInside) {
-      corners = {{-1}, {sample.Fill()}};
-      return;
-    }
-    const int64_t first_pixel = image * problem.pixels();
-    const int width = problem.size[kX];
-#pragma GCC unroll 4
-    for (int corner = 0; corner < 4; ++corner) {
-      corners.pixel[corner] = first_pixel + sample.Pixel(corner, width);
-      corners.weight[corner] = sample.Weight(corner);
-    }
-  }
-
-  // One tap of up to kTileSites sites.
-  void FindCorners(int64_t first_site, int count, int offset_group, int tap,
-                   Corners<P>* corners) const;
-  // Gives each of those sites a row of `channels`.
-  void SampleTile(int64_t first_site, int count, int tap, Span channels, P* rows,
-                  int64_t row_stride) const;
 
   // Blocks of at most `most` channels, each made of whole groups or inside one.
   std::vector<Span> ChannelBlocks(int most) const;
   // A tile of at most `most` sites that shares `sites` evenly among the threads.
-  static int TileSites(int64_t sites, int64_t most, int threads);
+  static int SitesPerTile(int64_t sites, int64_t most, int threads);
 };
 
 }  // namespace tf_roiops::convolution::cpu

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "cc/convolution/cpu/passes.h"
+#include "cc/convolution/cpu/tile.h"
 
 namespace tf_roiops::convolution::cpu {
 namespace {
@@ -72,7 +73,7 @@ class FilterGradient {
     std::fill_n(c, Min(block.size(), inputs_) * b_row_, P(0));
     for (int64_t first = begin; first < end; first += kTileSites) {
       const int count = Min<int64_t>(kTileSites, end - first);
-      call_.SampleTile(first, count, tap, block, a, a_row_);
+      Tile<P>(call_, first, count).Sample(tap, block, a, a_row_);
       call_.kernels.convert.widen(
           call_.InOutput(grad_, first * problem_.out_channels + outputs.begin), b,
           {count, outputs.size(), problem_.out_channels, b_row_});

@@ -3,12 +3,13 @@
 #include <cstring>
 
 #include "cc/convolution/cpu/passes.h"
+#include "cc/convolution/cpu/tile.h"
 
 namespace tf_roiops::convolution::cpu {
 namespace {
 
-// The inner dimension of one product, at which a panel of the filters fits the first-level cache.
-constexpr int kDepth = 384;
+// A panel of the filters should fit the first-level cache.
+constexpr int kPanelBytes = 32 << 10;
 
 // Computes the same span of every group's outputs.
 template <class P>
@@ -25,7 +26,8 @@ class Pass {
         blocks_(call.ChannelBlocks(256)),
         block_stride_(RoundUp(blocks_[0].size(), problem_.groups > 1 ? kWidestVector : 1)) {
     const int depth = Min(blocks_[0].size(), problem_.group_inputs());
-    batches_ = CutEvenly(problem_.taps(), Max(Min(kDepth / depth, 4096 / block_stride_), 1));
+    const int deepest = Min<int>(kPanelBytes / sizeof(P) / width_, 384);
+    batches_ = CutEvenly(problem_.taps(), Max(Min(deepest / depth, 4096 / block_stride_), 1));
     a_row_ = PaddedRow(batches_[0].size() * block_stride_);
     c_row_ = PaddedRow(int64_t{problem_.groups} * outputs.size());
   }
@@ -33,7 +35,7 @@ class Pass {
   void Run(void* output) {
     call_.depthwise() ? WidenFilters() : PackFilters();
     const int64_t row_bytes = (a_row_ + c_row_) * sizeof(P);
-    const int sites = ConvCall<P>::TileSites(
+    const int sites = ConvCall<P>::SitesPerTile(
         problem_.sites(), Max<int64_t>((300 << 10) / row_bytes, call_.problem.groups > 1 ? 24 : 72),
         call_.pool.threads());
     const ThreadPool workers = call_.pool.Limited(kWorkerBytes / (sites * row_bytes));
@@ -76,11 +78,12 @@ class Pass {
 
   void MultiplyTile(int64_t first_site, int count, P* a, P* c) const {
     const int inputs = problem_.group_inputs();
+    Tile<P> tile(call_, first_site, count);
     for (const Span block : blocks_) {
       for (const Span taps : batches_) {
         for (int tap = taps.begin; tap < taps.end; ++tap) {
           P* rows = call_.depthwise() ? a : a + (tap - taps.begin) * block_stride_;
-          call_.SampleTile(first_site, count, tap, block, rows, a_row_);
+          tile.Sample(tap, block, rows, a_row_);
           if (!call_.depthwise()) continue;
           const P* weights = filters_.data() + tap * PaddedRow(problem_.channels) + block.begin;
           call_.kernels.matrix.multiply_elements(
@@ -145,17 +148,12 @@ void WriteColumns(const ConvCall<P>& call, void* output) {
   const bool stream =
       IsWorthStreaming(output, problem.sites() * problem.column_size() * element, width * element);
   call.pool.ParallelRuns(problem.sites(), [&](int64_t begin, int64_t end, int) {
-    Corners<P> corners[kSites];
     for (int64_t first = begin; first < end; first += kSites) {
-      const int count = Min<int64_t>(kSites, end - first);
+      Tile<P> tile(call, first, Min<int64_t>(kSites, end - first));
       for (int tap = 0; tap < problem.taps(); ++tap) {
-        for (int group = 0; group < problem.offset_groups; ++group) {
-          const int64_t start = (first * problem.taps() + tap) * problem.channels + group * width;
-          call.FindCorners(first, count, group, tap, corners);
-          call.kernels.sample.read_narrow(
-              {corners, count, 1, problem.channels, width}, call.Features(group * width),
-              Advance(output, problem.dtype, start), problem.column_size(), stream);
-        }
+        const int64_t start = (first * problem.taps() + tap) * problem.channels;
+        tile.SampleNarrow(tap,
+                          {Advance(output, problem.dtype, start), problem.column_size(), stream});
       }
     }
   });

@@ -1,15 +1,20 @@
 // The gradients of features, offsets and mask, which all start from that of the columns.
 //
-// Sites go in chunks of a fixed size. First, tasks that own tiles of sites make the chunk's column
+// Sites go in chunks. First, tasks that own tiles of sites make the chunk's column
 // gradients, and from them those of offsets and mask. An offset can point anywhere, so then tasks
 // that own slabs of channels add the whole chunk to the features' gradient, in order.
 #include <algorithm>
 
 #include "cc/convolution/cpu/passes.h"
+#include "cc/convolution/cpu/tile.h"
 #include "cc/cpu/transpose.h"
 
 namespace tf_roiops::convolution::cpu {
 namespace {
+
+// Sites are added to the map in runs of this many, tap by tap, so that the taps find each other's
+// pixels in cache.
+constexpr int kRunSites = 48;
 
 template <class P>
 class InputGradients {
@@ -29,17 +34,15 @@ class InputGradients {
         column_row_(PaddedRow(problem_.channels)),
         grad_row_(convolution_ ? PaddedRow(problem_.out_channels) : 0),
         tap_size_(call.depthwise() ? column_row_ : problem_.groups * panels_ * panel_size_),
-        slabs_(CutEvenly(problem_.channels,
-                         RoundUp(CeilDiv(problem_.channels, call.pool.threads()), 32), 32)),
+        slabs_(CutSlabs()),
         sums_(slabs_.size()),
         grad_tiles_(call.pool) {}
 
   void Run() {
     const int64_t fitting = convolution_ ? kPackedFilterBytes / sizeof(P) / tap_size_ : kMaxCount;
     const std::vector<Span> passes = CutEvenly(problem_.taps(), Clamp<int64_t>(fitting, 1, 64));
-    const int64_t site_bytes =
-        passes[0].size() * (column_row_ * sizeof(P) + problem_.offset_groups * sizeof(Corners<P>));
-    const int64_t chunk = Max<int64_t>(kChunkBytes / site_bytes, 1);
+    const int64_t site_bytes = passes[0].size() * column_row_ * sizeof(P);
+    const int64_t chunk = ChunkSites(site_bytes);
     // Small images go together, to give the threads enough sites at a time.
     const int64_t image_bytes = Max<int64_t>(problem_.pixels() * problem_.channels * sizeof(P), 1);
     const int64_t together = Max<int64_t>((2 << 20) / image_bytes, 1);
@@ -48,15 +51,14 @@ class InputGradients {
       images_ = {int(image), int(Min<int64_t>(image + together, problem_.images))};
       const int64_t begin = images_.begin * problem_.image_sites();
       const int64_t end = images_.end * problem_.image_sites();
-      const int64_t length = CeilDiv(end - begin, CeilDiv(end - begin, chunk));
       for (const Span taps : passes) {
         taps_ = taps;
         if (convolution_ && (image == 0 || passes.size() > 1)) PackFilters();
-        for (int64_t first = begin; first < end; first += length) {
-          const int count = Min(length, end - first);
+        for (int64_t first = begin; first < end; first += chunk) {
+          const int count = Min(chunk, end - first);
           MakeChunk(first, count);
           if (!features_) continue;
-          AddChunk(count, first == begin && taps.begin == 0,
+          AddChunk(first, count, first == begin && taps.begin == 0,
                    first + count == end && taps.end == problem_.taps());
         }
       }
@@ -64,6 +66,16 @@ class InputGradients {
   }
 
  private:
+  // What the threads' caches hold. As it is whole runs, the order of the sums does not depend on
+  // it.
+  int64_t ChunkSites(int64_t site_bytes) const {
+    const int64_t most = Max<int64_t>(kChunkBytes / site_bytes, 1);
+    if (most < kRunSites) return most;
+    const int64_t threads = call_.pool.threads();
+    const int64_t runs = threads * CeilDiv(512 << 10, site_bytes * kRunSites);
+    return Min(runs, most / kRunSites) * kRunSites;
+  }
+
   // The transposed filters of `taps_`, as [tap][group][panel][output][input].
   void PackFilters() {
     const int inputs = problem_.group_inputs(), outputs = problem_.group_outputs();
@@ -92,14 +104,13 @@ class InputGradients {
         });
   }
 
-  // Fills `columns_` as [site][tap][channel], and `corners_` as [site][tap][offset group].
+  // Fills `columns_` as [site][tap][channel].
   void MakeChunk(int64_t first_site, int count) {
     const int64_t rows = int64_t{count} * taps_.size();
     columns_.Reserve(rows * column_row_);
-    corners_.Reserve(rows * problem_.offset_groups);
     const int64_t row_bytes = Max<int64_t>(grad_row_ * sizeof(P), 1);
-    const int sites = ConvCall<P>::TileSites(count, Min<int64_t>(96, kWorkerBytes / 8 / row_bytes),
-                                             call_.pool.threads());
+    const int sites = ConvCall<P>::SitesPerTile(
+        count, Min<int64_t>(96, kWorkerBytes / 8 / row_bytes), call_.pool.threads());
     const ThreadPool workers = call_.pool.Limited(kWorkerBytes / (sites * row_bytes));
     workers.ParallelFor(CeilDiv(count, sites), [&](int64_t task, int worker) {
       const int done = task * sites, size = Min(sites, count - done);
@@ -110,11 +121,13 @@ class InputGradients {
             call_.InOutput(grad_, first * problem_.out_channels), grad,
             {size, problem_.out_channels, problem_.out_channels, grad_row_});
       }
+      Tile<P> tile(call_, first, size);
       for (int tap = taps_.begin; tap < taps_.end; ++tap) {
         const int64_t row = int64_t{done} * taps_.size() + (tap - taps_.begin);
         P* columns = columns_.data() + row * column_row_;
         ColumnGradients(first, size, tap, grad, columns);
-        SampleGradients(first, size, tap, columns, corners_.data() + row * problem_.offset_groups);
+        if (!offsets_ && !mask_) continue;
+        tile.WriteSampleGradients(tap, columns, taps_.size() * column_row_, offsets_, mask_);
       }
     });
   }
@@ -144,52 +157,43 @@ class InputGradients {
     }
   }
 
-  void SampleGradients(int64_t first_site, int count, int tap, const P* columns,
-                       Corners<P>* corners) const {
-    const int p = tap / problem_.kernel[kX], q = tap % problem_.kernel[kX];
+  // Runs of channels that share an offset group, enough of them for all the threads.
+  std::vector<Span> CutSlabs() const {
+    const int most = RoundUp(CeilDiv(problem_.channels, call_.pool.threads()), 32);
     const int width = problem_.offset_group_channels();
-    const int64_t stride = int64_t{taps_.size()} * problem_.offset_groups;
-    const int64_t first_element = images_.begin * problem_.pixels() * problem_.channels;
-    ConvSample<P> samples[kTileSites];
-    P dots[4 * kTileSites];
-    for (int group = 0; group < problem_.offset_groups; ++group) {
-      Site site = Site::At(problem_, first_site);
-      for (int i = 0; i < count; ++i, site.Advance(problem_)) {
-        samples[i] = SampleAt<P>(problem_, site, group, p, q);
-        call_.SetCorners(samples[i], site.image - images_.begin, corners[i * stride + group]);
-      }
-      if (!offsets_ && !mask_) continue;
-      call_.kernels.sample.corner_dots({corners + group, count, stride, problem_.channels, width},
-                                       call_.Features(first_element + group * width),
-                                       columns + group * width, taps_.size() * column_row_, dots);
-      for (int i = 0; i < count; ++i) {
-        WriteSampleGradients(samples[i], dots + 4 * i,
-                             problem_.SampleIndex(first_site + i, group, tap), offsets_, mask_);
+    std::vector<Span> slabs;
+    for (int first = 0; first < problem_.channels; first += width) {
+      for (const Span part : CutEvenly(width, most, 32)) {
+        slabs.push_back({first + part.begin, first + part.end});
       }
     }
+    return slabs;
   }
 
   // Each slab has sums of its own, so a vector that runs past its channels stays in its memory.
-  void AddChunk(int count, bool first, bool last) {
+  void AddChunk(int64_t first_site, int count, bool first, bool last) {
     const int64_t pixels = images_.size() * problem_.pixels();
+    const int64_t site_stride = taps_.size() * column_row_;
     call_.pool.ParallelFor(slabs_.size(), [&](int64_t task, int) {
       const Span slab = slabs_[task];
-      const int64_t size = pixels * slab.size() + kWidestVector;
+      const int64_t padded = PaddedDepth(slab.size()), size = (1 + pixels) * padded;
       P* sums = sums_[task].Reserve(size);
       if (first) {
         PrepareToWrite(sums, size * sizeof(P), call_.pool.Limited(1));
         std::fill_n(sums, size, P(0));
       }
-      ForEachPart(slab, problem_.offset_group_channels(), [&](int group, Span part) {
-        call_.kernels.sample.spread({corners_.data() + group, int64_t{count} * taps_.size(),
-                                     problem_.offset_groups, slab.size(), part.size()},
-                                    columns_.data() + part.begin, column_row_,
-                                    sums + (part.begin - slab.begin));
-      });
+      for (int done = 0; done < count; done += kRunSites) {
+        Tile<P> tile(call_, first_site + done, Min(kRunSites, count - done));
+        for (int tap = 0; tap < taps_.size(); ++tap) {
+          tile.Spread(taps_.begin + tap, slab,
+                      columns_.data() + done * site_stride + tap * column_row_, site_stride,
+                      images_.begin, sums);
+        }
+      }
       if (!last) return;
       const int64_t start = images_.begin * problem_.pixels() * problem_.channels + slab.begin;
-      call_.kernels.convert.narrow(sums, Advance(features_, problem_.dtype, start),
-                                   {pixels, slab.size(), slab.size(), problem_.channels}, false);
+      call_.kernels.convert.narrow(sums + padded, Advance(features_, problem_.dtype, start),
+                                   {pixels, slab.size(), padded, problem_.channels}, false);
     });
   }
 
@@ -205,7 +209,6 @@ class InputGradients {
 
   Span images_{}, taps_{};
   Scratch<P> filters_, columns_;
-  Scratch<Corners<P>> corners_;
   std::vector<Scratch<P>> sums_;
   PerWorker<Scratch<P>> grad_tiles_;
 };

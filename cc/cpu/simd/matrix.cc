@@ -5,11 +5,11 @@
 namespace tf_roiops::cpu {
 namespace {
 
-// Two vectors of sums for each row, two of b and one of a fill the registers.
+// The sums, a row of b and an element of a fill the registers.
 #if defined(TF_ROIOPS_NEON)
-constexpr int kRows = 12;
+constexpr int kSums = 24, kPanelVectors = 2;
 #else
-constexpr int kRows = kVectorBytes == 64 ? 12 : 6;
+constexpr int kSums = kVectorBytes == 64 ? 24 : 12, kPanelVectors = kVectorBytes == 64 ? 4 : 2;
 #endif
 
 // R rows by V vectors, of which `columns` are stored.
@@ -59,14 +59,21 @@ void MultiplyPanel(const MatrixProduct<P>& product, int row, const P* b, P* c, i
   if constexpr (R > 1) MultiplyPanel<(R > 4 ? 4 : R / 2), V>(product, row, b, c, columns);
 }
 
-// A panel of b stays in the first-level cache while the rows of a pass by.
+template <int V, class P>
+void MultiplyColumns(const MatrixProduct<P>& product, const P* b, P* c, int columns) {
+  if constexpr (V > 1) {
+    if (columns <= (V - 1) * kLanes<P>) return MultiplyColumns<V - 1>(product, b, c, columns);
+  }
+  MultiplyPanel<kSums / (V > 2 ? 4 : 2), V>(product, 0, b, c, columns);
+}
+
+// A panel of b stays in cache while the rows of a pass by.
 template <class P>
 void Multiply(const MatrixProduct<P>& product) {
   const P* b = product.b;
-  for (int first = 0; first < product.columns; first += 2 * kLanes<P>, b += product.b_panel) {
-    const int columns = product.columns - first;
-    columns > kLanes<P> ? MultiplyPanel<kRows, 2>(product, 0, b, product.c + first, columns)
-                        : MultiplyPanel<kRows, 1>(product, 0, b, product.c + first, columns);
+  for (int first = 0; first < product.columns;
+       first += kPanelVectors * kLanes<P>, b += product.b_panel) {
+    MultiplyColumns<kPanelVectors>(product, b, product.c + first, product.columns - first);
   }
 }
 
@@ -88,7 +95,7 @@ void MultiplyElements(const ElementProduct<P>& given) {
 template <class P>
 template <InstructionSet>
 MatrixKernels<P> MatrixKernels<P>::For(DType) {
-  return {2 * kLanes<P>, Multiply<P>, MultiplyElements<P>};
+  return {kPanelVectors * kLanes<P>, Multiply<P>, MultiplyElements<P>};
 }
 TF_ROIOPS_INSTANTIATE(MatrixKernels);
 

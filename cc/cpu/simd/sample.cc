@@ -19,12 +19,13 @@ struct CornerPixels {
   }
 };
 
-template <class T, class Out, class P = PrecisionOf<T>>
-void Read(const Samples<P> samples, Source map, Out* rows, int64_t row_stride, bool stream) {
+template <class T, class P = PrecisionOf<T>>
+void Read(const Samples<P>& given, Source map, P* rows, int64_t row_stride) {
+  const Samples<P> samples = given;
   const T* end = static_cast<const T*>(map.end);
   for (int64_t i = 0; i < samples.count; ++i) {
     const Corners<P>& corners = samples.corners[i * samples.stride];
-    Out* row = rows + i * row_stride;
+    P* row = rows + i * row_stride;
     if (corners.pixel[0] < 0) {
       for (int c = 0; c < samples.channels; c += kLanes<T>) {
         StoreFirst(row + c, Broadcast(corners.weight[0]), samples.channels - c);
@@ -43,32 +44,7 @@ void Read(const Samples<P> samples, Source map, Out* rows, int64_t row_stride, b
           sums[v] = MulAdd(at.weight[corner], block.Read(at.pixel[corner], v, end), sums[v]);
         }
       }
-      block.WriteAll(row, sums, stream);
-    });
-  }
-}
-
-template <class P>
-void Spread(const Samples<P>& given, const P* rows, int64_t row_stride, P* sums) {
-  const Samples<P> samples = given;
-  for (int64_t i = 0; i < samples.count; ++i) {
-    const Corners<P>& corners = samples.corners[i * samples.stride];
-    if (corners.pixel[0] < 0) continue;
-    const CornerPixels<P, P> at(corners, sums, samples.pixel_stride);
-    const P* row = rows + i * row_stride;
-    ForEachBlock<P, 4>(samples.channels, [&](auto block) TF_ROIOPS_LAMBDA {
-      block.Prefetch(row, 6 * row_stride);  // Another core wrote the rows.
-      Vector<P> values[block.kVectors];
-      TF_ROIOPS_UNROLL
-      for (int v = 0; v < block.kVectors; ++v) values[v] = block.ReadScratch(row, v);
-      TF_ROIOPS_UNROLL
-      for (int corner = 0; corner < 4; ++corner) {
-        TF_ROIOPS_UNROLL
-        for (int v = 0; v < block.kVectors; ++v) {
-          // Trimmed as well, or a NaN weight would reach the channels that follow.
-          block.AddTo(at.pixel[corner], v, block.template Trim<P>(at.weight[corner], v), values[v]);
-        }
-      }
+      block.WriteAll(row, sums, false);
     });
   }
 }
@@ -108,14 +84,7 @@ template <InstructionSet>
 SampleKernels<P> SampleKernels<P>::For(DType dtype) {
   return WithElementType<P>(dtype, [](auto element) {
     using T = decltype(element);
-    return SampleKernels<P>{
-        [](const Samples<P>& samples, Source map, P* rows, int64_t row_stride) {
-          Read<T>(samples, map, rows, row_stride, false);
-        },
-        [](const Samples<P>& samples, Source map, void* rows, int64_t row_stride, bool stream) {
-          Read<T>(samples, map, static_cast<T*>(rows), row_stride, stream);
-        },
-        Spread<P>, CornerDots<T>};
+    return SampleKernels<P>{Read<T>, CornerDots<T>};
   });
 }
 TF_ROIOPS_INSTANTIATE(SampleKernels);

@@ -20,17 +20,13 @@ struct Samples {
   int channels;
 };
 
-// In all four, sample i has the row at rows + i * row_stride.
+// In both, sample i has the row at rows + i * row_stride.
 template <class P>
 struct SampleKernels {
   template <InstructionSet>
   static SampleKernels For(DType dtype);
 
   void (*read)(const Samples<P>& samples, Source map, P* rows, int64_t row_stride);
-  void (*read_narrow)(const Samples<P>& samples, Source map, void* rows, int64_t row_stride,
-                      bool stream);
-  // The adjoint of read.
-  void (*spread)(const Samples<P>& samples, const P* rows, int64_t row_stride, P* sums);
   // Gives each sample four numbers: its row's dot product with each corner's pixel.
   void (*corner_dots)(const Samples<P>& samples, Source map, const P* rows, int64_t row_stride,
                       P* dots);

@@ -101,7 +101,7 @@ void Find(const int32_t* rows, int count, const RowPlaces& given, intptr_t* addr
 }
 
 // Takes kCorners at a time. With kAlone those are all that a row has.
-template <class T, int kCorners, bool kAlone, class S, class P = PrecisionOf<T>>
+template <class T, class Out, int kCorners, bool kAlone, class S, class P = PrecisionOf<T>>
 __attribute__((noinline)) void BlendStretch(const Taps<P> taps, const OutputRows out, S stretch) {
   constexpr int kChains = kCorners > 1 && !kAlone && S::kVectors < 3 ? 2 : 1;
   const int whole_rows = stretch.WholeRows(taps.rows, taps.depth, out);
@@ -129,7 +129,7 @@ __attribute__((noinline)) void BlendStretch(const Taps<P> taps, const OutputRows
       } while (!kAlone && (corner += kCorners * pitch) < entries);
       TF_ROIOPS_UNROLL
       for (int v = 0; v < S::kVectors * (kChains - 1); ++v) sums[0][v] += sums[kChains - 1][v];
-      stretch.Write(static_cast<T*>(out.data) + row * out.stride + channel, sums[0],
+      stretch.Write(static_cast<Out*>(out.data) + row * out.stride + channel, sums[0],
                     row < whole_rows, out.stream);
     });
   }
@@ -141,10 +141,10 @@ template <class T, int kCorners>
 __attribute__((noinline)) void BlendPixelsOf(const Taps<float> taps, const int32_t* pixels,
                                              const RowPlaces places, T* out) {
   constexpr int kFull = kLanes<T>, kRows = kFull / 4;
-  const Ints lanes = LaneNumbers(), rows = lanes >> 2;
-  const Ints packed = lanes + (lanes * (256 / taps.depth + 1) >> 8) * (4 - taps.depth);
+  const Ints rows = LaneNumbers() >> 2, packed = FoursPackedTo(taps.depth);
   const int64_t pitch = taps.pitch, stride = places.stride_bytes;
-  const uint32_t safe = Clamp<int64_t>((places.last_whole - places.first) / stride, 0, places.count);
+  const uint32_t safe =
+      Clamp<int64_t>((places.last_whole - places.first) / stride, 0, places.count);
   for (int64_t first = 0; first < taps.rows; first += kFull, pixels += kFull) {
     const auto blend = [&](auto address) TF_ROIOPS_LAMBDA {
       for (int row = 0, rest = taps.rows - first; row < Min(rest, kFull); row += kRows) {
@@ -152,9 +152,12 @@ __attribute__((noinline)) void BlendPixelsOf(const Taps<float> taps, const int32
         TF_ROIOPS_UNROLL
         for (int corner = 0; corner < kCorners; ++corner) {
           const Floats weights = Permute(Load(taps.weights + corner * pitch + first), rows + row);
-          sum = MulAdd(weights, LoadFours<T>([&](int i) TF_ROIOPS_LAMBDA { return address(corner, row + i); }), sum);
+          sum = MulAdd(
+              weights,
+              LoadFours<T>([&](int i) TF_ROIOPS_LAMBDA { return address(corner, row + i); }), sum);
         }
-        StoreFirst(out + (first + row) * taps.depth, Permute(sum, packed), (rest - row) * taps.depth);
+        StoreFirst(out + (first + row) * taps.depth, Permute(sum, packed),
+                   (rest - row) * taps.depth);
       }
     };
     const Words own = LoadBits<Words>(pixels);
@@ -169,9 +172,8 @@ __attribute__((noinline)) void BlendPixelsOf(const Taps<float> taps, const int32
     }
     intptr_t addresses[kCorners][kFull];
     if (!SignBits(irregular)) {
-      blend([&](int corner, int i) TF_ROIOPS_LAMBDA {
-        return places.first + pixels[i] * stride + steps[corner];
-      });
+      blend([&](int corner, int i)
+                TF_ROIOPS_LAMBDA { return places.first + pixels[i] * stride + steps[corner]; });
       continue;
     }
     for (int corner = 0; corner < kCorners; ++corner) {
@@ -192,17 +194,17 @@ void BlendPixels(const Taps<P>& taps, const int32_t* pixels, const RowPlaces& pl
   }
 }
 
-template <class T, class P = PrecisionOf<T>>
+template <class T, class Out, class P = PrecisionOf<T>>
 void Blend(const Taps<P>& taps, OutputRows out) {
   ForEachStretch<T>(taps.depth, [&](auto stretch) {
-    if (taps.corners == 1) return BlendStretch<T, 1, false>(taps, out, stretch);
-    if (taps.corners * taps.points == 4) return BlendStretch<T, 4, true>(taps, out, stretch);
-    BlendStretch<T, 4, false>(taps, out, stretch);
+    if (taps.corners == 1) return BlendStretch<T, Out, 1, false>(taps, out, stretch);
+    if (taps.corners * taps.points == 4) return BlendStretch<T, Out, 4, true>(taps, out, stretch);
+    BlendStretch<T, Out, 4, false>(taps, out, stretch);
   });
 }
 
 // Four samples at a time, whose lanes are added up together.
-template <class T, class S, class P = PrecisionOf<T>>
+template <class T, class Grad, class S, class P = PrecisionOf<T>>
 __attribute__((noinline)) void DotStretch(const Taps<P> taps, const intptr_t* grads, P* dots,
                                           S stretch, bool add) {
   for (int64_t i = 0; i < taps.rows * taps.points; i += 4) {
@@ -215,7 +217,7 @@ __attribute__((noinline)) void DotStretch(const Taps<P> taps, const intptr_t* gr
           TF_ROIOPS_UNROLL
           for (int v = 0; v < S::kVectors; ++v) {
             const Vector<T> sum = MulAdd(S::template Read<T>(taps.addresses[at + n], channel, v),
-                                         S::template Read<T>(grads[i + n], channel, v), sums[n]);
+                                         S::template Read<Grad>(grads[i + n], channel, v), sums[n]);
             sums[n] = v < S::kVectors - 1 ? sum : FirstOr<T>(sum, stretch.tail, sums[n]);
           }
         }
@@ -228,11 +230,11 @@ __attribute__((noinline)) void DotStretch(const Taps<P> taps, const intptr_t* gr
   }
 }
 
-template <class T, class P = PrecisionOf<T>>
+template <class T, class Grad, class P = PrecisionOf<T>>
 void Dot(const Taps<P>& taps, const intptr_t* grads, P* dots) {
   int visits = 0;
-  ForEachStretch<T>(taps.depth,
-                    [&](auto stretch) { DotStretch<T>(taps, grads, dots, stretch, visits++); });
+  ForEachStretch<T>(
+      taps.depth, [&](auto stretch) { DotStretch<T, Grad>(taps, grads, dots, stretch, visits++); });
 }
 
 template <class T, int kCorners, class S, class P = PrecisionOf<T>>
@@ -297,7 +299,8 @@ template <InstructionSet>
 TapKernels<P> TapKernels<P>::For(DType dtype) {
   return WithElementType<P>(dtype, [](auto element) {
     using T = decltype(element);
-    return TapKernels<P>{Find, Blend<T>, BlendPixels<T>, Dot<T>, Spread<T>, Unpad<T>};
+    return TapKernels<P>{Find,      Blend<T, T>, Blend<T, P>, BlendPixels<T>,
+                         Dot<T, T>, Dot<T, P>,   Spread<T>,   Unpad<T>};
   });
 }
 TF_ROIOPS_INSTANTIATE(TapKernels);

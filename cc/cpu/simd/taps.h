@@ -48,7 +48,8 @@ struct OutputRows {
   bool stream;
 };
 
-// `grads` has, for each sample, the address of its result's gradient.
+// `grads` has, for each sample, the address of its result's gradient. The loops called wide have
+// results or gradients of type P.
 template <class P>
 struct TapKernels {
   template <InstructionSet>
@@ -57,10 +58,14 @@ struct TapKernels {
   // `count` is a multiple of kWidestVector.
   void (*find)(const int32_t* rows, int count, const RowPlaces& places, intptr_t* addresses);
   void (*blend)(const Taps<P>& taps, OutputRows out);
-  // Finds and blends at once, where IsPixels. Needs no addresses, and the output's rows are adjacent.
-  void (*blend_pixels)(const Taps<P>& taps, const int32_t* rows, const RowPlaces& places, void* out);
+  void (*blend_wide)(const Taps<P>& taps, OutputRows out);
+  // Finds and blends at once, where IsPixels. Needs no addresses, and the output's rows are
+  // adjacent.
+  void (*blend_pixels)(const Taps<P>& taps, const int32_t* rows, const RowPlaces& places,
+                       void* out);
   // Each entry's dot product with its gradient. Needs no weights.
   void (*dot)(const Taps<P>& taps, const intptr_t* grads, P* dots);
+  void (*dot_wide)(const Taps<P>& taps, const intptr_t* grads, P* dots);
   // The adjoint of blend for the `count` samples listed. The addresses are those of padded sums.
   void (*spread)(const Taps<P>& taps, const intptr_t* grads, const int* samples, int count);
   void (*unpad)(const P* sums, int rows, int depth, OutputRows out);

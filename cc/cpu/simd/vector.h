@@ -306,6 +306,12 @@ TF_ROIOPS_INLINE Floats Permute(Floats vector, Ints places) {
 #endif
 }
 
+// The places that keep the first `count` lanes of every four, and close the gaps.
+TF_ROIOPS_INLINE Ints FoursPackedTo(int count) {
+  const Ints lanes = LaneNumbers();
+  return lanes + (lanes * (256 / count + 1) >> 8) * (4 - count);
+}
+
 // Four elements from each of as many addresses as fill a vector.
 template <class T, class Address>
 TF_ROIOPS_INLINE Floats LoadFours(Address address) {

@@ -138,7 +138,8 @@ void Worker<P>::PlanFetches(int64_t row) {
 
 template <class P>
 Taps<P> Worker<P>::taps() const {
-  return {addresses_, weights, call_.pattern.pitch, call_.corners, call_.problem.points, chunk.sites, call_.problem.depth};
+  return {addresses_,           weights,     call_.pattern.pitch, call_.corners,
+          call_.problem.points, chunk.sites, call_.problem.depth};
 }
 
 template <class P>
@@ -150,7 +151,8 @@ Taps<P> Worker<P>::TapsAt(const RowPlaces& places) {
 template <class P>
 RowPlaces Worker<P>::Plane() const {
   const Problem& problem = call_.problem;
-  return call_.map.From(call_.RowStart(place_.image, problem.pixels, 0, place_.group), problem.pixels, problem.channels());
+  return call_.map.From(call_.RowStart(place_.image, problem.pixels, 0, place_.group),
+                        problem.pixels, problem.channels());
 }
 
 template <class P>

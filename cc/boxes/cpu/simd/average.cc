@@ -43,9 +43,6 @@ void SumBins(const BinRow<P> row, Source map, int channels, Out* out, int64_t bi
   }
 }
 
-// One running sum in float32 would drift by a percent over a million taps.
-constexpr int64_t kLongBin = 4096;
-
 template <class P>
 TF_ROIOPS_INLINE bool HasLongBins(const BinRow<P>& row) {
   return int64_t{row.row_count} * row.starts[row.bins] > kLongBin * row.bins;
@@ -150,6 +147,54 @@ void Gather(const BinRow<P>& bins, Source map, int channels, void* output, int64
   }
 }
 
+template <class T, class P = PrecisionOf<T>>
+void GatherPixels(const BinRow<P>& row, const PixelColumns& given, Source map, int channels,
+                  void* out) {
+  if constexpr (sizeof(P) == 4) {
+    const PixelColumns columns = given;
+    alignas(64) P line[kLongestStretch + 2 * kWidestVector];
+    Blend<T>(row.rows, row.row_count, row.stretch_start, map, row.stretch_length, line, false);
+    Store(line + row.stretch_length, Floats{});
+    const Ints packed = FoursPackedTo(channels);
+    for (int64_t bin = 0, bins = row.bins; bin < bins; bin += kLanes<T> / 4) {
+      Floats sum{};
+      for (int64_t at = bin, tap = 0; tap < columns.taps; ++tap, at += columns.pitch) {
+        const auto address = [&](int i) TF_ROIOPS_LAMBDA { return line + columns.offsets[at + i]; };
+        sum = MulAdd(Load(columns.weights + 4 * at), LoadFours<P>(address), sum);
+      }
+      StoreFirst(static_cast<T*>(out) + bin * channels, Permute(sum, packed),
+                 int(bins - bin) * channels);
+    }
+  }
+}
+
+// Spreads the bins along a line, and then the line over the rows.
+template <class T, class P = PrecisionOf<T>>
+void ScatterPixels(const BinRow<P>& bins, BinGradients grad, int channels, P* sums) {
+  if constexpr (sizeof(P) == 4) {
+    const BinRow<P> row = bins;
+    const T *from = static_cast<const T*>(grad.source.data),
+            *end = static_cast<const T*>(grad.source.end);
+    alignas(64) P line[kLongestStretch + kWidestVector];
+    for (int i = 0; i < row.stretch_length; i += kLanes<P>) Store(line + i, Floats{});
+    const Tap<P>* x = row.columns;
+    for (int bin = 0; bin < row.bins; ++bin, from += channels) {
+      const Floats value = end - from >= 4 ? LoadLow<4>(from) : LoadBefore(from, end);
+      for (const Tap<P>* stop = row.columns + row.starts[bin + 1]; x != stop; ++x) {
+        P* to = line + (x->offset - row.stretch_start);
+        StoreLow<4>(to, MulAdd(Broadcast(x->weight), value, LoadLow<4>(to)));
+      }
+    }
+    for (const Tap<P>* y = row.rows; y != row.rows + row.row_count; ++y) {
+      P* to = sums + (y->offset + row.stretch_start);
+      const Floats weight = Broadcast(y->weight);
+      for (int i = 0; i < row.stretch_length; i += kLanes<P>) {
+        Store(to + i, MulAdd(weight, Load(line + i), Load(to + i)));
+      }
+    }
+  }
+}
+
 // One vector of a bin whose channels are spread out.
 template <class T, class P = PrecisionOf<T>>
 TF_ROIOPS_INLINE Vector<T> SumStrided(const BinRow<P>& row, int bin, const T* pixels,
@@ -247,7 +292,8 @@ template <InstructionSet>
 AverageKernels<P> AverageKernels<P>::For(DType dtype) {
   return WithElementType<P>(dtype, [](auto element) {
     using T = decltype(element);
-    return AverageKernels<P>{Gather<T>, GatherStrided<T>, Scatter<T>, Dot<T>};
+    return AverageKernels<P>{Gather<T>,        GatherStrided<T>, GatherPixels<T>,
+                             ScatterPixels<T>, Scatter<T>,       Dot<T>};
   });
 }
 TF_ROIOPS_INSTANTIATE(AverageKernels);

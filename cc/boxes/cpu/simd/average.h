@@ -25,6 +25,17 @@ struct BinRow {
   int64_t stretch_start = 0, stretch_length = 0;
 };
 
+// The column taps again, for pixels so narrow that a vector holds several bins. Every bin has
+// `taps` of them. Tap t of bin j is entry t * pitch + j, and its weight is there four times.
+struct PixelColumns {
+  int taps, pitch;
+  // From the stretch's start. A tap that only fills up reads the zeros past its end.
+  const int32_t* offsets;
+  const float* weights;
+};
+
+// One running sum in float32 would drift by a percent over a million taps.
+constexpr int64_t kLongBin = 4096;
 // In elements.
 constexpr int kLongestStretch = 12 << 10;
 
@@ -39,6 +50,11 @@ struct AverageKernels {
   // The same, from a map whose channels lie `channel_stride` apart.
   void (*gather_strided)(const BinRow<P>& row, Source map, int64_t channel_stride, int channels,
                          void* out, int64_t bin_stride);
+  // These two are for a row with a stretch, in float32 sums, and up to four channels. In
+  // `scatter_pixels` a pixel of the sums has four.
+  void (*gather_pixels)(const BinRow<P>& row, const PixelColumns& columns, Source map, int channels,
+                        void* out);
+  void (*scatter_pixels)(const BinRow<P>& row, BinGradients grad, int channels, P* sums);
   // The adjoint of gather.
   void (*scatter)(const BinRow<P>& row, BinGradients grad, int channels, P* sums);
   // The first bin's dot product with `grad`.

@@ -78,6 +78,19 @@ TF_ROIOPS_INLINE void FindWinners(const CandidateRow<P>& row, int bin, Source ma
 }
 
 template <class T, bool kWholePixels, class P = PrecisionOf<T>>
+void Find(const CandidateRow<P> row, Source map, int channels, uint32_t* numbers) {
+  for (int bin = 0; bin < row.bins; ++bin, numbers += channels) {
+    ForEachBlock<T, kBlockVectors>(channels, [&](auto block) TF_ROIOPS_LAMBDA {
+      Mask<T> winners[block.kVectors] = {};
+      FindWinners<T, kWholePixels>(row, bin, map, block, winners);
+      for (int i = 0; i < Min(block.kVectors * kLanes<T>, channels - block.first); ++i) {
+        numbers[block.first + i] = winners[i / kLanes<T>][i % kLanes<T>];
+      }
+    });
+  }
+}
+
+template <class T, bool kWholePixels, class P = PrecisionOf<T>>
 void Select(const CandidateRow<P> row, Source map, Source other, int channels, void* out) {
   for (int bin = 0; bin < row.bins; ++bin) {
     ForEachBlock<T, 2>(channels, [&](auto block) TF_ROIOPS_LAMBDA {
@@ -138,6 +151,9 @@ MaximumKernels<P> MaximumKernels<P>::For(DType dtype) {
         },
         [](const CandidateRow<P>& row, auto... rest) {
           row.whole_pixels ? Select<T, true>(row, rest...) : Select<T, false>(row, rest...);
+        },
+        [](const CandidateRow<P>& row, auto... rest) {
+          row.whole_pixels ? Find<T, true>(row, rest...) : Find<T, false>(row, rest...);
         },
         [](const CandidateRow<P>& row, auto... rest) {
           row.whole_pixels ? Scatter<T, true>(row, rest...) : Scatter<T, false>(row, rest...);

@@ -35,6 +35,8 @@ struct MaximumKernels {
   void (*pool)(const CandidateRow<P>& row, Source map, int channels, void* out, bool stream);
   // Finds each maximum, and reads `other` there.
   void (*select)(const CandidateRow<P>& row, Source map, Source other, int channels, void* out);
+  // Gives each bin and channel the number of its winner among the candidates.
+  void (*find)(const CandidateRow<P>& row, Source map, int channels, uint32_t* winners);
   // Finds each maximum again, and adds the bin's gradient there.
   void (*scatter)(const CandidateRow<P>& row, Source map, BinGradients grad, int channels, P* sums);
 };
