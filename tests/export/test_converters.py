@@ -78,6 +78,17 @@ def test_an_op_converts_with_unknown_sizes(name, convert):
         np.testing.assert_allclose(got, expected, atol=1e-4)
 
 
+@pytest.mark.parametrize("convert", [in_onnx_runtime, in_litert])
+def test_affine_grid_converts_with_an_unknown_size(convert):
+    @tf.function(autograph=False)
+    def grid(theta, like):
+        return tf_roiops.affine_grid(theta, tf.shape(like))
+
+    specs = [tf.TensorSpec([None] * 3, name="theta"), tf.TensorSpec([None] * 2, name="like")]
+    arrays = {"theta": np.random.rand(2, 2, 3).astype("f"), "like": np.zeros((3, 5), "f")}
+    harness.assert_close(convert(grid, specs)(**arrays), grid(**arrays))
+
+
 @pytest.mark.parametrize("target", ["onnx", "litert"])
 def test_a_detector_converts_and_serves_any_size(target, tmp_path):
     model = models.detector()

@@ -131,7 +131,8 @@ class DeformRoIPool(BoxLayer):
 
         def per_bin(values: tf.Tensor, depth: int) -> tf.Tensor:
             shaped = tf.reshape(values, tf.concat([tf.shape(pooled)[:-1], [depth]], 0))
-            return tf.ensure_shape(shaped, pooled.shape[:-1].concatenate([depth]))
+            shaped.set_shape(pooled.shape[:-1].concatenate([depth]))
+            return shaped
 
         logits = per_bin(hidden[:, 2 * bins :], 1) if self.modulated else None
         return per_bin(hidden[:, : 2 * bins], 2), logits

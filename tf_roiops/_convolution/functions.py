@@ -127,7 +127,8 @@ def deform_im2col(
     batch, height, width, length = tf.unstack(tf.shape(output))
     split = tf.reshape(output, [batch, height * width, rows * columns, length // (rows * columns)])
     moved = tf.reshape(tf.transpose(split, [0, 3, 2, 1]), [batch, length, height, width])
-    return tf.ensure_shape(moved, [output.shape[axis] for axis in (0, 3, 1, 2)])
+    moved.set_shape([output.shape[axis] for axis in (0, 3, 1, 2)])
+    return moved
 
 
 def _inputs(

@@ -3,7 +3,7 @@
 import tensorflow as tf
 
 from tf_roiops._core import arguments, tensors
-from tf_roiops._core.sizes import Size
+from tf_roiops._core.sizes import Size, sizes, with_shape
 from tf_roiops._core.tensors import TensorLike
 
 
@@ -36,7 +36,7 @@ def affine_grid(
                 f"got {matrix.shape}."
             )
         if not matrix.shape[1:].is_fully_defined():
-            matrix = tf.ensure_shape(matrix, [None, axes, axes + 1])
+            matrix = with_shape("theta", matrix, [sizes(matrix, 3)[0], axes, axes + 1])
         # Sums and not a matrix product, which a GPU may round to TensorFloat-32.
         columns = matrix[(slice(None), *[None] * axes)]
         grid = columns[..., axes]

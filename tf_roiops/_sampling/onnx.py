@@ -116,9 +116,10 @@ def deform_attention(opset: int, values: tf.Tensor, mode: str, **others: Any) ->
         _by_plane(rows, images, at.queries, heads, sum(counts)) for rows in (at.x, at.y, at.weights)
     )
     total, first_pixel, first_point = nan_unless(at.fits, tf.float32), 0, 0
+    ends = tf.cumsum(at.heights * at.widths)
     for level, count in enumerate(counts):
         height, width = at.heights[level], at.widths[level]
-        own = maps[:, :, first_pixel : first_pixel + height * width]
+        own = maps[:, :, first_pixel : ends[level]]
         points = slice(first_point, first_point + count)
         pair = (x[..., points], width), (y[..., points], height)
         rule = ("nearest", "border") if mode == "discrete" else ()
@@ -129,5 +130,5 @@ def deform_attention(opset: int, values: tf.Tensor, mode: str, **others: Any) ->
             grid = tf.stack([2 * u - 1 for u, _ in pair], -1)
         samples = _node(opset, reshape(own, [planes, depth, height, width]), grid, *rule)
         total += _weighed(samples, weights[..., points])
-        first_pixel, first_point = first_pixel + height * width, points.stop
+        first_pixel, first_point = ends[level], points.stop
     return tf.transpose(reshape(total, [images, heads * depth, at.queries]), [0, 2, 1])
