@@ -11,12 +11,14 @@ from benchmarks.libraries import Calls
 from benchmarks.workloads import Workload
 
 
-def prepare(workload: Workload, inputs: Inputs) -> Calls:
+def prepare(workload: Workload, inputs: Inputs, device: Any = "cpu") -> Calls:
     plain = workload.op == "grid_sample"
     maps, upstream = (channels_first(x) if plain else x for x in (*inputs.maps, inputs.upstream))
-    trained = [torch.from_numpy(x).requires_grad_() for x in (maps, *inputs.others.values())]
+    trained = [
+        torch.from_numpy(x).to(device).requires_grad_() for x in (maps, *inputs.others.values())
+    ]
     run = functools.partial(_FUNCTIONS[workload.op], *trained, **workload.options)
-    grad = torch.from_numpy(upstream)
+    grad = torch.from_numpy(upstream).to(device)
     return Calls(
         torch.no_grad()(run),
         lambda: torch.autograd.grad(run(), trained, grad)[0],
@@ -42,11 +44,14 @@ def _attention(values: Any, locations: Any, weights: Any, level_shapes: Any) -> 
 
 def _aggregate(features: Any, offsets: Any, weights: Any, kernel_size: int) -> Any:
     batch, height, width, _ = features.shape
-    steps = torch.arange(kernel_size) - kernel_size // 2
-    centres = torch.cartesian_prod(torch.arange(height), torch.arange(width)).flip(1)
+    count = functools.partial(torch.arange, device=features.device)
+    steps = count(kernel_size) - kernel_size // 2
+    centres = torch.cartesian_prod(count(height), count(width)).flip(1)
     taps = centres[:, None, None] + torch.cartesian_prod(steps, steps) + 0.5
     factors = weights.reshape(batch, height * width, -1, kernel_size**2)
-    grid = (taps + offsets.reshape(*factors.shape, 2)) * (2 / torch.tensor([width, height])) - 1
+    grid = (taps + offsets.reshape(*factors.shape, 2)) * (
+        2 / features.new_tensor([width, height])
+    ) - 1
     sums = _weighted_sums(features.unflatten(3, (factors.shape[2], -1)), grid, factors)
     return sums.transpose(1, 2).reshape(features.shape)
 

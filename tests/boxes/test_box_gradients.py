@@ -140,3 +140,15 @@ def test_a_jacobian_needs_no_loop(cpu):
         return tape.jacobian(pair, tensors["boxes"])
 
     assert_close(without_a_loop(jacobian, harness.tensors_of(case)), [expected, 2 * expected])
+
+
+@pytest.mark.parametrize(("masked", "corner"), [(1, 0), (3, 0.5)])
+def test_a_masked_pixel_that_loses_a_maximum_changes_nothing(masked, corner, device):
+    ramp = np.arange(64, dtype="float32").reshape(1, 8, 8, 1)
+    ramp[0, masked, masked] = -np.inf
+    boxes = tf.constant([[0, 0, 8.0, 8]]) + corner
+    with tf.GradientTape() as tape:
+        tape.watch(boxes)
+        top = tf_roiops.roi_align(ramp, boxes, 1, sampling_ratio=2, mode="max", box_gradients=True)
+    # The winner is three quarters of the way along each side, and the slopes are 1 and 8.
+    np.testing.assert_allclose(tape.gradient(top, boxes), [[0.25, 2, 0.75, 6]])

@@ -67,6 +67,27 @@ def test_int8_does_not_move_a_deformable_convolutions_taps(path):
     assert error < 0.02
 
 
+def test_int8_follows_a_grid_into_a_branch(path):
+    rng, weights = np.random.default_rng(0), np.float32(np.eye(32, 64) + 0.01)
+
+    def draw():
+        return {"x": rng.random((1, 4, 900, 32), "f"), "points": rng.random((1, 20, 2), "f")}
+
+    def model(x, points):
+        features, grid = tf.nn.conv2d(x, weights[None, None], 1, "SAME"), 1.8 * points - 0.9
+        return tf.cond(
+            tf.reduce_max(x) > 0.5,
+            lambda: tf_roiops.grid_sample(features, grid),
+            lambda: features[:, 0, :20],
+        )
+
+    specs = [tf.TensorSpec(x.shape, name=name) for name, x in draw().items()]
+    function = tf.function(model, input_signature=specs, autograph=False)
+    tf_roiops.export_litert(function, path, representative_dataset=[draw() for _ in range(4)])
+    sample = draw()
+    np.testing.assert_allclose(run(path, **sample), model(**sample), atol=0.03)
+
+
 def test_what_cannot_run_is_refused_and_an_older_file_is_kept(path, tmp_path):
     path.write_text("older")
     x, boxes = keras.Input((8, 8, 2)), keras.Input((1, 4))

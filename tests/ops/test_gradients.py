@@ -190,7 +190,9 @@ def checking_numerics():
     tf.debugging.disable_check_numerics()
 
 
-@pytest.mark.parametrize("twin", [False, True], ids=["native", "portable"])
+@pytest.mark.parametrize(
+    "twin", [False, pytest.param(True, marks=pytest.mark.extended)], ids=["native", "portable"]
+)
 @pytest.mark.parametrize("variant", cases.VARIANTS)
 def test_healthy_data_makes_no_nan_or_infinity_on_the_way(variant, twin, checking_numerics):
     case = cases.small(variant).quick_to_trace()

@@ -19,6 +19,7 @@ def test_every_public_op_has_cases():
     modules = {
         name: getattr(getattr(tf_roiops, name), "__module__", "_core") for name in tf_roiops.__all__
     }
+    del modules["affine_grid"]  # It is made of stock ops.
     assert {name for name, module in modules.items() if "_core" not in module} == OPS
 
 

@@ -141,6 +141,12 @@ def test_the_identity_grid_of_any_size_reads_a_map_as_it_is(sides, align_corners
     harness.assert_close(same(x), x)
 
 
+def test_affine_grid_takes_the_length_of_an_unknown_size_from_theta():
+    spec = tf.TensorSpec([None], tf.int32)
+    grid = tf.function(lambda size: tf_roiops.affine_grid(tf.eye(2, 3, [1]), size), [spec])
+    assert grid([3, 5]).shape == (1, 3, 5, 2)
+
+
 @pytest.mark.parametrize(
     ("theta", "size", "message"),
     [

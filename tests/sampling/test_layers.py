@@ -62,6 +62,11 @@ def test_new_attention_weighs_equally_along_spokes():
     np.testing.assert_allclose(offset_bias.reshape(8, 3, 2)[:3], expected, atol=1e-6)
 
 
+def test_an_empty_level_gives_zeros_and_not_nan():
+    output = layers.DeformAttention(2, 2)(*attention_inputs(), [(5, 6), (0, 0)])
+    assert np.isfinite(output).all() and np.any(output)
+
+
 def test_masked_values_count_for_nothing_even_if_nan():
     query, value, points = attention_inputs()
     layer, mask = layers.DeformAttention(2, 2), np.tile(np.arange(30) % 3 > 0, (2, 1))

@@ -28,7 +28,7 @@ def affine_grid(
     with tf.name_scope(name or "affine_grid"):
         matrix = tensors.real_tensor("theta", theta)
         matrix = tensors.cast(matrix, tensors.position_type(matrix))
-        sides = _read_sides(size)
+        sides = _read_sides(size, matrix)
         axes = len(sides)
         if not matrix.shape.is_compatible_with([None, axes, axes + 1]):
             raise ValueError(
@@ -48,10 +48,12 @@ def affine_grid(
         return grid
 
 
-def _read_sides(size: TensorLike) -> list[Size]:
+def _read_sides(size: TensorLike, theta: tf.Tensor) -> list[Size]:
     if isinstance(size, tf.TensorShape):
         size = size.as_list()
     (tensor,) = tensors.indices("size", [] if size is None else size)
+    if not tensor.shape.is_fully_defined() and theta.shape.rank == 3 and theta.shape[1]:
+        tensor = with_shape("size", tensor, [theta.shape[1]])
     if tensor.shape not in ([2], [3]):
         raise ValueError(
             "size must be (height, width) or (depth, height, width), without PyTorch's batch and "

@@ -144,7 +144,7 @@ class DeformAttention(OpLayer):
         if given.rank != 4 or given[2] not in (1, self.num_levels) or given[3] not in (2, 4):
             raise ValueError(
                 f"reference_points must have shape [batch, queries, {self.num_levels} or 1, 2 or "
-                f"4], got {given}."
+                f"4], with the last two sizes known, got {given}."
             )
         if not shapes.shape.is_compatible_with([self.num_levels, 2]):
             raise ValueError(
@@ -158,7 +158,7 @@ class DeformAttention(OpLayer):
         places = level % given[2] * given[3] + axis
         if given[3] == 2:
             sides = tf.gather(tf.reshape(shapes, [-1]), 2 * level + 1 - axis)
-            moves = offsets / tf.cast(sides, offsets.dtype)
+            moves = offsets / tf.cast(tf.maximum(sides, 1), offsets.dtype)
         else:
             scale = tf.constant(self.offset_scale / self._counts[level], offsets.dtype)
             moves = offsets * (tf.gather(flat, places + 2, axis=3) * scale)

@@ -43,7 +43,8 @@ class MovingBin {
     return maximum ? combs_[axis].Candidates() : combs_[axis].inside;
   }
 
-  TF_ROIOPS_INLINE MovingSample<P> At(int p, int q) const {
+  // A `candidate` is weighed as the forward pass of a maximum weighs it, and has no slopes.
+  TF_ROIOPS_INLINE MovingSample<P> At(int p, int q, bool candidate = false) const {
     P y = combs_[kY].Position(p), x = combs_[kX].Position(q);
     if (rotated_) {
       const P v = y, u = x;
@@ -52,8 +53,8 @@ class MovingBin {
     }
     if (!size_[kY] || !size_[kX] || y < -1 || y > size_[kY] || x < -1 || x > size_[kX]) return {};
     return {true,
-            LerpClamped(y, size_[kY]),
-            LerpClamped(x, size_[kX]),
+            candidate ? LerpForMaximum(y, size_[kY]) : LerpClamped(y, size_[kY]),
+            candidate ? LerpForMaximum(x, size_[kX]) : LerpClamped(x, size_[kX]),
             {first_[kY] + p * step_[kY], first_[kX] + q * step_[kX]}};
   }
 

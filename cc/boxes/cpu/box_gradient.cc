@@ -19,11 +19,11 @@ class SlopeFinder {
     width_ = problem.maps[box.level].size[kX];
     map_ = call.Image(box.level, box.image);
     const int64_t length = RoundUp(channels_, kWidestVector);
-    P* upstream = rows_.Reserve(3 * length);
+    P* upstream = rows_.Reserve(5 * length);
     call.kernels.convert.widen(call.InOutput(grad, problem.BinStart(index, i, j)), upstream,
                                {1, channels_, 0, 0});
-    P *best = upstream + length, *row = problem.maximum ? best + length : upstream;
-    if (problem.maximum) FindWinners(call.kernels.sample, bin, best, row);
+    P* spare = upstream + length;
+    if (problem.maximum) FindWinners(call.kernels.sample, bin, spare, spare + length);
     const Span ys = bin.Samples(kY, problem.maximum), xs = bin.Samples(kX, problem.maximum);
     int64_t number = 0;
     for (int p = ys.begin; p < ys.end; ++p) {
@@ -31,11 +31,12 @@ class SlopeFinder {
       for (int q = xs.begin; q < xs.end; ++q, ++number) {
         const MovingSample<P> sample = bin.At(p, q);
         if (!sample.on_map) continue;
-        for (int c = 0; problem.maximum && c < channels_; ++c) {
-          row[c] = winners_[c] == number ? upstream[c] : 0;
-        }
         P dots[4];
-        call.kernels.sample.corner_dots(Only(sample), map_, row, 0, dots);
+        if (problem.maximum) {
+          DotWhereItWins(call, sample, number, upstream, spare, dots);
+        } else {
+          call.kernels.sample.corner_dots(Only(sample), map_, upstream, 0, dots);
+        }
         bin.AddSlopes(sample, dots, slopes);
       }
       for (int n = 0; n < kBoxSlopes; ++n) {
@@ -54,6 +55,20 @@ class SlopeFinder {
     return {&corners_, 1, 0, channels_, channels_};
   }
 
+  // Zeroes the pixels and not the gradient where the sample loses, as a loser may be infinite.
+  void DotWhereItWins(const BoxCall<P>& call, const MovingSample<P>& sample, int64_t number,
+                      const P* upstream, P* pixels, P* dots) {
+    const Samples<P> copied = Only(sample);
+    for (int64_t corner = 0; corner < 4; ++corner) {
+      P* row = pixels + corner * channels_;
+      const void* from = Advance(map_.data, call.problem.dtype, corners_.pixel[corner] * channels_);
+      call.kernels.convert.widen({from, map_.end}, row, {1, channels_, 0, 0});
+      for (int c = 0; c < channels_; ++c) row[c] = winners_[c] == number ? row[c] : 0;
+      corners_.pixel[corner] = corner;
+    }
+    wide_.corner_dots(copied, {pixels, pixels + int64_t{4} * channels_}, upstream, 0, dots);
+  }
+
   // Each channel's first largest sample, or first NaN.
   void FindWinners(const SampleKernels<P>& kernels, const MovingBin<P>& bin, P* best, P* values) {
     std::fill_n(best, channels_, -INFINITY);
@@ -62,7 +77,7 @@ class SlopeFinder {
     int64_t number = 0;
     for (int p = ys.begin; p < ys.end; ++p) {
       for (int q = xs.begin; q < xs.end; ++q, ++number) {
-        kernels.read(Only(bin.At(p, q)), map_, values, 0);
+        kernels.read(Only(bin.At(p, q, true)), map_, values, 0);
         for (int c = 0; c < channels_; ++c) {
           const bool keep = (values[c] <= best[c]) | (best[c] != best[c]);
           best[c] = keep ? best[c] : values[c];
@@ -72,6 +87,8 @@ class SlopeFinder {
     }
   }
 
+  const SampleKernels<P> wide_ =
+      ActiveMicrokernels<SampleKernels<P>>(sizeof(P) == 4 ? DType::kFloat32 : DType::kFloat64);
   int channels_;
   int64_t width_;
   Source map_;

@@ -72,7 +72,7 @@ struct RowSlopesKernel : BoxKernel<T> {
       int best_p = ys.begin, best_q = xs.begin;
       for (int p = ys.begin; p < ys.end; ++p) {
         for (int q = xs.begin; q < xs.end; ++q) {
-          const MovingSample<P> sample = bin.At(p, q);
+          const MovingSample<P> sample = bin.At(p, q, true);
           P value = 0;
           TF_ROIOPS_UNROLLED
           for (int corner = 0; corner < 4; ++corner) {

@@ -9,9 +9,11 @@ import torch
 from torchvision import ops
 
 from benchmarks.inputs import channels_first, make_inputs, outputs_first
-from benchmarks.workloads import SUITES, WORKLOADS
+from benchmarks.libraries import _torch_sampling
+from benchmarks.workloads import SAMPLING_OPS, SUITES, WORKLOADS
 from tests.support import cases
 from tests.support.standalone import calls
+from tests.support.standalone.scratch import case_of
 
 # Of the difference's norm to the result's. A few samples may round to another pixel.
 _TOLERANCE = {"float32": 2e-3, "tf32": 5e-3, "float16": 5e-2, "bfloat16": 1e-1}
@@ -29,11 +31,17 @@ def workloads(rehearsal):
         else:
             found += [x.vary(t, dtype=t) for x in (workload, eight) for t in ("tf32", "float16")]
     found += [WORKLOADS[f"box_head/{x}"] for x in ("float16", "bfloat16", "max", "10_boxes")]
-    found += SUITES["convolutions"]
+    found += [*SUITES["convolutions"], *SUITES["sampling"]]
     return [_shrunk(workload) for workload in found] if rehearsal else found
 
 
 def _shrunk(workload):
+    if workload.op == "deform_attention":
+        options = {"level_shapes": [(3, 4), (2, 2)]}
+        return dataclasses.replace(workload, shape=(2, 16, 2, 4), options=options, points=5)
+    if workload.op in SAMPLING_OPS:
+        shape = tuple(min(size, 8) for size in workload.shape)
+        return dataclasses.replace(workload, shape=shape, points=min(workload.points, 9))
     batch, height, width, _ = workload.shape
     channels = 98 if "ps_" in workload.op else 8
     sides = (height // 16 * 8, width // 16 * 8) if workload.boxes else (6, 7)
@@ -62,7 +70,8 @@ class Race:
 
 def prepare(card, workload):
     inputs = make_inputs(workload)
-    arrays, options = {"features": inputs.maps} | inputs.others, workload.options
+    case = case_of(workload, inputs)
+    arrays, options = case.arrays, case.options
     if workload.op == "ps_roi_pool":
         # torchvision's backward pass is not the adjoint for boxes that reach the map's far edges.
         limit = (np.array(workload.shape[2:0:-1] * 2) - 3) / workload.scales[0]
@@ -86,6 +95,13 @@ def prepare(card, workload):
     both = zip(race.step(), race.deterministic_step(), strict=True)
     race.difference = float(np.max([_relative(ours[2], other[2].float()) for ours, other in both]))
     if workload.op in ("roi_align_rotated", "deform_ps_roi_pool") or "mode" in options:
+        return race
+
+    if workload.op in SAMPLING_OPS:
+        peer = _torch_sampling.prepare(workload, inputs, card.device)
+        expected = torch.tensor(peer.read(peer.forward().cpu()), device=card.device)
+        race.difference = float(np.max([race.difference, _relative(forward()[0][2], expected)]))
+        race.peer_forward, race.peer_step = peer.forward, peer.step
         return race
 
     # In 16 bits torchvision rounds the boxes too, so its float32 results are the ones to match.

@@ -102,7 +102,7 @@ def _samples(dataset: Any, signature: Sequence[Any], names: list[str]) -> Iterat
                 f"no labels, got shapes {[x.shape for x in arrays]}."
             )
         yield {
-            name: x.astype(spec.dtype.as_numpy_dtype, copy=False)
+            name: x.astype(spec.dtype.as_numpy_dtype)
             for name, spec, x in zip(names, specs, arrays, strict=True)
         }
 

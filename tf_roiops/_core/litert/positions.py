@@ -36,8 +36,15 @@ def spare_positions(calibrated: bytes) -> tuple[bytes, list[str]]:
         for node in graph.operators or []:
             kind = model.operatorCodes[node.opcodeIndex].builtinCode
             inputs, outputs = ([(number, x) for x in side] for side in (node.inputs, node.outputs))
+            options = node.builtinOptions
             if kind == kinds.WHILE:
-                links = _through_loop(model, node, inputs, outputs)
+                entries, exits = _ends(model, options.bodySubgraphIndex)
+                links = _paired((inputs, entries), (exits, entries), (exits, outputs))
+            elif kind == kinds.IF:
+                links = []
+                for branch in options.thenSubgraphIndex, options.elseSubgraphIndex:
+                    entries, exits = _ends(model, branch)
+                    links += _paired((inputs[1:], entries), (exits, outputs))
             else:
                 links = [] if kind in layers else [(x, y) for x in inputs for y in outputs]
             for source, user in links:
@@ -64,13 +71,13 @@ def _is_constant(model: Any, tensor: Any) -> bool:
     return model.buffers[tensor.buffer].data is not None
 
 
-def _through_loop(
-    model: Any, node: Any, inputs: list[_Tensor], outputs: list[_Tensor]
-) -> list[tuple[_Tensor, _Tensor]]:
-    number = node.builtinOptions.bodySubgraphIndex
-    body = model.subgraphs[number]
-    entries, exits = ([(number, x) for x in side] for side in (body.inputs, body.outputs))
-    steps = (inputs, entries), (exits, entries), (exits, outputs)
+def _ends(model: Any, number: int) -> tuple[list[_Tensor], list[_Tensor]]:
+    graph = model.subgraphs[number]
+    entries = [] if graph.inputs is None else graph.inputs
+    return [(number, x) for x in entries], [(number, x) for x in graph.outputs]
+
+
+def _paired(*steps: tuple[list[_Tensor], list[_Tensor]]) -> list[tuple[_Tensor, _Tensor]]:
     return [link for before, after in steps for link in zip(before, after, strict=True)]
 
 

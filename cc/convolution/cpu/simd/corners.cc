@@ -13,9 +13,12 @@ struct Gathered {
   TF_ROIOPS_INLINE explicit Gathered(const TileTap<P>& tap) {
     const int64_t count = tap.sites->count, stride = tap.site_stride;
     const P *offsets = tap.offsets, *masks = tap.mask;
-    Store(offset[kY] + count, Vector<P>{});
-    Store(offset[kX] + count, Vector<P>{});
-    Store(mask + count, Vector<P>{});
+    // Sites are located in whole fours and whole vectors.
+    for (int64_t i = count; i < count + Max(kLanes<P>, 4); i += kLanes<P>) {
+      Store(offset[kY] + i, Vector<P>{});
+      Store(offset[kX] + i, Vector<P>{});
+      Store(mask + i, Vector<P>{});
+    }
     for (int64_t i = 0; i < count; ++i) {
       offset[kY][i] = offsets[2 * i * stride];
       offset[kX][i] = offsets[2 * i * stride + 1];
