@@ -68,7 +68,7 @@ def test_int8_does_not_move_a_deformable_convolutions_taps(path):
 
 
 def test_int8_follows_a_grid_into_a_branch(path):
-    rng, weights = np.random.default_rng(0), np.float32(np.eye(32, 64) + 0.01)
+    rng, weights = np.random.default_rng(0), np.eye(32, 64, dtype="f")
 
     def draw():
         return {"x": rng.random((1, 4, 900, 32), "f"), "points": rng.random((1, 20, 2), "f")}

@@ -85,7 +85,8 @@ void Locate(const TileTap<P>& given, const PixelPlaces& where, intptr_t* address
   }
   for (int64_t i = 0; i < count; i += kLanes<double>) {
     const Longs y = LoadAsLongs(low[kY] + i), x = LoadAsLongs(low[kX] + i);
-    const Longs row = WideProduct(y + 2, Longs{} + width) - 2 * width;
+    const Longs row =
+        WideProduct(y + 2, Longs{} + int64_t{tap.size[kX]}) - int64_t{2} * tap.size[kX];
     const Longs pixel = LoadBits<Longs>(tap.sites->first_pixel + i) + row + x;
     const Longs first = pixel * places.stride_bytes + places.first;
     TF_ROIOPS_UNROLL
