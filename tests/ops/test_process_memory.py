@@ -55,7 +55,9 @@ def errors_under_a_cap():
     return errors
 
 
-def test_an_impossible_output_is_refused_and_the_process_goes_on():
+def test_an_impossible_output_is_refused_and_the_process_goes_on(monkeypatch):
+    # With oneDNN, TensorFlow's allocator waits ten seconds before each refusal.
+    monkeypatch.setenv("TF_ENABLE_ONEDNN_OPTS", "0")
     assert in_a_process(errors_under_a_cap) == [error.__name__ for _, error in impossible_cases()]
 
 
