@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.workloads import Workload
+from benchmarks.workloads import OVERLAP_OPS, Workload
 
 Array = NDArray[Any]
 
@@ -17,7 +17,7 @@ class Inputs:
     maps: list[Array]
     # The other tensors of the op in tf_roiops, by name. Boxes have an index column.
     others: dict[str, Array]
-    # The gradient of the output.
+    # The gradient of the output. Empty if the op has none.
     upstream: Array
 
 
@@ -29,6 +29,13 @@ def make_inputs(workload: Workload) -> Inputs:
         # Repeating a prime number of values is many times quicker than drawing them all.
         return np.resize(random.standard_normal(262_147).astype("float32"), shape)
 
+    if workload.op in OVERLAP_OPS:
+        first = _rotated_boxes(workload, workload.shape[0], random)
+        if workload.op == "rotated_nms":
+            scores = (1 + random.permutation(len(first))) / len(first)
+            return Inputs([first], {"scores": scores.astype("float32")}, np.zeros(0, "float32"))
+        second = _rotated_boxes(workload, workload.boxes, random)
+        return Inputs([first], {"boxes2": second}, normal(*workload.output_shape))
     if workload.op == "deform_conv2d":
         *sites, outputs = workload.output_shape
         depth = workload.shape[3] // workload.groups
@@ -104,6 +111,19 @@ def _boxes(workload: Workload, random: np.random.RandomState) -> Array:
     else:
         columns = [corners, corners + sizes]
     return np.column_stack([images, *columns]).astype("float32")
+
+
+def _rotated_boxes(workload: Workload, count: int, random: np.random.RandomState) -> Array:
+    sides = np.exp(random.uniform(*np.log(workload.sides), (count, 2)))
+    angles = random.uniform(-np.pi / 2, np.pi / 2, count)
+    boxes = np.column_stack([random.uniform(0, 1024, (count, 2)), sides, angles])
+    if workload.objects:
+        boxes = boxes[random.randint(workload.objects, size=count)]
+        scales = np.column_stack([boxes[:, 2:4], boxes[:, 2:4], np.ones(count)])
+        boxes += random.uniform(-0.15, 0.15, boxes.shape) * scales
+    if workload.options.get("angle_unit") == "degrees":
+        boxes[:, 4] = np.degrees(boxes[:, 4])
+    return boxes.astype("float32")
 
 
 def channels_first(array: Array) -> Array:

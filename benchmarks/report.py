@@ -10,7 +10,7 @@ from benchmarks.libraries import LIBRARIES, OURS
 from benchmarks.measure import SAMPLE_SIZE, Measurement
 from benchmarks.results import LEAST_AGREEMENT, PASSES, Results
 from benchmarks.runner import ALLOCATORS, Settings
-from benchmarks.workloads import SAMPLING_OPS, Workload
+from benchmarks.workloads import OVERLAP_OPS, SAMPLING_OPS, Workload
 
 Quantity = Callable[[Measurement], float | None]
 Column = Callable[[Workload], str]
@@ -100,7 +100,7 @@ def _features(workload: Workload) -> str:
 
 
 def _job(workload: Workload) -> str:
-    if workload.op in SAMPLING_OPS:
+    if workload.op in SAMPLING_OPS + OVERLAP_OPS:
         return f"`{workload.op}` to {' x '.join(map(str, workload.output_shape))}"
     _, size, _, outputs = workload.output_shape
     options = workload.options

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 SAMPLING_OPS = ("grid_sample", "deform_attention", "deform_aggregate")
+OVERLAP_OPS = ("rotated_iou", "rotated_nms")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,11 +46,12 @@ class Workload:
 
     @property
     def map_name(self) -> str:
-        return "values" if self.op == "deform_attention" else "features"
+        others = {"deform_attention": "values", "rotated_iou": "boxes1", "rotated_nms": "boxes"}
+        return others.get(self.op, "features")
 
     @property
     def map_shapes(self) -> list[tuple[int, ...]]:
-        if self.op in SAMPLING_OPS:
+        if self.op in SAMPLING_OPS + OVERLAP_OPS:
             return [self.shape]
         batch, height, width, channels = self.shape
         steps = [round(self.scales[0] / scale) for scale in self.scales]
@@ -57,6 +59,10 @@ class Workload:
 
     @property
     def output_shape(self) -> tuple[int, ...]:
+        if self.op == "rotated_iou":
+            return self.shape[0], self.boxes
+        if self.op == "rotated_nms":
+            return (self.options["max_output_size"],)
         if self.op == "deform_attention":
             return self.shape[0], self.points or self.shape[1], self.shape[2] * self.shape[3]
         if self.op in SAMPLING_OPS:
@@ -118,6 +124,13 @@ _DCN_C4 = _convolution("dcn_c4", 50, 84, 256)
 _SMALL_HEAD = replace(_BOX_HEAD, name="small_head", shape=(1, 100, 168, 64), boxes=512)
 _SMALL_DCN = _convolution("small_dcn", 50, 84, 64, outputs=64)
 _WARP = Workload("warp_image", "grid_sample", (1, 720, 1280, 3), {})
+# Anchors against true boxes, and a detector's proposals, on an image of 1024 x 1024.
+_IOU = Workload(
+    "rotated_iou", "rotated_iou", (20_000, 5), {"angle_unit": "degrees"}, 100, (16, 128)
+)
+_NMS = Workload(
+    "rotated_nms", "rotated_nms", (5000, 5), {"max_output_size": 5000}, sides=(16, 128), objects=200
+)
 
 
 def _attention(name: str, batch: int, shapes: list[tuple[int, int]], queries: int) -> Workload:
@@ -177,6 +190,7 @@ SUITES = {
         ),
         replace(_WARP, name="warp_scattered", points=720 * 1280),
     ],
+    "overlaps": [_IOU, _NMS],
     "variations": [
         _BOX_HEAD,
         _BOX_HEAD.vary("clustered", objects=3),
@@ -202,6 +216,10 @@ SUITES = {
         _SMALL_DCN,
         _SMALL_DCN.vary("10x_pixels", shape=(1, 158, 266, 64)),
         _SMALL_DCN.vary("10x_channels", shape=(1, 50, 84, 640)),
+        _IOU,
+        _IOU.vary("10x_boxes", shape=(200_000, 5)),
+        _NMS,
+        _NMS.vary("10x_boxes", shape=(50_000, 5), objects=2000),
         *_by_threads(_BOX_HEAD),
         *_by_threads(_FAST_RCNN),
         *_by_threads(_RFCN),

@@ -13,6 +13,7 @@ from tf_roiops._core.litert.export import export_litert
 from tf_roiops._core.onnx import join_tf2onnx as _join_tf2onnx
 from tf_roiops._core.onnx.export import export_onnx
 from tf_roiops._core.portable import portable
+from tf_roiops._overlap.functions import rotated_iou, rotated_nms
 from tf_roiops._sampling.affine import affine_grid
 from tf_roiops._sampling.deformable import deform_aggregate, deform_attention
 from tf_roiops._sampling.warping import dense_image_warp, grid_sample
@@ -42,4 +43,6 @@ __all__ = [
     "roi_align",
     "roi_align_rotated",
     "roi_pool",
+    "rotated_iou",
+    "rotated_nms",
 ]

@@ -30,20 +30,21 @@ LIBRARIES = {
     OURS: Library(
         "tf_roiops",
         ("tf_roiops",),
-        (*_WITH_SAMPLING, "warps", "variations", "scaling", "xla"),
+        (*_WITH_SAMPLING, "warps", "overlaps", "variations", "scaling", "xla"),
         keeps_heaps=True,
     ),
     "crop_and_resize": Library("`crop_and_resize`", ("tensorflow",), keeps_heaps=True),
     "torchvision": Library(
-        "torchvision", ("torchvision",), (*_WITH_SAMPLING, "warps", "variations")
+        "torchvision", ("torchvision",), (*_WITH_SAMPLING, "warps", "overlaps", "variations")
     ),
     "mxnet": Library("MXNet", ("mxnet",)),
     "onnxruntime": Library("ONNX Runtime", ("onnxruntime", "onnx"), _WITH_SAMPLING),
-    "openvino": Library("OpenVINO", ("openvino", "onnx"), _WITH_SAMPLING),
+    "openvino": Library("OpenVINO", ("openvino", "onnx"), (*_WITH_SAMPLING, "overlaps")),
     "opencv": Library("OpenCV", ("cv2",), ("sampling",)),
     "ncnn": Library("ncnn", ("ncnn",)),
     "copy": Library("Copy", ("numpy",), floor=True),
     "conv2d": Library("`tf.nn.conv2d`", ("tensorflow",), floor=True),
+    "upright_nms": Library("Upright NMS", ("tensorflow",), ("overlaps",), floor=True),
 }
 
 

@@ -42,4 +42,8 @@ def tensorflow_calls(workload: Workload, inputs: Inputs, function: Callable[...,
     # TensorFlow keeps its scratch copies of those arrays until it next converts one. Freed during a
     # measurement, they would hide as much of the peak.
     tf.constant(np.zeros(1)).numpy()
-    return Calls(lambda: run_forward(*tensors), lambda: run_step(upstream, *tensors)[0][0], read)
+    return Calls(
+        lambda: run_forward(*tensors),
+        (lambda: run_step(upstream, *tensors)[0][0]) if inputs.upstream.size else None,
+        read,
+    )

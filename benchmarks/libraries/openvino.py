@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import openvino
 from openvino import opset15
 from openvino.utils.node_factory import NodeFactory
@@ -9,13 +10,15 @@ from openvino.utils.node_factory import NodeFactory
 from benchmarks.inputs import Inputs, channels_first, channels_last, outputs_first
 from benchmarks.libraries import Calls
 from benchmarks.libraries._grid_models import model_of
-from benchmarks.workloads import SAMPLING_OPS, Workload
+from benchmarks.workloads import OVERLAP_OPS, SAMPLING_OPS, Workload
 
 
 def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
     if workload.op in SAMPLING_OPS:
         found = model_of(workload, inputs) if len(workload.shape) == 4 else None
         return found and _calls(openvino.Core().read_model(found[0]), *found[1:])
+    if workload.op in OVERLAP_OPS:
+        return _suppression(workload, inputs) if workload.op == "rotated_nms" else None
     node = _node(workload)
     if node is None:
         return None
@@ -33,6 +36,19 @@ def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
         operands.insert(2, opset15.constant(outputs_first(others["filters"])))
     model = openvino.Model(NodeFactory("opset15").create(kind, operands, attributes), parameters)
     return _calls(model, feeds, channels_last)
+
+
+def _suppression(workload: Workload, inputs: Inputs) -> Calls:
+    feeds = [inputs.maps[0][None], inputs.others["scores"][None, None]]
+    parameters = [opset15.parameter(array.shape, array.dtype) for array in feeds]
+    (most,) = workload.output_shape
+    limits = map(opset15.constant, (np.int64(most), np.float32(0.5), np.float32(0)))
+    node = opset15.nms_rotated(*parameters, *limits, clockwise=False)
+    return _calls(
+        openvino.Model([node.output(0)], parameters),
+        feeds,
+        lambda rows: np.pad(rows[:, 2], (0, most - len(rows)), constant_values=-1),
+    )
 
 
 def _calls(model: Any, feeds: Any, read: Any) -> Calls:

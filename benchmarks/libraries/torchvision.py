@@ -16,6 +16,11 @@ torch.set_num_threads(threads())
 def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
     if workload.op in SAMPLING_OPS:
         return _torch_sampling.prepare(workload, inputs)
+    if workload.op == "rotated_iou":
+        first, second = map(torch.from_numpy, (inputs.maps[0], inputs.others["boxes2"]))
+        return Calls(lambda: ops.box_iou(first, second, fmt="cxcywhr"), read=torch.Tensor.numpy)
+    if workload.op == "rotated_nms":
+        return None
     # In 16 bits it would need 16-bit boxes too, which is another job.
     if workload.dtype != "float32" or workload.options.keys() & {"mode", "box_gradients"}:
         return None

@@ -28,6 +28,9 @@ enum class Count { kOne, kOptional, kSeveral };
 
 struct Operand {
   static constexpr int kNoAxis = std::numeric_limits<int>::max();
+  // For a `dynamic_axis`: each axis has a size of its own. Padding is then NaN in a float that has
+  // no gradient, and otherwise 0.
+  static constexpr int kEveryAxis = kNoAxis - 1;
 
   std::string_view name;
   Type type;

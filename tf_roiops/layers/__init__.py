@@ -11,6 +11,7 @@ from tf_roiops._boxes.layers import (
     RoIPool,
 )
 from tf_roiops._convolution.layers import DeformConv2D
+from tf_roiops._overlap.layers import RotatedIoU, RotatedNMS
 from tf_roiops._sampling.attention_layer import DeformAttention
 from tf_roiops._sampling.layers import DeformAggregate, DenseImageWarp, GridSample
 
@@ -28,4 +29,6 @@ __all__ = [
     "RoIAlign",
     "RoIAlignRotated",
     "RoIPool",
+    "RotatedIoU",
+    "RotatedNMS",
 ]

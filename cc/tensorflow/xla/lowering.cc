@@ -17,48 +17,84 @@ namespace {
 namespace tf = tensorflow;
 
 // XLA pads a size that depends on data, such as the count after tf.boolean_mask, to its bound, and
-// a custom call sees only the bound. The operands that declare a dynamic axis share its size.
-class DynamicSize {
+// a custom call sees only the bound. The operands that declare one dynamic axis share its size.
+class DynamicSizes {
  public:
-  explicit DynamicSize(const Op& op) : op_(op) {}
+  DynamicSizes(const Op& op, const Operands& inputs) : op_(op), inputs_(inputs) {}
 
-  // Returns the operand with its padding made harmless.
-  xla::XlaOp Strip(const Tensor& input, xla::XlaOp operand, const xla::Shape& shape) {
+  // Returns an input with its padding made harmless.
+  xla::XlaOp Strip(int index, xla::XlaOp operand, const xla::Shape& shape) {
+    const Tensor& input = inputs_.tensors[index];
+    const bool every_axis = AxisOf(input) == Operand::kEveryAxis;
     for (int axis = 0; axis < input.shape.rank(); ++axis) {
       if (!shape.is_dynamic_dimension(axis)) continue;
-      if (axis != AxisOf(input)) {
+      if (!every_axis && axis != AxisOf(input)) {
         Refuse("under XLA, axis ", axis, " of ", input.name,
                " cannot have a size that depends on data");
       }
-      size_ = xla::GetDimensionSize(operand, axis);
+      found_.push_back({index, axis, xla::GetDimensionSize(operand, axis)});
       operand = xla::RemoveDynamicDimension(operand, axis);
       if (op_.spec().takes_real_count) continue;
       // Padding holds anything, and a gradient may sum over it.
       const auto places = xla::Iota(operand.builder(),
                                     xla::ShapeUtil::MakeShape(xla::S32, shape.dimensions()), axis);
-      const auto zeros = xla::Broadcast(xla::ScalarLike(operand, 0), shape.dimensions());
-      operand = xla::Select(xla::Lt(places, *size_), operand, zeros);
+      const Operand& declared = op_.Declared(input.name);
+      const bool nan =
+          every_axis && declared.type != Type::kInteger && declared.role == Role::kConstant;
+      const auto filler = nan ? xla::NanValue(operand.builder(), shape.element_type())
+                              : xla::ScalarLike(operand, 0);
+      operand = xla::Select(xla::Lt(places, found_.back().size), operand,
+                            xla::Broadcast(filler, shape.dimensions()));
     }
     return operand;
   }
 
   std::optional<xla::XlaOp> real_count() const {
-    return op_.spec().takes_real_count ? size_ : std::nullopt;
+    if (!op_.spec().takes_real_count || found_.empty()) return std::nullopt;
+    return found_.back().size;
   }
 
-  xla::XlaOp Restore(const Tensor& planned, xla::XlaOp result) const {
-    const int axis = AxisOf(planned);
-    return size_ && axis != Operand::kNoAxis ? xla::SetDimensionSize(result, *size_, axis) : result;
+  xla::XlaOp Restore(int index, const Tensor& planned, xla::XlaOp result) const {
+    const int declared = AxisOf(planned);
+    if (found_.empty() || declared == Operand::kNoAxis) return result;
+    if (declared != Operand::kEveryAxis) {
+      return xla::SetDimensionSize(result, found_.back().size, declared);
+    }
+    // An axis takes its size from the input's axis that alone lets the op infer it.
+    const Shape without = ShapeKnowing(index, nullptr);
+    for (const Found& found : found_) {
+      const Shape with = ShapeKnowing(index, &found);
+      for (int axis = 0; axis < with.rank(); ++axis) {
+        if (with[axis] != without[axis]) result = xla::SetDimensionSize(result, found.size, axis);
+      }
+    }
+    return result;
   }
 
  private:
+  struct Found {
+    int input, axis;
+    xla::XlaOp size;
+  };
+
   int AxisOf(const Tensor& tensor) const {
     const int axis = op_.Declared(tensor.name).dynamic_axis;
     return axis < 0 ? axis + tensor.shape.rank() : axis;
   }
 
+  Shape ShapeKnowing(int result, const Found* only) const {
+    Operands vague = inputs_;
+    for (Tensor& input : vague.tensors) input.shape.sizes.assign(input.shape.rank(), kUnknown);
+    if (only) {
+      vague.tensors[only->input].shape.sizes[only->axis] =
+          inputs_.tensors[only->input].shape[only->axis];
+    }
+    return op_.Plan(vague).tensors[result].shape;
+  }
+
   const Op& op_;
-  std::optional<xla::XlaOp> size_;
+  const Operands& inputs_;
+  std::vector<Found> found_;
 };
 
 xla::Shape RowMajor(xla::PrimitiveType type, absl::Span<const int64_t> sizes) {
@@ -86,12 +122,12 @@ class Lowering : public tf::XlaOpKernel {
     }
     const std::vector<Tensor> results = node.Plan(inputs).tensors;
 
-    DynamicSize dynamic(node.op);
+    DynamicSizes dynamic(node.op, inputs);
     std::vector<xla::XlaOp> operands;
     std::vector<xla::Shape> operand_shapes, result_shapes;
     std::string names;
     for (int i = 0; i < context->num_inputs(); ++i) {
-      operands.push_back(dynamic.Strip(inputs.tensors[i], context->Input(i), shapes[i]));
+      operands.push_back(dynamic.Strip(i, context->Input(i), shapes[i]));
       operand_shapes.push_back(RowMajor(shapes[i].element_type(), shapes[i].dimensions()));
       names.append(inputs.tensors[i].name).append(" ");
     }
@@ -115,7 +151,7 @@ class Lowering : public tf::XlaOpKernel {
         /*has_side_effect=*/false, /*output_operand_aliasing=*/{}, /*literal=*/nullptr,
         xla::CustomCallSchedule::SCHEDULE_NONE, xla::CustomCallApiVersion::API_VERSION_TYPED_FFI);
     for (size_t i = 0; i < results.size(); ++i) {
-      context->SetOutput(i, dynamic.Restore(results[i], xla::GetTupleElement(tuple, i)));
+      context->SetOutput(i, dynamic.Restore(i, results[i], xla::GetTupleElement(tuple, i)));
     }
     return absl::OkStatus();
   }

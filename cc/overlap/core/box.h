@@ -1,0 +1,84 @@
+// A rotated box, and the upright bounds by which most pairs are rejected.
+#pragma once
+
+#include <math.h>
+
+#include "cc/core/scalar.h"
+
+namespace tf_roiops::overlap {
+
+// A row is (cx, cy, w, h, angle).
+constexpr int kBoxWidth = 5;
+// Between these, an area neither overflows nor underflows in float32.
+constexpr float kShortestSide = 1e-18f, kLargestCoordinate = 1e18f;
+
+struct Angles {
+  bool clockwise, degrees;
+
+  // The turn from the x axis towards the y axis, in radians, for an angle of 1.
+  TF_ROIOPS_INLINE double unit() const { return (clockwise ? 1 : -1) * (degrees ? M_PI / 180 : 1); }
+};
+
+// An empty box has sides of 0, and one that is out of range is all NaN.
+template <class P>
+struct alignas(16) Box {
+  P x, y, half_width, half_height;
+  // Doubles, since the overlap of two slivers hangs on the difference of their angles.
+  double cosine, sine;
+
+  TF_ROIOPS_INLINE bool is_nan() const { return x != x; }
+};
+
+template <class P>
+TF_ROIOPS_INLINE Box<P> ReadBox(const P* row, Angles angles) {
+  bool in_range = IsFinite(row[4]);
+  TF_ROIOPS_UNROLL
+  for (int i = 0; i < 4; ++i) in_range &= Max(row[i], -row[i]) <= kLargestCoordinate;
+  if (!in_range) return {NAN, NAN, NAN, NAN, NAN, NAN};
+  if (Min(row[2], row[3]) < kShortestSide) return {row[0], row[1], 0, 0, 1, 0};
+
+  // Whole quarter turns are taken out first, so that 90 degrees is exact.
+  double angle = angles.clockwise ? row[4] : -row[4];
+  int quarters = 0;
+  if (angles.degrees) angle = remquo(angle, 90.0, &quarters) * (M_PI / 180);
+  double cosine, sine;
+  sincos(angle, &sine, &cosine);
+  const double sign = quarters & 2 ? -1 : 1;
+  return {row[0],
+          row[1],
+          row[2] / 2,
+          row[3] / 2,
+          sign * (quarters & 1 ? -sine : cosine),
+          sign * (quarters & 1 ? cosine : sine)};
+}
+
+// The centre, and how far the box reaches from it. F is float, or a vector of them.
+template <class F>
+struct alignas(sizeof(F) < 16 ? 16 : sizeof(F)) Bounds {
+  F x, y, reach_x, reach_y;
+};
+
+template <class P>
+TF_ROIOPS_INLINE Bounds<float> BoundsOf(const Box<P>& box) {
+  if (box.half_width == 0) return {0, 0, -INFINITY, -INFINITY};
+  const float cosine = fabs(box.cosine), sine = fabs(box.sine), x = box.x, y = box.y;
+  const float width = box.half_width, height = box.half_height;
+  // Covers the rounding of all this to float32.
+  const float margin = (fabsf(x) + fabsf(y) + width + height) * 1e-6f;
+  return {x, y, width * cosine + height * sine + margin, width * sine + height * cosine + margin};
+}
+
+template <class Real>
+TF_ROIOPS_INLINE Real Magnitude(Real value) {
+  return Max(value, -value);
+}
+
+// False for a box that is NaN, so that its pairs are worked out.
+template <class F>
+TF_ROIOPS_INLINE auto AreApart(const Bounds<float>& one, const Bounds<F>& other) {
+  const F gap_x = Magnitude(other.x - one.x) - (other.reach_x + one.reach_x);
+  const F gap_y = Magnitude(other.y - one.y) - (other.reach_y + one.reach_y);
+  return Max(gap_x, gap_y) > 0;
+}
+
+}  // namespace tf_roiops::overlap

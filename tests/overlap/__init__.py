@@ -1,0 +1,1 @@
+"""Tests of rotated IoU and suppression."""

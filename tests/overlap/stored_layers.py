@@ -1,0 +1,15 @@
+"""A call of each layer, for the `.keras` file of a release."""
+
+import keras
+
+from tf_roiops import layers
+
+
+def calls(images, boxes):
+    turned = keras.ops.concatenate([boxes, 7 * boxes[..., :1]], -1)
+    options = {"clockwise": True, "angle_unit": "degrees"}
+    suppress = layers.RotatedNMS(3, iou_threshold=0.25, score_threshold=0.5, **options)
+    return [
+        (layers.RotatedIoU(mode="iof", **options), turned, turned + 1.25),
+        (suppress, turned, boxes[..., 1]),
+    ]

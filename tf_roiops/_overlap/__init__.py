@@ -1,0 +1,1 @@
+"""Overlaps of rotated boxes, and suppression by them."""

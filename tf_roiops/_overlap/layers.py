@@ -1,0 +1,84 @@
+"""The overlap functions as layers. Options go to the constructor, and tensors to the call."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from tf_roiops._core import arguments
+from tf_roiops._core.layer import OpLayer, register
+from tf_roiops._core.tensors import TensorLike
+from tf_roiops._core.tracing import Shape, stand_in, trace_specs
+from tf_roiops._overlap.functions import rotated_iou, rotated_nms
+
+
+class _OverlapLayer(OpLayer):
+    def _output_shape(self, *shapes: Shape) -> Shape:
+        """Also checks the options, so that a bad one can fail on the line that gives it."""
+        return tuple(trace_specs(lambda: self.call(*map(stand_in, shapes))).shape)
+
+
+@register
+class RotatedIoU(_OverlapLayer):
+    """`tf_roiops.rotated_iou` as a layer: `layer(boxes1, boxes2)`.
+
+    Its result stays in float32 under mixed precision.
+    """
+
+    def __init__(
+        self,
+        *,
+        pairwise: bool = True,
+        mode: str = "iou",
+        clockwise: bool = False,
+        angle_unit: str = "radians",
+        **kwargs: Any,
+    ) -> None:
+        options = {
+            "pairwise": pairwise,
+            "mode": mode,
+            "clockwise": clockwise,
+            "angle_unit": angle_unit,
+        }
+        super().__init__(options, **kwargs)
+        self._output_shape((None, 5), (None, 5))
+
+    def call(self, boxes1: TensorLike, boxes2: TensorLike) -> tf.Tensor:
+        return rotated_iou(boxes1, boxes2, **self._options())
+
+    def compute_output_shape(self, boxes1_shape: Shape, boxes2_shape: Shape) -> Shape:
+        return self._output_shape(boxes1_shape, boxes2_shape)
+
+
+@register
+class RotatedNMS(_OverlapLayer):
+    """`tf_roiops.rotated_nms` as a layer: `layer(boxes, scores, classes=None)`."""
+
+    def __init__(
+        self,
+        max_output_size: int,
+        *,
+        iou_threshold: float = 0.5,
+        score_threshold: float | None = None,
+        clockwise: bool = False,
+        angle_unit: str = "radians",
+        **kwargs: Any,
+    ) -> None:
+        if score_threshold is not None:
+            score_threshold = arguments.number("score_threshold", score_threshold)
+        options = {
+            "max_output_size": max_output_size,
+            "iou_threshold": iou_threshold,
+            "score_threshold": score_threshold,
+            "clockwise": clockwise,
+            "angle_unit": angle_unit,
+        }
+        super().__init__(options, **kwargs)
+        self._output_shape((None, 5), (None,))
+
+    def call(
+        self, boxes: TensorLike, scores: TensorLike, classes: TensorLike | None = None
+    ) -> tf.Tensor:
+        return rotated_nms(boxes, scores, classes=classes, **self._options())
+
+    def compute_output_shape(self, boxes_shape: Shape, scores_shape: Shape) -> Shape:
+        return self._output_shape(boxes_shape, scores_shape)

@@ -1,0 +1,180 @@
+"""The overlap ops in stock TensorFlow ops. cc/overlap/core/pair.h explains the geometry."""
+
+import functools
+import math
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from tf_roiops._core.sizes import checked, reshape, sizes
+from tf_roiops._core.twins.selection import is_finite, select, spoiler
+
+# The corners in order, as multiples of half the sides.
+_ALONG, _ACROSS = (1, 1, -1, -1), (-1, 1, 1, -1)
+
+
+class _Boxes(NamedTuple):
+    """A box that is empty or not finite is all zeros."""
+
+    x: tf.Tensor
+    y: tf.Tensor
+    half_width: tf.Tensor
+    half_height: tf.Tensor
+    angle: tf.Tensor
+
+    @classmethod
+    def read(cls, rows: tf.Tensor) -> "_Boxes":
+        x, y, width, height, angle = columns = tf.unstack(rows, 5, axis=-1)
+        usable = functools.reduce(
+            tf.logical_and, map(is_finite, columns), (width > 0) & (height > 0)
+        )
+        return cls(*(select(usable, column) for column in (x, y, width / 2, height / 2, angle)))
+
+    def area(self) -> tf.Tensor:
+        return 4 * self.half_width * self.half_height
+
+
+def rotated_iou(
+    boxes1: tf.Tensor, boxes2: tf.Tensor, *, pairwise: bool, mode: str, **angles: Any
+) -> tf.Tensor:
+    boxes2 = _with_leading_axes("boxes2", boxes2, 1 + pairwise, boxes1, 1 + pairwise)
+    if pairwise:
+        boxes1, boxes2 = tf.expand_dims(boxes1, -2), tf.expand_dims(boxes2, -3)
+    ratio = _ratio(_Boxes.read(boxes1), _Boxes.read(boxes2), mode, _unit(**angles))
+    # Added, so that a box's NaN does not reach its partners' gradients.
+    return sum((spoiler(*tf.unstack(x, 5, axis=-1)) - 1 for x in (boxes1, boxes2)), ratio)
+
+
+def _with_leading_axes(
+    name: str, tensor: tf.Tensor, trailing: int, like: tf.Tensor, like_trailing: int
+) -> tf.Tensor:
+    """Refuses what broadcasting would let through."""
+    if tensor.shape.is_fully_defined() and like.shape.is_fully_defined():
+        return tensor
+    actual, wanted = tf.shape(tensor)[: -trailing or None], tf.shape(like)[:-like_trailing]
+    fits = tf.reduce_all(tf.equal(actual, wanted))
+    return checked(tensor, fits, f"{name} must have leading axes", wanted, "got", actual)
+
+
+def _unit(clockwise: bool, angle_unit: str) -> float:
+    return (1 if clockwise else -1) * (math.pi / 180 if angle_unit == "degrees" else 1)
+
+
+def _ratio(frame: _Boxes, box: _Boxes, mode: str, unit: float) -> tf.Tensor:
+    frame_cosine, frame_sine = tf.cos(frame.angle * unit), tf.sin(frame.angle * unit)
+    apart_x, apart_y, turn = box.x - frame.x, box.y - frame.y, (box.angle - frame.angle) * unit
+    x = apart_x * frame_cosine + apart_y * frame_sine
+    y = apart_y * frame_cosine - apart_x * frame_sine
+    cosine, sine = tf.cos(turn), tf.sin(turn)
+
+    def corners(first: int) -> list[tf.Tensor]:
+        along, across = (
+            tf.expand_dims(half, -1) * tf.constant(signs[first:] + signs[:first], x.dtype)
+            for half, signs in ((box.half_width, _ALONG), (box.half_height, _ACROSS))
+        )
+        cx, cy, c, s = (tf.expand_dims(each, -1) for each in (x, y, cosine, sine))
+        return [cx + (along * c - across * s), cy + (along * s + across * c)]
+
+    reach = (tf.expand_dims(half, -1) for half in (frame.half_width, frame.half_height))
+    shared = tf.reduce_sum(_swept(*corners(0), *corners(1), *reach), -1)
+    shared = tf.minimum(shared, tf.minimum(frame.area(), box.area()))
+
+    def meet(one: _Boxes, other: _Boxes, along: tf.Tensor, across: tf.Tensor) -> tf.Tensor:
+        width, height = other.half_width, other.half_height
+        return (abs(along) < one.half_width + width * abs(cosine) + height * abs(sine)) & (
+            abs(across) < one.half_height + width * abs(sine) + height * abs(cosine)
+        )
+
+    overlaps = meet(frame, box, x, y) & meet(
+        box, frame, x * cosine + y * sine, y * cosine - x * sine
+    )
+    shared *= tf.cast(overlaps & (shared > 0), shared.dtype)
+    whole = frame.area() if mode == "iof" else frame.area() + (box.area() - shared)
+    return shared / _nonzero(whole)
+
+
+def _swept(*edges_and_reach: tf.Tensor) -> tf.Tensor:
+    """Returns the integral of x dy along edges, once both are clamped to the frame."""
+    from_x, from_y, to_x, to_y, reach_x, reach_y = edges_and_reach
+    y0, y1 = _within(from_y, reach_y), _within(to_y, reach_y)
+    run, rise = to_x - from_x, _nonzero(to_y - from_y)
+    x0, x1 = from_x + run * ((y0 - from_y) / rise), to_x + run * ((y1 - to_y) / rise)
+    held0, held1 = _within(x0, reach_x), _within(x1, reach_x)
+    share_inside = (held1 - held0) / _nonzero(x1 - x0)
+    return (y1 - y0) * (held0 + held1 + share_inside * ((x0 - held0) + (x1 - held1))) / 2
+
+
+def _within(value: tf.Tensor, reach: tf.Tensor) -> tf.Tensor:
+    """A tie gives its gradient to the first argument, so this gives half to each."""
+    return (
+        tf.minimum(tf.maximum(value, -reach), reach) + tf.minimum(reach, tf.maximum(-reach, value))
+    ) / 2
+
+
+def _nonzero(divisor: tf.Tensor) -> tf.Tensor:
+    return divisor + tf.cast(tf.equal(divisor, 0), divisor.dtype)
+
+
+def rotated_nms(
+    boxes: tf.Tensor,
+    scores: tf.Tensor,
+    classes: list[tf.Tensor],
+    score_threshold: list[tf.Tensor],
+    *,
+    max_output_size: int,
+    iou_threshold: float,
+    **angles: Any,
+) -> tf.Tensor:
+    """Each step of a loop keeps one box of every image, and compares it with all the others."""
+    scores = _with_leading_axes("scores", tf.stop_gradient(scores), 0, boxes, 1)
+    classes = [_with_leading_axes("classes", x, 0, boxes, 1) for x in classes]
+    leading = tf.shape(scores)[:-1]
+    unknown = tf.math.is_nan(scores)
+    eligible = scores > score_threshold[0] if score_threshold else ~unknown
+    order, ranked = _best_first(tf.where(unknown, tf.zeros([], scores.dtype), scores))
+    rows = _Boxes(*map(ranked, _Boxes.read(tf.stop_gradient(boxes))))
+    classes = [ranked(x) for x in classes]
+    images, count = sizes(order, 2)
+    countdown, places = count - tf.range(count), tf.range(max_output_size)
+
+    def keep_one(step: tf.Tensor, alive: tf.Tensor, kept: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        highest = tf.reduce_max(alive * countdown, 1, keepdims=True)
+        best = count - tf.maximum(highest, 1) + count * tf.range(images)[:, None]
+
+        def of_best(values: tf.Tensor) -> tf.Tensor:
+            return tf.gather(tf.reshape(values, [-1]), best)
+
+        overlaps = _ratio(_Boxes(*map(of_best, rows)), rows, "iou", _unit(**angles))
+        dropped = tf.cast(overlaps, tf.float32) > iou_threshold
+        for labels in classes:
+            dropped &= tf.equal(labels, of_best(labels))
+        alive *= tf.cast(~dropped & (countdown < highest), tf.int32)
+        entry = tf.minimum(highest, 1) * (of_best(order) + 1)
+        return step + 1, alive, kept + entry * tf.cast(tf.equal(places, step), tf.int32)
+
+    _, _, kept = tf.while_loop(
+        lambda step, alive, _: (step < max_output_size) & (tf.reduce_sum(alive) > 0),
+        keep_one,
+        (0, ranked(tf.cast(eligible, tf.int32)), tf.fill([images, max_output_size], -1)),
+        (tf.TensorShape([]), tf.TensorShape([None, None]), tf.TensorShape([None, None])),
+        maximum_iterations=max_output_size,
+    )
+    return tf.reshape(kept, tf.concat([leading, [max_output_size]], 0))
+
+
+def _best_first(scores: tf.Tensor) -> tuple[tf.Tensor, Any]:
+    """Returns `[images, boxes + 1]` indices, and a function that puts values in their order.
+
+    The last box is made of zeros, and saves every later step from being empty.
+    """
+    shape = [tf.reduce_prod(tf.shape(scores)[:-1]), tf.shape(scores)[-1]]
+
+    def padded(values: tf.Tensor) -> tf.Tensor:
+        if values.shape.rank != 2:
+            values = values[None] if values.shape.rank == 1 else reshape(values, shape)
+        return tf.pad(values, [[0, 0], [0, 1]])
+
+    images, count = sizes(scores := padded(scores), 2)
+    order = tf.math.top_k(scores, count).indices
+    flat = order + count * tf.range(images)[:, None]
+    return order, lambda values: tf.gather(tf.reshape(padded(values), [-1]), flat)
