@@ -138,6 +138,9 @@ def test_a_value_that_is_not_finite_never_turns_into_a_wrong_number(variant, bac
         if (case.selects and name == case.map_name) or (backward and name in case.positions):
             continue
         for got, before in zip(results, clean, strict=True):
+            if got.dtype.kind == "i":  # Indices have no NaN: their family tests the rule.
+                noticed += not np.array_equal(got, before)
+                continue
             finite = np.isfinite(got)
             noticed += not finite.all()
             np.testing.assert_array_equal(got[finite], before[finite], name)

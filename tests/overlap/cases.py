@@ -10,7 +10,7 @@ def _boxes(draw, shape, angle_unit, spread):
     scales = np.array([spread, spread, 8, 8, 64 if angle_unit == "degrees" else 2])
     drawn = values(draw.rng, (*shape, 5), scales)
     drawn[..., 2:4] = np.maximum(abs(drawn[..., 2:4]), 2)
-    drawn[draw.rng.random(shape) < 0.05] = 0
+    drawn[draw.rng.random(shape) < 0.05, 2] = -1
     return drawn
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from tests.support import cases, harness
 
 CASES = {x: cases.small(x) for x in ("rotated_iou", "rotated_nms")}
-CASES["rotated_nms-one_image"] = cases.get("rotated_nms", "small1")
+CASES["rotated_nms-one_image"] = cases.get("rotated_nms", "small1").replace(score_threshold=None)
 OWN_NODES = {}
 NOT_IN_OPENVINO = ()
 ONNX_TWINS = CASES

@@ -1,37 +1,37 @@
 """The overlap ops in stock TensorFlow ops. cc/overlap/core/pair.h explains the geometry."""
 
-import functools
 import math
 from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from tf_roiops._core.sizes import checked, reshape, sizes
-from tf_roiops._core.twins.selection import is_finite, select, spoiler
+from tf_roiops._core.twins.selection import is_finite, nan_unless, select
 
-# The corners in order, as multiples of half the sides.
-_ALONG, _ACROSS = (1, 1, -1, -1), (-1, 1, 1, -1)
+# The corners in order and the first again, as multiples of half the sides.
+_ALONG, _ACROSS = (1, 1, -1, -1, 1), (-1, 1, 1, -1, -1)
 
 
 class _Boxes(NamedTuple):
-    """A box that is empty or not finite is all zeros."""
+    """Each has a last axis of 1. A box that is empty or not finite is all zeros."""
 
     x: tf.Tensor
     y: tf.Tensor
     half_width: tf.Tensor
     half_height: tf.Tensor
     angle: tf.Tensor
+    area: tf.Tensor
 
     @classmethod
     def read(cls, rows: tf.Tensor) -> "_Boxes":
-        x, y, width, height, angle = columns = tf.unstack(rows, 5, axis=-1)
-        usable = functools.reduce(
-            tf.logical_and, map(is_finite, columns), (width > 0) & (height > 0)
-        )
-        return cls(*(select(usable, column) for column in (x, y, width / 2, height / 2, angle)))
+        usable = _are_finite(rows) & (rows[..., 2:3] > 0) & (rows[..., 3:4] > 0)
+        halved = select(usable, rows) * tf.constant([1, 1, 0.5, 0.5, 1], rows.dtype)
+        x, y, half_width, half_height, angle = tf.split(halved, 5, -1)
+        return cls(x, y, half_width, half_height, angle, 4 * half_width * half_height)
 
-    def area(self) -> tf.Tensor:
-        return 4 * self.half_width * self.half_height
+
+def _are_finite(rows: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_all(is_finite(rows), -1, keepdims=True)
 
 
 def rotated_iou(
@@ -42,7 +42,9 @@ def rotated_iou(
         boxes1, boxes2 = tf.expand_dims(boxes1, -2), tf.expand_dims(boxes2, -3)
     ratio = _ratio(_Boxes.read(boxes1), _Boxes.read(boxes2), mode, _unit(**angles))
     # Added, so that a box's NaN does not reach its partners' gradients.
-    return sum((spoiler(*tf.unstack(x, 5, axis=-1)) - 1 for x in (boxes1, boxes2)), ratio)
+    for rows in boxes1, boxes2:
+        ratio += tf.reduce_sum(rows * nan_unless(_are_finite(rows), rows.dtype), -1)
+    return ratio
 
 
 def _with_leading_axes(
@@ -61,47 +63,48 @@ def _unit(clockwise: bool, angle_unit: str) -> float:
 
 
 def _ratio(frame: _Boxes, box: _Boxes, mode: str, unit: float) -> tf.Tensor:
-    frame_cosine, frame_sine = tf.cos(frame.angle * unit), tf.sin(frame.angle * unit)
-    apart_x, apart_y, turn = box.x - frame.x, box.y - frame.y, (box.angle - frame.angle) * unit
+    frame_turn, turn = frame.angle * unit, (box.angle - frame.angle) * unit
+    frame_cosine, frame_sine = tf.cos(frame_turn), tf.sin(frame_turn)
+    apart_x, apart_y = box.x - frame.x, box.y - frame.y
     x = apart_x * frame_cosine + apart_y * frame_sine
     y = apart_y * frame_cosine - apart_x * frame_sine
     cosine, sine = tf.cos(turn), tf.sin(turn)
+    along = box.half_width * tf.constant(_ALONG, x.dtype)
+    across = box.half_height * tf.constant(_ACROSS, x.dtype)
+    corners = x + (along * cosine - across * sine), y + (along * sine + across * cosine)
+    shared = tf.minimum(_clamped_area(*corners, frame), tf.minimum(frame.area, box.area))
+    constants = tf.nest.map_structure(tf.stop_gradient, (frame, box, x, y, cosine, sine))
+    shared *= tf.cast(_meet(*constants) & (shared > 0), shared.dtype)
+    whole = frame.area if mode == "iof" else frame.area + (box.area - shared)
+    return tf.squeeze(shared / _nonzero(whole), -1)
 
-    def corners(first: int) -> list[tf.Tensor]:
-        along, across = (
-            tf.expand_dims(half, -1) * tf.constant(signs[first:] + signs[:first], x.dtype)
-            for half, signs in ((box.half_width, _ALONG), (box.half_height, _ACROSS))
-        )
-        cx, cy, c, s = (tf.expand_dims(each, -1) for each in (x, y, cosine, sine))
-        return [cx + (along * c - across * s), cy + (along * s + across * c)]
 
-    reach = (tf.expand_dims(half, -1) for half in (frame.half_width, frame.half_height))
-    shared = tf.reduce_sum(_swept(*corners(0), *corners(1), *reach), -1)
-    shared = tf.minimum(shared, tf.minimum(frame.area(), box.area()))
+def _meet(frame: _Boxes, box: _Boxes, *pose: tf.Tensor) -> tf.Tensor:
+    """Whether none of the boxes' four axes has a gap between them."""
+    x, y, cosine, sine = pose
+    straight, aslant = abs(cosine), abs(sine)
 
-    def meet(one: _Boxes, other: _Boxes, along: tf.Tensor, across: tf.Tensor) -> tf.Tensor:
-        width, height = other.half_width, other.half_height
-        return (abs(along) < one.half_width + width * abs(cosine) + height * abs(sine)) & (
-            abs(across) < one.half_height + width * abs(sine) + height * abs(cosine)
-        )
+    def along_axes(one: _Boxes, other: _Boxes, along: tf.Tensor, across: tf.Tensor) -> tf.Tensor:
+        reach_x = one.half_width + other.half_width * straight + other.half_height * aslant
+        reach_y = one.half_height + other.half_width * aslant + other.half_height * straight
+        return (abs(along) < reach_x) & (abs(across) < reach_y)
 
-    overlaps = meet(frame, box, x, y) & meet(
-        box, frame, x * cosine + y * sine, y * cosine - x * sine
+    seen_from_box = x * cosine + y * sine, y * cosine - x * sine
+    return along_axes(frame, box, x, y) & along_axes(box, frame, *seen_from_box)
+
+
+def _clamped_area(x: tf.Tensor, y: tf.Tensor, frame: _Boxes) -> tf.Tensor:
+    """Returns the integral of x dy around a closed path, once both are clamped to the frame."""
+    (from_x, to_x), (from_y, to_y), (y0, y1) = (
+        (each[..., :-1], each[..., 1:]) for each in (x, y, _within(y, frame.half_height))
     )
-    shared *= tf.cast(overlaps & (shared > 0), shared.dtype)
-    whole = frame.area() if mode == "iof" else frame.area() + (box.area() - shared)
-    return shared / _nonzero(whole)
-
-
-def _swept(*edges_and_reach: tf.Tensor) -> tf.Tensor:
-    """Returns the integral of x dy along edges, once both are clamped to the frame."""
-    from_x, from_y, to_x, to_y, reach_x, reach_y = edges_and_reach
-    y0, y1 = _within(from_y, reach_y), _within(to_y, reach_y)
+    # The slope itself could overflow.
     run, rise = to_x - from_x, _nonzero(to_y - from_y)
     x0, x1 = from_x + run * ((y0 - from_y) / rise), to_x + run * ((y1 - to_y) / rise)
-    held0, held1 = _within(x0, reach_x), _within(x1, reach_x)
+    held0, held1 = _within(x0, frame.half_width), _within(x1, frame.half_width)
     share_inside = (held1 - held0) / _nonzero(x1 - x0)
-    return (y1 - y0) * (held0 + held1 + share_inside * ((x0 - held0) + (x1 - held1))) / 2
+    swept = (y1 - y0) * (held0 + held1 + share_inside * ((x0 - held0) + (x1 - held1)))
+    return tf.reduce_sum(swept, -1, keepdims=True) / 2
 
 
 def _within(value: tf.Tensor, reach: tf.Tensor) -> tf.Tensor:
@@ -132,7 +135,7 @@ def rotated_nms(
     unknown = tf.math.is_nan(scores)
     eligible = scores > score_threshold[0] if score_threshold else ~unknown
     order, ranked = _best_first(tf.where(unknown, tf.zeros([], scores.dtype), scores))
-    rows = _Boxes(*map(ranked, _Boxes.read(tf.stop_gradient(boxes))))
+    rows = _Boxes.read(tf.stack([ranked(tf.stop_gradient(boxes)[..., i]) for i in range(5)], -1))
     classes = [ranked(x) for x in classes]
     images, count = sizes(order, 2)
     countdown, places = count - tf.range(count), tf.range(max_output_size)
@@ -144,7 +147,8 @@ def rotated_nms(
         def of_best(values: tf.Tensor) -> tf.Tensor:
             return tf.gather(tf.reshape(values, [-1]), best)
 
-        overlaps = _ratio(_Boxes(*map(of_best, rows)), rows, "iou", _unit(**angles))
+        chosen = _Boxes(*(of_best(column)[..., None] for column in rows))
+        overlaps = _ratio(chosen, rows, "iou", _unit(**angles))
         dropped = tf.cast(overlaps, tf.float32) > iou_threshold
         for labels in classes:
             dropped &= tf.equal(labels, of_best(labels))
