@@ -19,6 +19,10 @@ def tensorflow_calls(workload: Workload, inputs: Inputs, function: Callable[...,
     def feature_tensor(array: Array) -> tf.Tensor:
         return tf.cast(channels_first(array) if workload.channels_first else array, workload.dtype)
 
+    def other_tensor(name: str, array: Array) -> tf.Tensor:
+        moved = workload.channels_first and name in ("offsets", "mask", "weights")
+        return tf.constant(channels_first(array) if moved else array)
+
     def read(tensor: tf.Tensor) -> Array:
         return channels_last(tensor.numpy()) if workload.channels_first else np.asarray(tensor)
 
@@ -37,7 +41,7 @@ def tensorflow_calls(workload: Workload, inputs: Inputs, function: Callable[...,
 
     run_forward = forward if workload.eager else tf.function(forward, jit_compile=workload.xla)
     run_step = step if workload.eager else tf.function(step, jit_compile=workload.xla)
-    tensors = [*map(feature_tensor, inputs.maps), *map(tf.constant, inputs.others.values())]
+    tensors = [*map(feature_tensor, inputs.maps), *(other_tensor(*item) for item in inputs.others.items())]
     upstream = feature_tensor(inputs.upstream)
     # TensorFlow keeps its scratch copies of those arrays until it next converts one. Freed during a
     # measurement, they would hide as much of the peak.

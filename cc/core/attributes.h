@@ -14,6 +14,7 @@ class Attributes {
  public:
   explicit Attributes(const std::string& text);
 
+  bool Has(const std::string& name) const { return words_.count(name); }
   const std::vector<std::string>& Words(const std::string& name) const;
   // The position of the value among `choices`.
   int Choice(const std::string& name, std::initializer_list<const char*> choices) const;

@@ -15,6 +15,12 @@ const Operand* Find(const std::vector<Operand>& operands, std::string_view name)
   return nullptr;
 }
 
+Operand ChangeIn(const Operand& operand, std::string_view name) {
+  return Input(name, operand.type, Role::kLinear)
+      .Dynamic(operand.dynamic_axis)
+      .Channels(operand.channel_axis);
+}
+
 void CheckType(const Tensor& tensor, Type type, DType call) {
   const bool integers = tensor.dtype >= DType::kInt32;
   if (type == Type::kInteger) {
@@ -37,17 +43,18 @@ Op::Op(const std::string& name, const std::string& attributes)
     : spec_(&FindSpec(name)), inputs_(spec_->inputs) {
   const Attributes parsed(attributes);
   options_ = spec_->parse(parsed);
+  channels_first_ =
+      spec_->has_channels() && parsed.Has("channels_first") && parsed.Flag("channels_first");
   if (spec_->takes_real_count) inputs_.push_back(kRealCount);
   if (name == spec_->name) return;
   if (name == spec_->tangent_op()) {
     const Operand first = inputs_.front();
     if (RoleOf(first) != Role::kSelected)
       Refuse("with this mode, ", first.name, " selects nothing");
-    inputs_.push_back(Input(kTangent, first.type, Role::kLinear).Dynamic(first.dynamic_axis));
+    inputs_.push_back(ChangeIn(first, kTangent));
     return;
   }
-  const Operand& output = spec_->results.front();
-  inputs_.push_back(Input(kGrad, output.type, Role::kLinear).Dynamic(output.dynamic_axis));
+  inputs_.push_back(ChangeIn(spec_->results.front(), kGrad));
   with_respect_to_ = parsed.Words("with_respect_to");
   if (with_respect_to_.empty()) Refuse("with_respect_to must name at least one input");
 }
@@ -83,8 +90,42 @@ void Op::CheckCountsAndTypes(const Operands& inputs) const {
   CheckShape(inputs[kRealCount], {}, "a scalar");
 }
 
+int Op::ChannelAxis(const Tensor& tensor) const {
+  if (!channels_first_) return Operand::kNoAxis;
+  const int declared = Declared(tensor.name).channel_axis, rank = tensor.shape.rank();
+  const int axis = declared < 0 ? declared + rank : declared;
+  return axis >= 0 && axis < rank ? axis : Operand::kNoAxis;
+}
+
+Operands Op::WithChannelsLast(Operands operands) const {
+  for (Tensor& tensor : operands.tensors) {
+    std::vector<int64_t>& sizes = tensor.shape.sizes;
+    if (const int axis = ChannelAxis(tensor); axis != Operand::kNoAxis) {
+      std::rotate(sizes.begin() + axis, sizes.begin() + axis + 1, sizes.end());
+    }
+  }
+  return operands;
+}
+
 Operands Op::Plan(const Operands& inputs) const {
   CheckCountsAndTypes(inputs);
+  if (!channels_first_) return PlanChannelsLast(inputs);
+  Operands results;
+  try {
+    results = PlanChannelsLast(WithChannelsLast(inputs));
+  } catch (const BadInput& error) {
+    Refuse(error.what(), " These shapes have their channels moved from first to last");
+  }
+  for (Tensor& tensor : results.tensors) {
+    std::vector<int64_t>& sizes = tensor.shape.sizes;
+    if (const int axis = ChannelAxis(tensor); axis != Operand::kNoAxis) {
+      std::rotate(sizes.begin() + axis, sizes.end() - 1, sizes.end());
+    }
+  }
+  return results;
+}
+
+Operands Op::PlanChannelsLast(const Operands& inputs) const {
   CheckShape(inputs[kTangent], inputs.tensors.front().shape, "that of the first input");
   std::vector<Shape> shapes = spec_->shapes(*this, inputs);
   for (const Shape& shape : shapes) shape.elements();  // Refuses an overflow.

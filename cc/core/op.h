@@ -19,6 +19,7 @@ class Op {
   const OpSpec& spec() const { return *spec_; }
   bool is_gradient() const { return !with_respect_to_.empty(); }
   bool is_tangent() const { return inputs_.back().name == kTangent; }
+  bool channels_first() const { return channels_first_; }
   // What the spec's `parse` gave.
   template <class Options>
   const Options& options() const {
@@ -29,10 +30,16 @@ class Op {
   const Operand& Declared(std::string_view name) const;
   Role RoleOf(const Operand& input) const;
 
+  // Where a tensor of the call has channels that are not last, or Operand::kNoAxis.
+  int ChannelAxis(const Tensor& tensor) const;
+  // Changes only the shapes.
+  Operands WithChannelsLast(Operands operands) const;
+
   // Checks all that can be checked without reading a tensor, and gives the results, without data.
   Operands Plan(const Operands& inputs) const;
 
  private:
+  Operands PlanChannelsLast(const Operands& inputs) const;
   void CheckCountsAndTypes(const Operands& inputs) const;
   Operands PlanGradients(const Operands& inputs, const Shape& output) const;
 
@@ -41,6 +48,7 @@ class Op {
   std::vector<Operand> inputs_;
   std::any options_;
   std::vector<std::string> with_respect_to_;
+  bool channels_first_;
 };
 
 // The type that an operand has in a call of type `call`.

@@ -42,22 +42,24 @@ struct Operand {
   int dynamic_axis = kNoAxis;
   // Its gradient shares no work with the others, so it gets a node that a graph can prune.
   bool gradient_apart = false;
+  // Where it has its channels in a call with `channels_first`. Negative axes count from the end.
+  int channel_axis = kNoAxis;
 
-  constexpr Operand AsList(Count length, std::string_view attribute) const {
-    return {name, type, role, length, attribute, dynamic_axis, gradient_apart};
+  template <class T>
+  constexpr Operand With(T Operand::* member, T value) const {
+    Operand changed = *this;
+    changed.*member = value;
+    return changed;
   }
   constexpr Operand Optional(std::string_view attribute) const {
-    return AsList(Count::kOptional, attribute);
+    return With(&Operand::count, Count::kOptional).With(&Operand::list_attribute, attribute);
   }
   constexpr Operand Several(std::string_view attribute) const {
-    return AsList(Count::kSeveral, attribute);
+    return With(&Operand::count, Count::kSeveral).With(&Operand::list_attribute, attribute);
   }
-  constexpr Operand Dynamic(int axis) const {
-    return {name, type, role, count, list_attribute, axis, gradient_apart};
-  }
-  constexpr Operand GradientApart() const {
-    return {name, type, role, count, list_attribute, dynamic_axis, true};
-  }
+  constexpr Operand Dynamic(int axis) const { return With(&Operand::dynamic_axis, axis); }
+  constexpr Operand GradientApart() const { return With(&Operand::gradient_apart, true); }
+  constexpr Operand Channels(int axis) const { return With(&Operand::channel_axis, axis); }
 };
 
 constexpr Operand Input(std::string_view name, Type type, Role role) { return {name, type, role}; }

@@ -18,3 +18,15 @@ extern "C" const char* tf_roiops_roles(const char* name, const char* attributes)
 } catch (const std::exception&) {
   return nullptr;
 }
+
+// Of an op's input or result: where it has its channels if they are first, or 0 if it has none.
+extern "C" int tf_roiops_channel_axis(const char* name, const char* operand) {
+  const OpSpec& spec = FindSpec(name);
+  for (const auto* operands : {&spec.inputs, &spec.results}) {
+    for (const Operand& found : *operands) {
+      if (found.name == operand && found.channel_axis != Operand::kNoAxis)
+        return found.channel_axis;
+    }
+  }
+  return 0;
+}

@@ -30,6 +30,7 @@ std::vector<std::string> OpSpec::op_names() const {
 
 void Register(OpSpec spec) {
   const std::string name = spec.name;
+  if (spec.has_channels()) spec.attributes.push_back("channels_first: bool = false");
   if (!Registry().emplace(name, std::move(spec)).second) {
     throw std::logic_error("two ops are called " + name);
   }

@@ -27,12 +27,14 @@ struct OpSpec {
   // In TensorFlow's registry, and in messages.
   std::string name, label;
   std::vector<Operand> inputs, results;
-  // In the syntax of REGISTER_OP. Those that hold the operands' types are derived.
+  // In the syntax of REGISTER_OP. Those that hold the operands' types are derived, and so is
+  // `channels_first` if the first result has a channel axis.
   std::vector<std::string> attributes;
 
   // Checks the attributes, and gives what Op::options() returns.
   std::function<std::any(const Attributes&)> parse;
-  // Checks the inputs' shapes, and gives one for each result. Counts and types have been checked.
+  // Checks the inputs' shapes, and gives one for each result. Counts and types have been checked,
+  // and channels are last.
   std::vector<Shape> (*shapes)(const Op& op, const Operands& inputs);
   // For an op whose attributes can change an input's role.
   Role (*role)(const Op& op, const Operand& input) = nullptr;
@@ -44,7 +46,11 @@ struct OpSpec {
   bool takes_real_count = false;
   // What a released definition lets `with_respect_to` name, if that is more than gradient_names().
   std::vector<std::string_view> released_gradient_names = {};
+  // If the first result's channels are [parts][channels] when last and [channels][parts] when
+  // first.
+  int (*channel_parts)(const Op& op) = nullptr;
 
+  bool has_channels() const { return results.front().channel_axis != Operand::kNoAxis; }
   // The inputs that can have a gradient. If there are any, the op has a gradient op.
   std::vector<std::string_view> gradient_names() const;
   std::string gradient_op() const { return name + "Grad"; }

@@ -10,7 +10,13 @@ namespace tf_roiops::cpu {
 // Writes every element of `results`, which are those of op.Plan(inputs) with memory behind them.
 void Run(const Op& op, const Operands& inputs, const Operands& results, const ThreadPool& pool);
 
-// Each family adds its own Run.
-using Families = FamilyTable<decltype(&Run)>;
+struct Family {
+  // Every shape has its channels last, and so has the memory, but for the case below.
+  decltype(&Run) run;
+  // Whether an op with `channels_first` writes its output that way itself, a piece at a time while
+  // that is in cache. Not asked of gradient and tangent ops.
+  bool (*writes_channels_first)(const Op& op) = [](const Op&) { return false; };
+};
+using Families = FamilyTable<Family>;
 
 }  // namespace tf_roiops::cpu

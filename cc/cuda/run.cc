@@ -1,9 +1,16 @@
 #include "cc/cuda/run.h"
 
+#include "cc/cuda/transpose.h"
+
 namespace tf_roiops::cuda {
 
 void Run(const Op& op, const Operands& inputs, const Operands& results, const Device& device) {
-  Families::Of(op.spec())(op, inputs, results, device);
+  const auto run = Families::Of(op.spec());
+  if (!op.channels_first()) return run(op, inputs, results, device);
+  const ChannelsLastCall call(op, inputs, results, false, device.allocate);
+  for (const Transposition& copy : call.before) Transpose(copy, device);
+  run(op, call.inputs, call.results, device);
+  for (const Transposition& copy : call.after) Transpose(copy, device);
 }
 
 uintptr_t AddressBits(const Op& op, const Operands& inputs, const Operands& results) {

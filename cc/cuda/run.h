@@ -11,7 +11,7 @@ namespace tf_roiops::cuda {
 // results that depend on it are NaN.
 void Run(const Op& op, const Operands& inputs, const Operands& results, const Device& device);
 
-// Each family adds its own Run.
+// Each family adds its own Run, whose tensors all have their channels last.
 using Families = FamilyTable<decltype(&Run)>;
 
 // The OR of the addresses of a call's values. A slice of a tensor may start anywhere, and then

@@ -28,6 +28,7 @@ Drawing::Drawing(Choices& choices) : choose(choices), spec(AnySpec(choices)), op
   dtype_ = choose.Among({DType::kFloat32, DType::kFloat16, DType::kBFloat16, DType::kFloat64});
   const bool gradient = choose.OneIn(2) && !spec.gradient_names().empty();
   Fuzzings::Of(spec).draw(*this);
+  if (spec.has_channels() && choose.OneIn(4)) MoveChannelsFirst();
   if (spec.takes_real_count && choose.OneIn(16)) Add(kRealCount, {});
   if (gradient) {
     MakeGradient();
@@ -71,6 +72,18 @@ RoiopsTensor& Drawing::Add(const Operand& input, const Sizes& sizes) {
 Sizes Drawing::OutputSizes() {
   if (roiops_plan(&Finish()) != kRoiopsOk) return {1, 1, 1, 1};
   return TensorOf(call_.results[0]).shape.sizes;
+}
+
+void Drawing::MoveChannelsFirst() {
+  Set("channels_first", {1});
+  for (int i = 0; i < call_.input_count; ++i) {
+    RoiopsTensor& tensor = call_.inputs[i];
+    for (const Operand& input : spec.inputs) {
+      if (input.name != tensor.name || input.channel_axis == Operand::kNoAxis) continue;
+      int64_t* end = tensor.sizes + tensor.rank;
+      std::rotate((input.channel_axis < 0 ? end : tensor.sizes) + input.channel_axis, end - 1, end);
+    }
+  }
 }
 
 void Drawing::MakeGradient() {

@@ -41,6 +41,7 @@ class Drawing {
 
  private:
   explicit Drawing(Choices& choices);
+  void MoveChannelsFirst();
   void MakeGradient();
   void Spoil();
   RoiopsCall& Finish();

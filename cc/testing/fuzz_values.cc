@@ -40,7 +40,7 @@ double Ordinary(const Element& element) {
 
 bool FillInputs(RoiopsCall& call, Choices& choices, const Settings& settings, Memory& memory) {
   const Op op(call.op, call.attributes);
-  const Operands inputs = OperandsOf(call.inputs, call.input_count);
+  const Operands inputs = op.WithChannelsLast(OperandsOf(call.inputs, call.input_count));
   std::minstd_rand random(1 + choices.Below(256));
   for (int i = 0; i < call.input_count; ++i) {
     memory.Provide(call.inputs[i], settings);

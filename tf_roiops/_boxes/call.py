@@ -61,10 +61,7 @@ def pool(
     channels_first = arguments.is_channels_first(data_format)
     with op.reading_arguments():
         pyramid = bool(op.spec.inputs["features"])
-        maps = [
-            tensors.as_map("features", m, channels_first)
-            for m in (features if pyramid else [features])
-        ]
+        maps = [tensors.as_map("features", m) for m in (features if pyramid else [features])]
         if any(level.dtype != maps[0].dtype for level in maps[1:]):
             types = ", ".join(level.dtype.name for level in maps)
             raise TypeError(f"features must all have the same type, got {types}.")
@@ -80,11 +77,10 @@ def pool(
         if "offsets" in op.spec.inputs:
             inputs["offsets"] = []
         if offsets is not None:
-            moved = tensors.positions("offsets", dense.flatten("offsets", offsets, 3), maps[0])
-            inputs["offsets"] = [
-                tensors.channels_to_back("offsets", moved, 4, 5) if channels_first else moved
-            ]
-    pooled = op(
-        inputs, {"output_size": arguments.pair("output_size", output_size), **attributes}, name
-    )
-    return dense.restore(tensors.channels_to_front(pooled) if channels_first else pooled)
+            per_box = dense.flatten("offsets", offsets, 3)
+            inputs["offsets"] = [tensors.positions("offsets", per_box, maps[0])]
+    common = {
+        "output_size": arguments.pair("output_size", output_size),
+        "channels_first": channels_first,
+    }
+    return dense.restore(op(inputs, common | attributes, name))

@@ -9,7 +9,7 @@ import tensorflow as tf
 from tf_roiops._boxes.box_layer import BoxLayer
 from tf_roiops._boxes.call import Pooled
 from tf_roiops._boxes.pooling import deform_ps_roi_pool
-from tf_roiops._core import arguments, tensors
+from tf_roiops._core import arguments, channels, tensors
 from tf_roiops._core.arguments import Pair
 from tf_roiops._core.layer import register
 from tf_roiops._core.tensors import TensorLike
@@ -100,7 +100,9 @@ class DeformRoIPool(BoxLayer):
 
     def _pool(self, *operands: TensorLike, **optional: TensorLike | None) -> Pooled:
         features, boxes = operands
-        image = tensors.as_map("features", features, self._channels_first)
+        image = tensors.as_map("features", features)
+        if self._channels_first:
+            image = tensors.channels_to_back("features", image)
         plain = self._pool_at(image, boxes, None, **optional)
         offsets, logits = self._predict(_rows_of(plain))
         moved = _rows_of(self._pool_at(image, boxes, offsets, **optional))
@@ -108,7 +110,7 @@ class DeformRoIPool(BoxLayer):
         if logits is not None and 0 not in moved.shape:
             moved *= tf.sigmoid(logits)
         if self._channels_first:
-            moved = tensors.channels_to_front(moved)
+            moved = channels.to_front(moved, -3)
         return plain.with_values(moved) if isinstance(plain, tf.RaggedTensor) else moved
 
     def _pool_stand_ins(self, features_shape: Any, boxes: TensorLike, **extras: Any) -> Pooled:

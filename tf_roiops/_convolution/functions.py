@@ -8,7 +8,7 @@ from tf_roiops._core.arguments import Pair
 from tf_roiops._core.misfits import Misfit, misplaced_channels
 from tf_roiops._core.native_op import NativeOp
 from tf_roiops._core.specs import Attributes, Inputs
-from tf_roiops._core.tensors import TensorLike, per_site
+from tf_roiops._core.tensors import TensorLike
 from tf_roiops._core.window import Padding, window_attributes
 
 BORDERS = ("zeros", "mxnet_v1")
@@ -39,6 +39,7 @@ _COLUMNS = NativeOp(
     layer="DeformConv2D",
     fold=vectorizing.fold,
     misfits=_MISPLACED,
+    output_to_front=twins.columns_to_front,
 )
 
 
@@ -84,13 +85,11 @@ def deform_conv2d(
     Returns:
         `[batch, output height, output width, outputs]` in the type of `features`.
     """
-    channels_first = arguments.is_channels_first(data_format)
     with _CONVOLUTION.reading_arguments():
-        inputs = _inputs(features, offsets, mask, channels_first)
+        inputs = _inputs(features, offsets, mask)
         dtype = inputs["features"].dtype
         inputs["filters"] = tensors.cast(tensors.real_tensor("filters", filters, dtype), dtype)
-    output = _CONVOLUTION(inputs, _window(strides, padding, dilations, border), name)
-    return tensors.channels_to_front(output) if channels_first else output
+    return _CONVOLUTION(inputs, _window(strides, padding, dilations, border, data_format), name)
 
 
 def deform_im2col(
@@ -116,32 +115,27 @@ def deform_im2col(
         `tf.image.extract_patches`. With channels first it is `[batch, channels * taps, output
         height, output width]`, with taps varying fastest as in PyTorch's `unfold`.
     """
-    channels_first = arguments.is_channels_first(data_format)
     with _COLUMNS.reading_arguments():
-        inputs = _inputs(features, offsets, mask, channels_first)
-    rows, columns = arguments.pair("kernel_size", kernel_size)
-    attributes = {**_window(strides, padding, dilations, border), "kernel_size": [rows, columns]}
-    output = _COLUMNS(inputs, attributes, name)
-    if not channels_first:
-        return output
-    batch, height, width, length = tf.unstack(tf.shape(output))
-    split = tf.reshape(output, [batch, height * width, rows * columns, length // (rows * columns)])
-    moved = tf.reshape(tf.transpose(split, [0, 3, 2, 1]), [batch, length, height, width])
-    moved.set_shape([output.shape[axis] for axis in (0, 3, 1, 2)])
-    return moved
+        inputs = _inputs(features, offsets, mask)
+    attributes = _window(strides, padding, dilations, border, data_format)
+    attributes["kernel_size"] = arguments.pair("kernel_size", kernel_size)
+    return _COLUMNS(inputs, attributes, name)
 
 
-def _inputs(
-    features: TensorLike, offsets: TensorLike, mask: TensorLike | None, channels_first: bool
-) -> Inputs:
-    image = tensors.as_map("features", features, channels_first)
+def _inputs(features: TensorLike, offsets: TensorLike, mask: TensorLike | None) -> Inputs:
+    image = tensors.as_map("features", features)
     return {
         "features": image,
-        "offsets": per_site("offsets", offsets, image, channels_first),
-        "mask": [] if mask is None else [per_site("mask", mask, image, channels_first)],
+        "offsets": tensors.positions("offsets", offsets, image),
+        "mask": [] if mask is None else [tensors.positions("mask", mask, image)],
     }
 
 
-def _window(strides: Pair, padding: Padding, dilations: Pair, border: str) -> Attributes:
-    border = arguments.choice("border", border, BORDERS)
-    return {**window_attributes(strides, padding, dilations), "border": border}
+def _window(
+    strides: Pair, padding: Padding, dilations: Pair, border: str, data_format: str
+) -> Attributes:
+    return {
+        **window_attributes(strides, padding, dilations),
+        "border": arguments.choice("border", border, BORDERS),
+        "channels_first": arguments.is_channels_first(data_format),
+    }

@@ -10,11 +10,11 @@ import numpy as np
 import tensorflow as tf
 
 from tf_roiops._convolution.functions import BORDERS, FOREIGN_KERNEL, deform_conv2d
-from tf_roiops._core import arguments, tensors
+from tf_roiops._core import arguments, channels, tensors
 from tf_roiops._core.arguments import Pair
 from tf_roiops._core.layer import OpLayer, register
 from tf_roiops._core.sizes import Size, at_least, sizes
-from tf_roiops._core.tensors import TensorLike, per_site
+from tf_roiops._core.tensors import TensorLike
 from tf_roiops._core.tracing import Shape, stand_in, trace_specs
 from tf_roiops._core.window import Padding, read_padding
 
@@ -172,7 +172,7 @@ class DeformConv2D(OpLayer):
         offsets: TensorLike | None = None,
         modulation: TensorLike | None = None,
     ) -> tf.Tensor:
-        features = tensors.as_map("features", self._cast("features", inputs), self._channels_first)
+        features = self._channels_last("features", self._cast("features", inputs))
         if self.predict_offsets:
             if offsets is not None or modulation is not None:
                 raise ValueError("To pass offsets or modulation, set predict_offsets=False.")
@@ -183,15 +183,23 @@ class DeformConv2D(OpLayer):
         elif self.modulated and modulation is None:
             raise ValueError("With modulated=True, call it as layer(x, offsets, modulation).")
         else:
-            offsets = per_site("offsets", offsets, features, self._channels_first)
+            offsets = self._channels_last(
+                "offsets", tensors.positions("offsets", offsets, features)
+            )
             if modulation is not None:
-                modulation = per_site("modulation", modulation, features, self._channels_first)
+                modulation = self._channels_last(
+                    "modulation", tensors.positions("modulation", modulation, features)
+                )
         outputs = self._convolve(features, offsets, self.kernel, modulation)
         if self.bias is not None:
             outputs = tf.nn.bias_add(outputs, tf.cast(self.bias, outputs.dtype))
         if self._channels_first:
-            outputs = tensors.channels_to_front(outputs)
+            outputs = channels.to_front(outputs, -3)
         return self.activation(outputs)
+
+    def _channels_last(self, name: str, tensor: tf.Tensor) -> tf.Tensor:
+        """On a CPU, the predictor's convolution takes no other format."""
+        return tensors.channels_to_back(name, tensor) if self._channels_first else tensor
 
     def _convolve(self, *operands: TensorLike | None) -> tf.Tensor:
         window = self._options("strides", "padding", "border")
@@ -256,10 +264,10 @@ class DeformConv2D(OpLayer):
 
     def compute_output_shape(self, inputs_shape: Shape | None) -> Shape:
         def convolve() -> tf.Tensor:
-            features = tensors.as_map("features", stand_in(inputs_shape), self._channels_first)
+            features = self._channels_last("features", stand_in(inputs_shape))
             kernel = stand_in([*self.kernel_size, None, self.filters])
             outputs = self._convolve(features, stand_in(), kernel)
-            return tensors.channels_to_front(outputs) if self._channels_first else outputs
+            return channels.to_front(outputs, -3) if self._channels_first else outputs
 
         return tuple(trace_specs(convolve).shape)
 

@@ -100,3 +100,11 @@ def _multiply(columns: tf.Tensor, weights: tf.Tensor, sites: Size, groups: Size)
     left = tf.transpose(reshape(columns, [sites, taps, groups, group_inputs]), [2, 0, 1, 3])
     right = tf.transpose(reshape(weights, [depth, groups, outputs // groups]), [1, 0, 2])
     return tf.transpose(tf.matmul(reshape(left, [groups, sites, depth]), right), [1, 0, 2])
+
+
+def columns_to_front(columns: tf.Tensor, *, kernel_size: list[int], **_: Any) -> tf.Tensor:
+    """With channels first, taps vary faster than channels."""
+    batch, height, width, length = tf.unstack(tf.shape(columns), 4)
+    taps = kernel_size[0] * kernel_size[1]
+    split = tf.reshape(columns, [batch, height * width, taps, length // taps])
+    return tf.reshape(tf.transpose(split, [0, 3, 2, 1]), [batch, length, height, width])

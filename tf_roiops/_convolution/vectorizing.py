@@ -6,10 +6,18 @@ from tf_roiops._core.vectorizing import Loop
 
 
 def fold(loop: Loop) -> Any:
-    # Turns with filters of their own become groups of channels, and any others more images.
-    axis = 3 if loop.varies("filters") else 0
-    inputs = {
-        name: loop.shared(name) if name == "filters" and not axis else loop.folded(name, axis)
-        for name in loop.items
-    }
-    return loop.unfolded(loop.run(inputs), axis)
+    def axis(name: str) -> int:
+        """Turns with filters of their own become groups of channels, and any others more images."""
+        if not loop.varies("filters"):
+            return 0
+        return 1 if loop.attributes["channels_first"] and name != "filters" else 3
+
+    results = loop.run(
+        {
+            x: loop.shared(x) if x == "filters" and not axis(x) else loop.folded(x, axis(x))
+            for x in loop.items
+        }
+    )
+    if not loop.gradients:
+        return loop.unfolded(results, axis("output"))
+    return {name: loop.unfolded(result, axis(name)) for name, result in results.items()}

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import tensorflow as tf
 
-from tf_roiops._core import devices, library, tensors, twins, vectorizing
+from tf_roiops._core import channels, devices, library, tensors, twins, vectorizing
 from tf_roiops._core.gradients import Gradients
 from tf_roiops._core.misfits import Misfit
 from tf_roiops._core.portable import is_portable
@@ -22,6 +22,7 @@ class NativeOp:
         layer: The name of the op's layer, for a message.
         fold: Turns a loop over the op into one call. Without it, TensorFlow runs the loop.
         onnx: As `twin`, after an opset, and may use ONNX's own nodes. Returns None if it cannot.
+        output_to_front: Takes the twin's output and arguments, if channels first is another order.
     """
 
     ALL: ClassVar[list["NativeOp"]] = []
@@ -35,9 +36,11 @@ class NativeOp:
         fold: vectorizing.Rule | None = None,
         misfits: Sequence[Misfit] = (),
         onnx: Callable[..., Any] = lambda *_, **__: None,
+        output_to_front: Callable[..., tf.Tensor] | None = None,
     ) -> None:
         self.spec = Spec(name)
         self._native = getattr(library.ops, name)
+        twin, onnx = (channels.around(self.spec, x, output_to_front) for x in (twin, onnx))
         self._twin, self._layer, self._misfits, self._onnx = twin, layer, misfits, onnx
         self.ALL.append(self)
         Gradients(self.spec, self, twin).register()

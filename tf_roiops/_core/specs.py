@@ -34,7 +34,7 @@ class Spec:
     def __init__(self, name: str) -> None:
         definition = op_def_registry.get(name)
         arguments = definition.input_arg
-        self.name = name
+        self.name, self.output = name, definition.output_arg[0].name
         self.has_gradient = op_def_registry.get(name + "Grad") is not None
         self.has_tangent = op_def_registry.get(name + "Tangent") is not None
         # In order. The value is the attribute that says how long a list is, or "" for one tensor.
@@ -47,6 +47,10 @@ class Spec:
         """Returns what holds for each input, under attributes that the op has accepted."""
         text = " ".join(f"{name}={_spell(value)}" for name, value in attributes.items())
         return dict(zip(self.inputs, _declared(self.name, text), strict=True))
+
+    def channel_axis(self, operand: str) -> int:
+        """Returns where an input or result has its channels if they are first, or 0 if nowhere."""
+        return int(c_functions.tf_roiops_channel_axis(self.name.encode(), operand.encode()))
 
     def read_inputs(self, node: tf.Operation, values: Sequence[Any]) -> Inputs:
         """Names `values`, which stand for a node's inputs one for one."""

@@ -1,9 +1,11 @@
-"""Converts users' arrays to the types and the layout that the native ops take."""
+"""Converts users' arrays to the types that the native ops take."""
 
 from typing import Any, TypeAlias
 
 import keras
 import tensorflow as tf
+
+from tf_roiops._core import channels
 
 # Anything that tf.convert_to_tensor takes.
 TensorLike: TypeAlias = Any
@@ -42,24 +44,15 @@ def position_type(values: tf.Tensor) -> tf.DType:
     return tf.float64 if values.dtype == tf.float64 else tf.float32
 
 
-def as_map(name: str, value: TensorLike, channels_first: bool) -> tf.Tensor:
-    """Converts to floats, with the channels last."""
+def as_map(name: str, value: TensorLike) -> tf.Tensor:
     tensor = real_tensor(name, value)
-    if tensor.dtype.is_integer:
-        tensor = tf.cast(tensor, tf.float32)
-    return channels_to_back(name, tensor, 4) if channels_first else tensor
+    return tf.cast(tensor, tf.float32) if tensor.dtype.is_integer else tensor
 
 
 def positions(name: str, value: TensorLike, values: tf.Tensor) -> tf.Tensor:
     """Converts to the precision in which an op on `values` computes."""
     dtype = position_type(values)
     return cast(real_tensor(name, value, dtype), dtype)
-
-
-def per_site(name: str, value: TensorLike, features: tf.Tensor, channels_first: bool) -> tf.Tensor:
-    """Converts a map of offsets or of weights."""
-    tensor = positions(name, value, features)
-    return channels_to_back(name, tensor, 4) if channels_first else tensor
 
 
 def indices(name: str, value: TensorLike | None) -> list[tf.Tensor]:
@@ -74,20 +67,8 @@ def indices(name: str, value: TensorLike | None) -> list[tf.Tensor]:
     return [tf.cast(tensor, tf.int64)]
 
 
-def _reorder_last_three(tensor: tf.Tensor, order: list[int]) -> tf.Tensor:
-    rank = tensor.shape.rank
-    if rank is not None:
-        return tf.transpose(tensor, [*range(rank - 3), *(rank - 3 + axis for axis in order)])
-    leading = tf.rank(tensor) - 3
-    return tf.transpose(tensor, tf.concat([tf.range(leading), leading + tf.constant(order)], 0))
-
-
-def channels_to_back(name: str, tensor: tf.Tensor, *ranks: int) -> tf.Tensor:
-    if tensor.shape.rank not in (None, *ranks):
-        expected = " or ".join(map(str, ranks))
-        raise ValueError(f"{name} must have rank {expected}, got shape {tensor.shape}.")
-    return _reorder_last_three(tensor, [1, 2, 0])
-
-
-def channels_to_front(tensor: tf.Tensor) -> tf.Tensor:
-    return _reorder_last_three(tensor, [2, 0, 1])
+def channels_to_back(name: str, tensor: tf.Tensor) -> tf.Tensor:
+    """For a layer that also needs a map in stock ops."""
+    if tensor.shape.rank not in (None, 4):
+        raise ValueError(f"{name} must have rank 4, got shape {tensor.shape}.")
+    return channels.to_back(tensor, -3)

@@ -11,7 +11,7 @@ from tensorflow.python.ops.parallel_for import pfor
 
 from tf_roiops._core import library
 from tf_roiops._core.sizes import Size, at_least, sizes
-from tf_roiops._core.specs import Inputs, Spec, decode
+from tf_roiops._core.specs import Attributes, Inputs, Spec, decode
 
 # Raise it to leave a node to TensorFlow's loop.
 CannotFold = pfor.ConversionNotImplementedError
@@ -31,6 +31,7 @@ class Loop:
     count: Size
     # Of the inputs, with "grad" or "tangent". Each is an item, or a list of them.
     items: dict[str, Any]
+    attributes: Attributes
     # The inputs whose gradients are the results, if this is a gradient op.
     gradients: list[str]
     # Calls the node's op once. It returns the output, or the gradients by name.
@@ -109,7 +110,9 @@ def register(spec: Spec, rule: Rule) -> None:
             )
 
         count = tf.get_static_value(turns := looped.pfor.loop_len_vector)
-        results = rule(Loop(turns[0] if count is None else int(count[0]), inputs, names, run))
+        results = rule(
+            Loop(turns[0] if count is None else int(count[0]), inputs, attributes, names, run)
+        )
         in_order = [results[name] for name in names] if names else results
         return [pfor.wrap(tensor, True) for tensor in tf.nest.flatten(in_order)]
 

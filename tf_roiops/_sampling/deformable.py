@@ -73,7 +73,7 @@ def deform_attention(
         "mode": arguments.choice("mode", mode, ATTENTION_MODES),
     }
     with _ATTENTION.reading_arguments():
-        pixels = tensors.as_map("values", values, False)
+        pixels = tensors.as_map("values", values)
         inputs = {
             "values": pixels,
             "locations": tensors.positions("locations", locations, pixels),
@@ -149,19 +149,18 @@ def deform_aggregate(
     Returns:
         `[batch, output height, output width, groups * depth]` in the type of `features`.
     """
-    channels_first = arguments.is_channels_first(data_format)
     attributes = {
+        "channels_first": arguments.is_channels_first(data_format),
         **window_attributes(strides, padding, dilations),
         "kernel_size": arguments.pair("kernel_size", kernel_size),
         "offset_scale": arguments.number("offset_scale", offset_scale),
         "remove_center": arguments.flag("remove_center", remove_center),
     }
     with _AGGREGATE.reading_arguments():
-        image = tensors.as_map("features", features, channels_first)
+        image = tensors.as_map("features", features)
         inputs = {
             "features": image,
-            "offsets": tensors.per_site("offsets", offsets, image, channels_first),
-            "weights": tensors.per_site("weights", weights, image, channels_first),
+            "offsets": tensors.positions("offsets", offsets, image),
+            "weights": tensors.positions("weights", weights, image),
         }
-    output = _AGGREGATE(inputs, attributes, name)
-    return tensors.channels_to_front(output) if channels_first else output
+    return _AGGREGATE(inputs, attributes, name)

@@ -62,8 +62,8 @@ def grid_sample(
     Returns:
         `[batch, ..., channels]` in the type of `features`.
     """
-    channels_first = arguments.is_channels_first(data_format)
     attributes = {
+        "channels_first": arguments.is_channels_first(data_format),
         "mode": arguments.choice("mode", mode, ("bilinear", "nearest", "bicubic")),
         "padding_mode": arguments.choice(
             "padding_mode", padding_mode, ("zeros", "border", "reflection")
@@ -72,21 +72,9 @@ def grid_sample(
         "coordinates": arguments.choice("coordinates", coordinates, ("normalized", "pixels")),
     }
     with _GRID_SAMPLE.reading_arguments():
-        image = tensors.as_map("features", features, False)
+        image = tensors.as_map("features", features)
         points = tensors.positions("grid", grid, image)
-    if channels_first and image.shape.rank in (None, 4, 5):
-        image = _roll_axes(image, -1)
-    output = _GRID_SAMPLE({"features": image, "grid": points}, attributes, name)
-    return _roll_axes(output, 1) if channels_first else output
-
-
-def _roll_axes(tensor: tf.Tensor, shift: int) -> tf.Tensor:
-    """Rolls the axes after the batch."""
-    if tensor.shape.rank is None:
-        rolled = tf.roll(tf.range(1, tf.rank(tensor)), shift, 0)
-        return tf.transpose(tensor, tf.concat([[0], rolled], 0))
-    axes = list(range(1, tensor.shape.rank))
-    return tf.transpose(tensor, [0, *axes[-shift:], *axes[:-shift]])
+    return _GRID_SAMPLE({"features": image, "grid": points}, attributes, name)
 
 
 def dense_image_warp(
@@ -111,9 +99,8 @@ def dense_image_warp(
         data_format: "channels_last" or "channels_first", for both and the result.
         name: A name for the op.
     """
-    channels_first = arguments.is_channels_first(data_format)
+    attributes = {"channels_first": arguments.is_channels_first(data_format)}
     with _WARP.reading_arguments():
-        pixels = tensors.as_map("image", image, channels_first)
-        moves = tensors.per_site("flow", flow, pixels, channels_first)
-    output = _WARP({"image": pixels, "flow": moves}, {}, name)
-    return tensors.channels_to_front(output) if channels_first else output
+        pixels = tensors.as_map("image", image)
+        moves = tensors.positions("flow", flow, pixels)
+    return _WARP({"image": pixels, "flow": moves}, attributes, name)

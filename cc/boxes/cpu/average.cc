@@ -15,30 +15,30 @@ Source FromChannel(Source image, DType dtype, const Layout& layout, int channel)
 }  // namespace
 
 template <class P>
-void BoxAverage<P>::Forward(const BoxCall<P>& call, void* output) {
+void BoxAverage<P>::Forward(const BoxCall<P>& call, BoxOutput<P>& output) {
   const BoxProblem& problem = call.problem;
   const AverageKernels<P>& kernels = call.kernels.average;
-  const bool stream = call.ShouldStream(output);
   PerWorker<BinWalker<P>> walkers(call.pool);
   ReadBoxes(call, true, [&](int box, Span rows, Source image, const Layout& layout, int worker) {
-    const auto out = [&](const BinPlace& place) {
-      return Advance(output, problem.dtype,
-                     problem.BinStart(box, place.i, place.j) + place.channels.begin);
-    };
-    const auto gather = [&](const BinRow<P>& row, const BinPlace& place) {
-      const Source map = FromChannel(image, problem.dtype, layout, place.channels.begin);
-      const int channels = place.channels.size();
-      if (row.stretch_length && call.crops_pixels() && row.row_count <= kLongBin) {
-        kernels.gather_pixels(row, walkers[worker].pixel_columns, map, channels, out(place));
-      } else if (layout.channel_stride == 1 || channels == 1 || image.data == image.end) {
-        kernels.gather(row, map, channels, out(place), problem.channels, stream);
-      } else {
-        kernels.gather_strided(row, map, layout.channel_stride, channels, out(place),
-                               problem.channels);
-      }
-    };
-    walkers[worker].Walk(call, box, rows, layout, true, gather, [&](const BinPlace& place) {
-      FillWithNan(out(place), problem.dtype, place.channels.size());
+    output.Write(box, rows, worker, [&](Span some, auto bin) {
+      const auto out = [&](const BinPlace& place) {
+        return Advance(bin(place.i, place.j), problem.dtype, place.channels.begin);
+      };
+      const auto gather = [&](const BinRow<P>& row, const BinPlace& place) {
+        const Source map = FromChannel(image, problem.dtype, layout, place.channels.begin);
+        const int channels = place.channels.size();
+        if (row.stretch_length && call.crops_pixels() && row.row_count <= kLongBin) {
+          kernels.gather_pixels(row, walkers[worker].pixel_columns, map, channels, out(place));
+        } else if (layout.channel_stride == 1 || channels == 1 || image.data == image.end) {
+          kernels.gather(row, map, channels, out(place), problem.channels, output.streams());
+        } else {
+          kernels.gather_strided(row, map, layout.channel_stride, channels, out(place),
+                                 problem.channels);
+        }
+      };
+      walkers[worker].Walk(call, box, some, layout, true, gather, [&](const BinPlace& place) {
+        FillWithNan(out(place), problem.dtype, place.channels.size());
+      });
     });
   });
 }

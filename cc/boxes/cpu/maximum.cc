@@ -136,15 +136,13 @@ class KnownWinners {
 }  // namespace
 
 template <class P>
-void BoxMaximum<P>::Forward(const BoxCall<P>& call, void* output) {
-  const BoxProblem& problem = call.problem;
-  const bool stream = call.ShouldStream(output);
+void BoxMaximum<P>::Forward(const BoxCall<P>& call, BoxOutput<P>& output) {
   PerWorker<CandidateWalker<P>> walkers(call.pool);
   ReadBoxes(call, true, [&](int box, Span rows, Source image, const Layout&, int worker) {
-    walkers[worker].Walk(call, box, rows, nullptr, [&](const CandidateRow<P>& row, int i, int j) {
-      call.kernels.maximum.pool(row, image, problem.channels,
-                                Advance(output, problem.dtype, problem.BinStart(box, i, j)),
-                                stream);
+    output.Write(box, rows, worker, [&](Span some, auto bin) {
+      walkers[worker].Walk(call, box, some, nullptr, [&](const CandidateRow<P>& row, int i, int j) {
+        call.kernels.maximum.pool(row, image, call.problem.channels, bin(i, j), output.streams());
+      });
     });
   });
 }

@@ -9,14 +9,15 @@ namespace {
 
 constexpr int64_t kRepackBytes = 12 << 20;
 
-template <class Bits>
-void RepackAs(const BoxProblem& problem, const void* image, Span cell_rows, int64_t begin,
-              int64_t end, void* packed) {
+void Repack(const BoxProblem& problem, const void* image, Span cell_rows, int64_t begin,
+            int64_t end, void* packed) {
   const int cells = cell_rows.size() * problem.cells[kX], channels = problem.channels;
-  const Bits* from = static_cast<const Bits*>(image) + cell_rows.begin * problem.cells[kX];
+  const void* from = Advance(image, problem.dtype, cell_rows.begin * problem.cells[kX]);
+  const Transposer transpose = TransposerFor(problem.dtype);
   for (int64_t pixel = begin; pixel < end; ++pixel) {
-    Transpose(from + pixel * problem.map_channels(), problem.cell_count(), channels, cells,
-              static_cast<Bits*>(packed) + pixel * cells * channels, channels);
+    transpose({Advance(from, problem.dtype, pixel * problem.map_channels()), problem.cell_count(),
+               channels, cells, Advance(packed, problem.dtype, pixel * cells * channels),
+               channels});
   }
 }
 
@@ -28,9 +29,6 @@ void ReadRepacked(const BoxCall<P>& call, const int* order, int64_t count, int r
   const int* size = problem.maps[0].size;
   const int64_t pixels = int64_t{size[kY]} * size[kX], element = SizeOf(problem.dtype);
   const void* image = call.Image(0, call.boxes[order[0]].image).data;
-  const auto repack = element == 2   ? RepackAs<uint16_t>
-                      : element == 4 ? RepackAs<float>
-                                     : RepackAs<double>;
   for (int top = 0; top < problem.cells[kY]; top += rows_per_pass) {
     const Span cell_rows{top, Min(top + rows_per_pass, problem.cells[kY])};
     const int64_t row_length = int64_t{problem.cells[kX]} * problem.channels;
@@ -39,7 +37,7 @@ void ReadRepacked(const BoxCall<P>& call, const int* order, int64_t count, int r
     char* packed = scratch.Reserve(bytes);
     PrepareToWrite(packed, bytes, call.pool);
     call.pool.For(bytes).ParallelRuns(pixels, [&](int64_t begin, int64_t end, int) {
-      repack(problem, image, cell_rows, begin, end, packed);
+      Repack(problem, image, cell_rows, begin, end, packed);
     });
     const Layout layout{{{0, size[kY]}, {0, size[kX]}},
                         {size[kX] * pixel_length, pixel_length},

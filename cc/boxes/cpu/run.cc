@@ -13,7 +13,8 @@ void RunAs(const Op& op, const Operands& inputs, const Operands& results, const 
     if (!output.bytes()) return;
     call.ZeroPaddingRows(output.data, output.bytes() / problem.padded_count);
     if (inputs[kTangent]) return BoxMaximum<P>::Tangent(call, inputs[kTangent].data, output.data);
-    return (problem.maximum ? BoxMaximum<P>::Forward : BoxAverage<P>::Forward)(call, output.data);
+    BoxOutput<P> written(call, output, op.channels_first());
+    return (problem.maximum ? BoxMaximum<P>::Forward : BoxAverage<P>::Forward)(call, written);
   }
   const void* grad = inputs[kGrad].data;
   (problem.maximum ? BoxMaximum<P>::FeatureGradient : BoxAverage<P>::FeatureGradient)(
@@ -23,9 +24,10 @@ void RunAs(const Op& op, const Operands& inputs, const Operands& results, const 
 }
 
 TF_ROIOPS_REGISTRATION void AddToBackEnd() {
-  Families::Add(kFamily, [](const Op& op, const Operands& inputs, const auto&... rest) {
+  const auto run = [](const Op& op, const Operands& inputs, const auto&... rest) {
     (inputs.dtype() == DType::kFloat64 ? RunAs<double> : RunAs<float>)(op, inputs, rest...);
-  });
+  };
+  Families::Add(kFamily, {run, [](const Op&) { return true; }});
 }
 
 }  // namespace

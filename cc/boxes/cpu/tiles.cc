@@ -112,8 +112,8 @@ class Tiling {
         continue;
       }
       for (int x = 0; x < columns.size(); ++x) {
-        Transpose(row + x * pixel_stride_, cell_stride_, cells, tile.channels.size(),
-                  sums + elements, cells);
+        transpose_({row + x * pixel_stride_, cell_stride_, int(cells), tile.channels.size(),
+                    sums + elements, cells});
         narrow(sums + elements, Advance(out, problem_.dtype, x * channels), {1, length, 0, 0},
                stream);
       }
@@ -187,6 +187,7 @@ class Tiling {
 
   const BoxCall<P>& call_;
   const BoxProblem& problem_;
+  const Transposer transpose_ = TransposerFor(PrecisionFor(problem_.dtype));
   std::vector<Window> footprints_;
   std::vector<std::vector<int>> bands_;
   int64_t first_band_[kMaxLevels + 1] = {};

@@ -16,6 +16,11 @@ void Declare(const char* name, const char* label, ConvKind kind, std::vector<Ope
   };
   OpSpec spec{kFamily, name, label, inputs, {kOutput}, WindowAttributes(attributes), parse, shapes};
   spec.released_gradient_names = {"features", "offsets", "mask", "filters"};
+  if (kind == ConvKind::kColumns) {
+    spec.channel_parts = [](const Op& op) {
+      return op.options<ConvOptions>().kernel[kY] * op.options<ConvOptions>().kernel[kX];
+    };
+  }
   Register(std::move(spec));
 }
 

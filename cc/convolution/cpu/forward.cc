@@ -138,30 +138,7 @@ void Convolve(const ConvCall<P>& call, void* output) {
   }
 }
 
-template <class P>
-void WriteColumns(const ConvCall<P>& call, void* output) {
-  // Few enough that the taps find each other's pixels in cache.
-  constexpr int kSites = 32;
-  const ConvProblem& problem = call.problem;
-  const int width = problem.offset_group_channels();
-  const int64_t element = SizeOf(problem.dtype);
-  const bool stream =
-      IsWorthStreaming(output, problem.sites() * problem.column_size() * element, width * element);
-  call.pool.ParallelRuns(problem.sites(), [&](int64_t begin, int64_t end, int) {
-    for (int64_t first = begin; first < end; first += kSites) {
-      Tile<P> tile(call, first, Min<int64_t>(kSites, end - first));
-      for (int tap = 0; tap < problem.taps(); ++tap) {
-        const int64_t start = (first * problem.taps() + tap) * problem.channels;
-        tile.SampleNarrow(tap,
-                          {Advance(output, problem.dtype, start), problem.column_size(), stream});
-      }
-    }
-  });
-}
-
 template void Convolve(const ConvCall<float>&, void*);
 template void Convolve(const ConvCall<double>&, void*);
-template void WriteColumns(const ConvCall<float>&, void*);
-template void WriteColumns(const ConvCall<double>&, void*);
 
 }  // namespace tf_roiops::convolution::cpu

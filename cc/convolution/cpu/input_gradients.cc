@@ -87,6 +87,7 @@ class InputGradients {
                    {taps_.size(), tap_length, tap_length, tap_size_});
     }
     PrepareToWrite(packed, taps_.size() * tap_size_ * sizeof(P), call_.pool);
+    const Transposer transpose = TransposerFor(PrecisionFor(problem_.dtype));
     const int64_t count = taps_.size() * problem_.groups * panels_;
     call_.pool.For(8.0 * count * panel_size_)
         .ParallelRuns(count, [&](int64_t begin, int64_t end, int) {
@@ -99,7 +100,8 @@ class InputGradients {
             widen(call_.Filters(tap * tap_length + input * problem_.out_channels + group * outputs),
                   rows.data(), {used, outputs, problem_.out_channels, outputs});
             std::fill(rows.begin() + int64_t{used} * outputs, rows.end(), P(0));
-            Transpose(rows.data(), outputs, width_, outputs, packed + panel * panel_size_, width_);
+            transpose(
+                {rows.data(), outputs, width_, outputs, packed + panel * panel_size_, width_});
           }
         });
   }

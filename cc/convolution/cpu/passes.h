@@ -11,6 +11,9 @@ void Convolve(const ConvCall<P>& call, void* output);
 
 template <class P>
 void WriteColumns(const ConvCall<P>& call, void* output);
+// As [image][channel][tap][site].
+template <class P>
+void WriteColumnsFirst(const ConvCall<P>& call, void* output);
 
 // Whichever of features, offsets and mask `results` holds.
 template <class P>

@@ -14,7 +14,8 @@ void RunAs(const Op& op, const Operands& inputs, const Operands& results, const 
   }
   const ConvCall<P> call(problem, pool);
   if (const Tensor& output = results[kOutput]) {
-    return (problem.kind == ConvKind::kColumns ? WriteColumns<P> : Convolve<P>)(call, output.data);
+    if (problem.kind == ConvKind::kConvolution) return Convolve(call, output.data);
+    return (op.channels_first() ? WriteColumnsFirst<P> : WriteColumns<P>)(call, output.data);
   }
   const void* grad = inputs[kGrad].data;
   if (results[kFilters]) WriteFilterGradient(call, grad, results[kFilters].data);
@@ -24,9 +25,12 @@ void RunAs(const Op& op, const Operands& inputs, const Operands& results, const 
 }
 
 TF_ROIOPS_REGISTRATION void AddToBackEnd() {
-  Families::Add(kFamily, [](const Op& op, const Operands& inputs, const auto&... rest) {
+  const auto run = [](const Op& op, const Operands& inputs, const auto&... rest) {
     (inputs.dtype() == DType::kFloat64 ? RunAs<double> : RunAs<float>)(op, inputs, rest...);
-  });
+  };
+  Families::Add(kFamily, {run, [](const Op& op) {
+                            return op.options<ConvOptions>().kind == ConvKind::kColumns;
+                          }});
 }
 
 }  // namespace

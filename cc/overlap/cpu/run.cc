@@ -18,9 +18,10 @@ void RunAs(const Op& op, const Operands& inputs, const Operands& results, const 
 }
 
 TF_ROIOPS_REGISTRATION void AddToBackEnd() {
-  Families::Add(kFamily, [](const Op& op, const Operands& inputs, const auto&... rest) {
+  const auto run = [](const Op& op, const Operands& inputs, const auto&... rest) {
     (inputs.dtype() == DType::kFloat64 ? RunAs<double> : RunAs<float>)(op, inputs, rest...);
-  });
+  };
+  Families::Add(kFamily, {run});
 }
 
 }  // namespace

@@ -12,22 +12,24 @@ void Declare(const char* name, const char* label, Kind kind, std::vector<Operand
   const auto shapes = [](const Op& op, const Operands& given) {
     return std::vector{OutputShape(op, given)};
   };
-  Register({kFamily, name, label, inputs, {kOutput}, attributes, parse, shapes});
+  const Operand output = kOutput.Channels(inputs.front().channel_axis);
+  Register({kFamily, name, label, inputs, {output}, attributes, parse, shapes});
 }
 
 TF_ROIOPS_REGISTRATION void DeclareOps() {
   Declare("RoiopsGridSample", "grid_sample", Kind::kGrid,
-          {MapCalled("features"), PositionsCalled("grid")},
+          {MapCalled("features").Channels(1), PositionsCalled("grid")},
           {"mode: {'bilinear', 'nearest', 'bicubic'} = 'bilinear'",
            "padding_mode: {'zeros', 'border', 'reflection'} = 'zeros'",
            "align_corners: bool = false", "coordinates: {'normalized', 'pixels'} = 'normalized'"});
   Declare("RoiopsDenseImageWarp", "dense_image_warp", Kind::kFlow,
-          {MapCalled("image"), PositionsCalled("flow")}, {});
+          {MapCalled("image").Channels(1), PositionsCalled("flow").Channels(1)}, {});
   Declare("RoiopsDeformAttention", "deform_attention", Kind::kAttention,
           {MapCalled("values"), PositionsCalled("locations"), kWeights, kLevelShapes},
           {"points_per_level: list(int) = []", "mode: {'bilinear', 'discrete'} = 'bilinear'"});
   Declare("RoiopsDeformAggregate", "deform_aggregate", Kind::kAggregate,
-          {MapCalled("features"), PositionsCalled("offsets"), kWeights},
+          {MapCalled("features").Channels(1), PositionsCalled("offsets").Channels(1),
+           kWeights.Channels(1)},
           WindowAttributes({"kernel_size: list(int)", "offset_scale: float = 1.0",
                             "remove_center: bool = false"}));
 }

@@ -7,6 +7,7 @@
 #include "cc/cpu/instruction_sets.h"
 #include "cc/cpu/memory.h"
 #include "cc/cpu/padded_rows.h"
+#include "cc/cpu/transpose.h"
 #include "cc/sampling/core/problem.h"
 #include "cc/sampling/cpu/simd/geometry.h"
 
@@ -73,6 +74,8 @@ class Worker {
   int32_t* pixels;
   P *weights, *dots;
   int* selected;
+  // For an output with channels first.
+  std::optional<TransposingWriter> writer;
 
  private:
   void PlanFetches(int64_t row);

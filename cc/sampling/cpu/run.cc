@@ -21,13 +21,25 @@ namespace {
 }
 
 template <class P>
-void Forward(const Call<P>& call, const Tensor& output) {
-  Workers<P>(call).ForEachChunk([&](Worker<P>& worker, ChunkPlace) {
-    const OutputRows rows = call.RowsOf(output, worker.first_output);
-    if (call.problem.groups == 1 && IsPixels(worker.taps())) {
+void Forward(const Call<P>& call, const Tensor& output, bool channels_first) {
+  const Problem& problem = call.problem;
+  const auto blend = [&](Worker<P>& worker, OutputRows rows) {
+    if (problem.groups == 1 && IsPixels(worker.taps())) {
       return call.taps.blend_pixels(worker.taps(), worker.pixels, worker.Plane(), rows.data);
     }
     call.taps.blend(worker.TapsAt(worker.Plane()), rows);
+  };
+  Workers<P>(call).ForEachChunk([&](Worker<P>& worker, ChunkPlace place) {
+    if (!channels_first || problem.channels() == 1) {
+      return blend(worker, call.RowsOf(output, worker.first_output));
+    }
+    if (!worker.writer) worker.writer.emplace(output.dtype, output.bytes());
+    void* room = worker.writer->Room(int64_t{worker.chunk.sites} * problem.depth);
+    blend(worker, {room, problem.depth, false});
+    const int64_t start = call.RowStart(place.image, 1, 0, place.group) * problem.sites;
+    worker.writer->Write({room, problem.depth, worker.chunk.sites, problem.depth,
+                          Advance(output.data, output.dtype, start + worker.chunk.first_site),
+                          problem.sites});
   });
 }
 
@@ -62,14 +74,15 @@ void RunAs(const Op& op, const Operands& inputs, const Operands& results, const 
     return;
   }
   const Call<P> call(problem, inputs[kGrad].data, results[kOutput].data, pool);
-  if (results[kOutput]) return Forward(call, results[kOutput]);
+  if (results[kOutput]) return Forward(call, results[kOutput], op.channels_first());
   Backward(call, MapIn(op, results), PositionsIn(op, results), results[kWeights]);
 }
 
 TF_ROIOPS_REGISTRATION void AddToBackEnd() {
-  Families::Add(kFamily, [](const Op& op, const Operands& inputs, const auto&... rest) {
+  const auto run = [](const Op& op, const Operands& inputs, const auto&... rest) {
     (inputs.dtype() == DType::kFloat64 ? RunAs<double> : RunAs<float>)(op, inputs, rest...);
-  });
+  };
+  Families::Add(kFamily, {run, [](const Op&) { return true; }});
 }
 
 }  // namespace

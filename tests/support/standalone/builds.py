@@ -118,9 +118,10 @@ def counting_runner():
         *_RUNNER,
         *_testing("traffic_meter"),
     ]
-    return compiler.link(
-        "runner", compiler.cuda_kernels(*hooks) + compiler.compile(others, "-DTF_ROIOPS_CUDA")
-    )
+    objects = compiler.cuda_kernels(*hooks) + compiler.compile(others, "-DTF_ROIOPS_CUDA")
+    for flags in libraries.simd_variants().values():
+        objects += compiler.compile(["cc/cpu/simd/transpose.cc"], *flags)
+    return compiler.link("runner", objects)
 
 
 def buffer_stress(sanitizer):

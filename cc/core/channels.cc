@@ -1,0 +1,50 @@
+#include "cc/core/channels.h"
+
+#include <optional>
+#include <utility>
+
+namespace tf_roiops {
+namespace {
+
+// From a tensor with channels first to one with them last, unless that would move nothing.
+std::optional<Transposition> ToBack(const Op& op, const Tensor& tensor) {
+  const int axis = op.ChannelAxis(tensor);
+  if (axis == Operand::kNoAxis || !tensor.bytes()) return std::nullopt;
+  const bool as_output = tensor.name == kGrad || tensor.name == op.spec().results.front().name;
+  const int64_t parts = as_output && op.spec().channel_parts ? op.spec().channel_parts(op) : 1;
+  Transposition copy{tensor.dtype, 1, tensor.shape[axis] / parts, parts, 1, tensor.data, nullptr};
+  for (int other = 0; other < tensor.shape.rank(); ++other) {
+    if (other != axis) (other < axis ? copy.images : copy.columns) *= tensor.shape[other];
+  }
+  if (parts == 1 && Min(copy.rows, copy.columns) == 1) return std::nullopt;
+  return copy;
+}
+
+}  // namespace
+
+ChannelsLastCall::ChannelsLastCall(const Op& op, const Operands& given_inputs,
+                                   const Operands& given_results, bool results_in_place,
+                                   const std::function<void*(int64_t)>& allocate)
+    : inputs(op.WithChannelsLast(given_inputs)), results(op.WithChannelsLast(given_results)) {
+  for (size_t i = 0; i < inputs.tensors.size(); ++i) {
+    Tensor& input = inputs.tensors[i];
+    std::optional<Transposition> copy = ToBack(op, given_inputs.tensors[i]);
+    // The gradient of a linear input does not depend on that input's values.
+    const bool unread = op.RoleOf(op.Declared(input.name)) == Role::kLinear &&
+                        results.All(op.Declared(input.name)).size() == results.tensors.size();
+    if (!copy || unread) continue;
+    copy->to = input.data = allocate(input.bytes());
+    before.push_back(*copy);
+  }
+  for (size_t i = 0; i < results.tensors.size() && !results_in_place; ++i) {
+    Tensor& result = results.tensors[i];
+    std::optional<Transposition> copy = ToBack(op, given_results.tensors[i]);
+    if (!copy) continue;
+    std::swap(copy->rows, copy->columns);
+    copy->to = result.data;
+    copy->from = result.data = allocate(result.bytes());
+    after.push_back(*copy);
+  }
+}
+
+}  // namespace tf_roiops
