@@ -9,16 +9,26 @@ namespace {
 
 constexpr int64_t kRepackBytes = 12 << 20;
 
-void Repack(const BoxProblem& problem, const void* image, Span cell_rows, int64_t begin,
-            int64_t end, void* packed) {
-  const int cells = cell_rows.size() * problem.cells[kX], channels = problem.channels;
-  const void* from = Advance(image, problem.dtype, cell_rows.begin * problem.cells[kX]);
-  const Transposer transpose = TransposerFor(problem.dtype);
-  for (int64_t pixel = begin; pixel < end; ++pixel) {
-    transpose({Advance(from, problem.dtype, pixel * problem.map_channels()), problem.cell_count(),
-               channels, cells, Advance(packed, problem.dtype, pixel * cells * channels),
-               channels});
-  }
+// In elements of a cell's plane.
+constexpr int64_t kRepackRun = 1024;
+
+// Whole lines of the cache, and an odd number, so that the planes fall into different sets.
+int64_t PlaneStride(int64_t plane) { return (CeilDiv(plane, kWidestVector) | 1) * kWidestVector; }
+
+// The pixels and channels of an image are the rows of one matrix, and its columns are the cells.
+void Repack(const BoxProblem& problem, const void* image, Span cell_rows, int64_t plane,
+            void* packed, const ThreadPool& pool) {
+  const DType dtype = problem.dtype;
+  const int cells = cell_rows.size() * problem.cells[kX];
+  const void* from = Advance(image, dtype, cell_rows.begin * problem.cells[kX]);
+  const Transposer transpose = TransposerFor(dtype);
+  pool.ParallelRuns(CeilDiv(plane, kRepackRun), [&](int64_t begin, int64_t end, int) {
+    for (int64_t row = begin * kRepackRun; row < end * kRepackRun; row += kRepackRun) {
+      transpose({Advance(from, dtype, row * problem.cell_count()), problem.cell_count(),
+                 int(Min(kRepackRun, plane - row)), cells, Advance(packed, dtype, row),
+                 PlaneStride(plane)});
+    }
+  });
 }
 
 // Pools the boxes of one image from copies of as many rows of cells as fit the scratch limit.
@@ -31,17 +41,14 @@ void ReadRepacked(const BoxCall<P>& call, const int* order, int64_t count, int r
   const void* image = call.Image(0, call.boxes[order[0]].image).data;
   for (int top = 0; top < problem.cells[kY]; top += rows_per_pass) {
     const Span cell_rows{top, Min(top + rows_per_pass, problem.cells[kY])};
-    const int64_t row_length = int64_t{problem.cells[kX]} * problem.channels;
-    const int64_t pixel_length = cell_rows.size() * row_length;
-    const int64_t bytes = pixels * pixel_length * element;
+    const int64_t plane = pixels * problem.channels, stride = PlaneStride(plane);
+    const int64_t bytes = cell_rows.size() * problem.cells[kX] * stride * element;
     char* packed = scratch.Reserve(bytes);
     PrepareToWrite(packed, bytes, call.pool);
-    call.pool.For(bytes).ParallelRuns(pixels, [&](int64_t begin, int64_t end, int) {
-      Repack(problem, image, cell_rows, begin, end, packed);
-    });
+    Repack(problem, image, cell_rows, plane, packed, call.pool.For(bytes));
     const Layout layout{{{0, size[kY]}, {0, size[kX]}},
-                        {size[kX] * pixel_length, pixel_length},
-                        {row_length, problem.channels},
+                        {int64_t{size[kX]} * problem.channels, problem.channels},
+                        {problem.cells[kX] * stride, stride},
                         1,
                         top};
     call.ForEachBox(order, count, problem.BinsOf(kY, cell_rows), may_split,
@@ -59,9 +66,10 @@ void ReadBoxes(const BoxCall<P>& call, bool may_split, const BoxVisitor& visit) 
   const std::vector<int> order = call.SpatialOrder();
   if (order.empty()) return;
   const int64_t image_size = problem.ImageStart(0, 1);
-  const int64_t cell_row_bytes = image_size / problem.cells[kY] * SizeOf(problem.dtype);
-  const bool repack = problem.cell_count() > 1 && problem.class_channels() > 1 &&
-                      cell_row_bytes > 0 && cell_row_bytes <= kRepackBytes &&
+  const int64_t cell_row_bytes =
+      problem.cells[kX] * PlaneStride(image_size / problem.cell_count()) * SizeOf(problem.dtype);
+  const bool repack = problem.cell_count() > 1 && problem.class_channels() > 1 && image_size > 0 &&
+                      cell_row_bytes <= kRepackBytes &&
                       call.work > double(image_size) * problem.images;
   if (!repack) {
     call.ForEachBox(order.data(), order.size(), {0, problem.bins[kY]}, may_split,
