@@ -44,9 +44,20 @@ Source ConvCall<P>::InOutput(const void* tensor, int64_t start) const {
 }
 
 template <class P>
+void ConvCall<P>::AddUp(P* partials, int64_t count, int64_t pitch, int64_t size,
+                        void* tensor) const {
+  pool.For(8.0 * count * size).ParallelRuns(size, [&](int64_t begin, int64_t end, int) {
+    for (int64_t stretch = 1; stretch < count; ++stretch) {
+      for (int64_t i = begin; i < end; ++i) partials[i] += partials[stretch * pitch + i];
+    }
+    kernels.convert.narrow(partials + begin, Advance(tensor, problem.dtype, begin),
+                           {1, end - begin, 0, 0}, false);
+  });
+}
+
+template <class P>
 std::vector<Span> ConvCall<P>::ChannelBlocks(int most) const {
   const int width = problem.group_inputs();
-  if (depthwise()) return CutEvenly(problem.channels, most, kWidestVector);
   if (width <= most) return CutEvenly(problem.channels, most / width * width, width);
   std::vector<Span> blocks;
   for (int first = 0; first < problem.channels; first += width) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cc/convolution/cpu/simd/corners.h"
+#include "cc/convolution/cpu/simd/depthwise.h"
 #include "cc/cpu/instruction_sets.h"
 #include "cc/cpu/memory.h"
 #include "cc/cpu/padded_rows.h"
@@ -20,6 +21,7 @@ struct Microkernels {
   DType dtype;
   ConvertKernels<P> convert = ActiveMicrokernels<ConvertKernels<P>>(dtype);
   CornerKernels<P> corners = ActiveMicrokernels<CornerKernels<P>>(dtype);
+  DepthwiseKernels<P> depthwise = ActiveMicrokernels<DepthwiseKernels<P>>(dtype);
   TapKernels<P> taps = ActiveMicrokernels<TapKernels<P>>(dtype);
   TapKernels<P> wide_taps = ActiveMicrokernels<TapKernels<P>>(PrecisionFor(dtype));
   MatrixKernels<P> matrix = ActiveMicrokernels<MatrixKernels<P>>(dtype);
@@ -62,6 +64,9 @@ class ConvCall {
   // The filters, or a tensor of the output's shape, from an element on.
   Source Filters(int64_t start) const;
   Source InOutput(const void* tensor, int64_t start) const;
+
+  // Adds up `count` partial sums of a tensor, in order. Overwrites the first.
+  void AddUp(P* partials, int64_t count, int64_t pitch, int64_t size, void* tensor) const;
 
   // Blocks of at most `most` channels, each made of whole groups or inside one.
   std::vector<Span> ChannelBlocks(int most) const;

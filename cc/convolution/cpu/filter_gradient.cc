@@ -63,7 +63,7 @@ class FilterGradient {
         std::copy_n(sums + row * b_row_, runs.length, partial + row * runs.to_stride);
       }
     });
-    if (stretches > 1) AddUp(partials.data(), stretches, size, gradient);
+    if (stretches > 1) call_.AddUp(partials.data(), stretches, size, size, gradient);
   }
 
  private:
@@ -77,11 +77,6 @@ class FilterGradient {
       call_.kernels.convert.widen(
           call_.InOutput(grad_, first * problem_.out_channels + outputs.begin), b,
           {count, outputs.size(), problem_.out_channels, b_row_});
-      if (call_.depthwise()) {
-        call_.kernels.matrix.multiply_elements(
-            {count, block.size(), a, b, c, a_row_, b_row_, 0, true});
-        continue;
-      }
       ForEachPart(block, inputs_, [&](int group, Span part) {
         const Span own = outputs.Within({group * outputs_, (group + 1) * outputs_});
         const int column = own.begin - outputs.begin;
@@ -91,16 +86,6 @@ class FilterGradient {
       });
     }
     return c;
-  }
-
-  void AddUp(P* partials, int64_t count, int64_t size, void* gradient) const {
-    call_.pool.For(8.0 * count * size).ParallelRuns(size, [&](int64_t begin, int64_t end, int) {
-      for (int64_t stretch = 1; stretch < count; ++stretch) {
-        for (int64_t i = begin; i < end; ++i) partials[i] += partials[stretch * size + i];
-      }
-      call_.kernels.convert.narrow(partials + begin, Advance(gradient, problem_.dtype, begin),
-                                   {1, end - begin, 0, 0}, false);
-    });
   }
 
   const ConvCall<P>& call_;

@@ -33,7 +33,7 @@ class Pass {
   }
 
   void Run(void* output) {
-    call_.depthwise() ? WidenFilters() : PackFilters();
+    PackFilters();
     const int64_t row_bytes = (a_row_ + c_row_) * sizeof(P);
     const int sites = ConvCall<P>::SitesPerTile(
         problem_.sites(), Max<int64_t>((300 << 10) / row_bytes, call_.problem.groups > 1 ? 24 : 72),
@@ -51,12 +51,6 @@ class Pass {
   }
 
  private:
-  void WidenFilters() {
-    const int64_t row = PaddedRow(problem_.channels);
-    call_.kernels.convert.widen(call_.Filters(0), filters_.Reserve(problem_.taps() * row),
-                                {problem_.taps(), problem_.channels, problem_.channels, row});
-  }
-
   // As [group][panel][tap][input][column].
   void PackFilters() {
     const int64_t count = int64_t{problem_.groups} * panels_;
@@ -82,14 +76,8 @@ class Pass {
     for (const Span block : blocks_) {
       for (const Span taps : batches_) {
         for (int tap = taps.begin; tap < taps.end; ++tap) {
-          P* rows = call_.depthwise() ? a : a + (tap - taps.begin) * block_stride_;
-          tile.Sample(tap, block, rows, a_row_);
-          if (!call_.depthwise()) continue;
-          const P* weights = filters_.data() + tap * PaddedRow(problem_.channels) + block.begin;
-          call_.kernels.matrix.multiply_elements(
-              {count, block.size(), a, weights, c + block.begin, a_row_, 0, c_row_, tap > 0});
+          tile.Sample(tap, block, a + (tap - taps.begin) * block_stride_, a_row_);
         }
-        if (call_.depthwise()) continue;
         ForEachPart(block, inputs, [&](int group, Span part) {
           const int64_t input = part.begin - group * inputs;
           const P* b = filters_.data() + group * panels_ * panel_size_ +

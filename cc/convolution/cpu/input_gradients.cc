@@ -27,13 +27,14 @@ class InputGradients {
         offsets_(results[kOffsets].as<P>()),
         mask_(results[kMask].as<P>()),
         convolution_(problem_.kind == ConvKind::kConvolution),
+        depthwise_(convolution_ && call.depthwise()),
         width_(Min<int>(call.kernels.matrix.panel_width,
                         RoundUp(problem_.group_inputs(), call.kernels.convert.lanes))),
         panels_(CeilDiv(problem_.group_inputs(), width_)),
         panel_size_(int64_t{problem_.group_outputs()} * width_),
         column_row_(PaddedRow(problem_.channels)),
-        grad_row_(convolution_ ? PaddedRow(problem_.out_channels) : 0),
-        tap_size_(call.depthwise() ? column_row_ : problem_.groups * panels_ * panel_size_),
+        grad_row_(convolution_ && !depthwise_ ? PaddedRow(problem_.out_channels) : 0),
+        tap_size_(depthwise_ ? column_row_ : problem_.groups * panels_ * panel_size_),
         slabs_(CutSlabs()),
         sums_(slabs_.size()),
         grad_tiles_(call.pool) {}
@@ -41,7 +42,7 @@ class InputGradients {
   void Run() {
     const int64_t fitting = convolution_ ? kPackedFilterBytes / sizeof(P) / tap_size_ : kMaxCount;
     const std::vector<Span> passes = CutEvenly(problem_.taps(), Clamp<int64_t>(fitting, 1, 64));
-    const int64_t site_bytes = passes[0].size() * column_row_ * sizeof(P);
+    const int64_t site_bytes = SiteStride(passes[0]) * sizeof(P);
     const int64_t chunk = ChunkSites(site_bytes);
     // Small images go together, to give the threads enough sites at a time.
     const int64_t image_bytes = Max<int64_t>(problem_.pixels() * problem_.channels * sizeof(P), 1);
@@ -66,6 +67,15 @@ class InputGradients {
   }
 
  private:
+  // `columns_` is [site][tap][channel]. A depthwise call has only the output's gradient there,
+  // which each tap scales by its filter.
+  int64_t SiteStride(Span taps) const { return (depthwise_ ? 1 : taps.size()) * column_row_; }
+  P* Columns(int64_t site, int tap) const {
+    return columns_.data() + site * SiteStride(taps_) +
+           (depthwise_ ? 0 : tap - taps_.begin) * column_row_;
+  }
+  const P* Filter(int tap) const { return filters_.data() + (tap - taps_.begin) * tap_size_; }
+
   // What the threads' caches hold. As it is whole runs, the order of the sums does not depend on
   // it.
   int64_t ChunkSites(int64_t site_bytes) const {
@@ -82,7 +92,7 @@ class InputGradients {
     const int64_t tap_length = int64_t{inputs} * problem_.out_channels;
     const auto widen = call_.kernels.convert.widen;
     P* packed = filters_.Reserve(taps_.size() * tap_size_);
-    if (call_.depthwise()) {
+    if (depthwise_) {
       return widen(call_.Filters(taps_.begin * tap_length), packed,
                    {taps_.size(), tap_length, tap_length, tap_size_});
     }
@@ -106,10 +116,9 @@ class InputGradients {
         });
   }
 
-  // Fills `columns_` as [site][tap][channel].
   void MakeChunk(int64_t first_site, int count) {
-    const int64_t rows = int64_t{count} * taps_.size();
-    columns_.Reserve(rows * column_row_);
+    const int64_t site_stride = SiteStride(taps_);
+    columns_.Reserve(count * site_stride);
     const int64_t row_bytes = Max<int64_t>(grad_row_ * sizeof(P), 1);
     const int sites = ConvCall<P>::SitesPerTile(
         count, Min<int64_t>(96, kWorkerBytes / 8 / row_bytes), call_.pool.threads());
@@ -117,40 +126,34 @@ class InputGradients {
     workers.ParallelFor(CeilDiv(count, sites), [&](int64_t task, int worker) {
       const int done = task * sites, size = Min(sites, count - done);
       const int64_t first = first_site + done;
-      P* grad = grad_tiles_[worker].Reserve(sites * grad_row_);
+      P* grad = depthwise_ ? Columns(done, 0) : grad_tiles_[worker].Reserve(sites * grad_row_);
       if (convolution_) {
-        call_.kernels.convert.widen(
-            call_.InOutput(grad_, first * problem_.out_channels), grad,
-            {size, problem_.out_channels, problem_.out_channels, grad_row_});
+        call_.kernels.convert.widen(call_.InOutput(grad_, first * problem_.out_channels), grad,
+                                    {size, problem_.out_channels, problem_.out_channels,
+                                     depthwise_ ? site_stride : grad_row_});
       }
       Tile<P> tile(call_, first, size);
       for (int tap = taps_.begin; tap < taps_.end; ++tap) {
-        const int64_t row = int64_t{done} * taps_.size() + (tap - taps_.begin);
-        P* columns = columns_.data() + row * column_row_;
-        ColumnGradients(first, size, tap, grad, columns);
+        if (!depthwise_) ColumnGradients(first, size, tap, grad, Columns(done, tap));
         if (!offsets_ && !mask_) continue;
-        tile.WriteSampleGradients(tap, columns, taps_.size() * column_row_, offsets_, mask_);
+        tile.WriteSampleGradients(tap, {Columns(done, tap), site_stride},
+                                  depthwise_ ? Filter(tap) : nullptr, offsets_, mask_);
       }
     });
   }
 
   void ColumnGradients(int64_t first_site, int count, int tap, const P* grad, P* columns) const {
-    const int64_t site_stride = taps_.size() * column_row_;
+    const int64_t site_stride = SiteStride(taps_);
     if (!convolution_) {
       return call_.kernels.convert.widen(
           call_.InOutput(grad_, (first_site * problem_.taps() + tap) * problem_.channels), columns,
           {count, problem_.channels, problem_.column_size(), site_stride});
     }
-    const P* filters = filters_.data() + (tap - taps_.begin) * tap_size_;
-    if (call_.depthwise()) {
-      return call_.kernels.matrix.multiply_elements(
-          {count, problem_.channels, grad, filters, columns, grad_row_, 0, site_stride, false});
-    }
     constexpr int kDepth = 256;
     const int inputs = problem_.group_inputs(), outputs = problem_.group_outputs();
     for (int group = 0; group < problem_.groups; ++group) {
       for (int output = 0; output < outputs; output += kDepth) {
-        const P* b = filters + group * panels_ * panel_size_ + int64_t{output} * width_;
+        const P* b = Filter(tap) + group * panels_ * panel_size_ + int64_t{output} * width_;
         call_.kernels.matrix.multiply({count, inputs, 1, Min(kDepth, outputs - output),
                                        grad + group * outputs + output, grad_row_, 0, 1, b,
                                        panel_size_, 0, width_, columns + group * inputs,
@@ -175,7 +178,6 @@ class InputGradients {
   // Each slab has sums of its own, so a vector that runs past its channels stays in its memory.
   void AddChunk(int64_t first_site, int count, bool first, bool last) {
     const int64_t pixels = images_.size() * problem_.pixels();
-    const int64_t site_stride = taps_.size() * column_row_;
     call_.pool.ParallelFor(slabs_.size(), [&](int64_t task, int) {
       const Span slab = slabs_[task];
       const int64_t padded = PaddedDepth(slab.size()), size = (1 + pixels) * padded;
@@ -186,10 +188,9 @@ class InputGradients {
       }
       for (int done = 0; done < count; done += kRunSites) {
         Tile<P> tile(call_, first_site + done, Min(kRunSites, count - done));
-        for (int tap = 0; tap < taps_.size(); ++tap) {
-          tile.Spread(taps_.begin + tap, slab,
-                      columns_.data() + done * site_stride + tap * column_row_, site_stride,
-                      images_.begin, sums);
+        for (int tap = taps_.begin; tap < taps_.end; ++tap) {
+          tile.Spread(tap, slab, {Columns(done, tap), SiteStride(taps_)},
+                      depthwise_ ? Filter(tap) : nullptr, images_.begin, sums);
         }
       }
       if (!last) return;
@@ -204,7 +205,7 @@ class InputGradients {
   const void* grad_;
   void* features_;
   P *offsets_, *mask_;
-  const bool convolution_;
+  const bool convolution_, depthwise_;
   const int width_;
   const int64_t panels_, panel_size_, column_row_, grad_row_, tap_size_;
   const std::vector<Span> slabs_;

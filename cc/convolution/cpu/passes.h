@@ -9,6 +9,12 @@ namespace tf_roiops::convolution::cpu {
 template <class P>
 void Convolve(const ConvCall<P>& call, void* output);
 
+// These two take the place of Convolve and WriteFilterGradient, if the call is depthwise.
+template <class P>
+void ConvolveDepthwise(const ConvCall<P>& call, void* output);
+template <class P>
+void WriteDepthwiseFilterGradient(const ConvCall<P>& call, const void* grad, void* gradient);
+
 template <class P>
 void WriteColumns(const ConvCall<P>& call, void* output);
 // As [image][channel][tap][site].

@@ -14,11 +14,16 @@ void RunAs(const Op& op, const Operands& inputs, const Operands& results, const 
   }
   const ConvCall<P> call(problem, pool);
   if (const Tensor& output = results[kOutput]) {
-    if (problem.kind == ConvKind::kConvolution) return Convolve(call, output.data);
+    if (problem.kind == ConvKind::kConvolution) {
+      return (call.depthwise() ? ConvolveDepthwise<P> : Convolve<P>)(call, output.data);
+    }
     return (op.channels_first() ? WriteColumnsFirst<P> : WriteColumns<P>)(call, output.data);
   }
   const void* grad = inputs[kGrad].data;
-  if (results[kFilters]) WriteFilterGradient(call, grad, results[kFilters].data);
+  if (const Tensor& filters = results[kFilters]) {
+    (call.depthwise() ? WriteDepthwiseFilterGradient<P> : WriteFilterGradient<P>)(call, grad,
+                                                                                  filters.data);
+  }
   if (results[kFeatures] || results[kOffsets] || results[kMask]) {
     WriteInputGradients(call, grad, results);
   }

@@ -31,18 +31,26 @@ TileTap<P> Tile<P>::TapOf(int offset_group, int tap) const {
 }
 
 template <class P>
-Taps<P> Tile<P>::Locate(int tap, Span channels, const PixelPlaces& places) {
-  call_.kernels.corners.locate(TapOf(channels.begin / problem_.offset_group_channels(), tap),
-                               places, addresses_, weights_);
-  return {addresses_, weights_, kTilePitch, 4, 1, sites_.count, channels.size()};
+Taps<P> Tile<P>::Locate(Span taps, Span channels, const PixelPlaces& places, intptr_t* addresses,
+                        P* weights) const {
+  const int group = channels.begin / problem_.offset_group_channels();
+  for (int tap = taps.begin, at = 0; tap < taps.end; ++tap, at += 4 * kTilePitch) {
+    call_.kernels.corners.locate(TapOf(group, tap), places, addresses + at, weights + at);
+  }
+  return {addresses, weights, kTilePitch, 4 * taps.size(), 1, sites_.count, channels.size()};
+}
+
+template <class P>
+Taps<P> Tile<P>::LocateOnMap(Span taps, Span channels, intptr_t* addresses, P* weights) const {
+  const RowPlaces map = call_.map.From(channels.begin, 0, 0);
+  const PixelPlaces places{map.first, problem_.channels * SizeOf(problem_.dtype), map.elsewhere,
+                           map.last_whole, map.to_copy};
+  return Locate(taps, channels, places, addresses, weights);
 }
 
 template <class P>
 Taps<P> Tile<P>::LocateOnMap(int tap, Span channels) {
-  const RowPlaces map = call_.map.From(channels.begin, 0, 0);
-  return Locate(tap, channels,
-                {map.first, problem_.channels * SizeOf(problem_.dtype), map.elsewhere,
-                 map.last_whole, map.to_copy});
+  return LocateOnMap({tap, tap + 1}, channels, addresses_, weights_);
 }
 
 template <class P>
@@ -71,12 +79,17 @@ void Tile<P>::SampleNarrow(int tap, OutputRows rows) {
 }
 
 template <class P>
-void Tile<P>::WriteSampleGradients(int tap, const P* rows, int64_t row_stride, P* offsets,
+void Tile<P>::WriteSampleGradients(int tap, WideRows<P> rows, const P* filter, P* offsets,
                                    P* mask) {
   alignas(64) P dots[4 * kTilePitch] = {};
   ForEachPart({0, problem_.channels}, problem_.offset_group_channels(), [&](int group, Span part) {
-    call_.kernels.taps.dot_wide(LocateOnMap(tap, part), AddressesOf(rows + part.begin, row_stride),
-                                dots);
+    const Taps<P> taps = LocateOnMap(tap, part);
+    const P* first = rows.data + part.begin;
+    if (filter) {
+      call_.kernels.depthwise.dot(taps, {first, rows.stride}, filter + part.begin, dots);
+    } else {
+      call_.kernels.taps.dot_wide(taps, AddressesOf(first, rows.stride), dots);
+    }
     const int64_t index = problem_.SampleIndex(first_site_, group, tap);
     call_.kernels.corners.differentiate(TapOf(group, tap), dots,
                                         offsets ? offsets + 2 * index : nullptr,
@@ -85,17 +98,19 @@ void Tile<P>::WriteSampleGradients(int tap, const P* rows, int64_t row_stride, P
 }
 
 template <class P>
-void Tile<P>::Spread(int tap, Span channels, const P* rows, int64_t row_stride, int first_image,
+void Tile<P>::Spread(int tap, Span channels, WideRows<P> rows, const P* filter, int first_image,
                      P* sums) {
-  int samples[kTileSites];
-  std::iota(samples, samples + sites_.count, 0);
   const int64_t stride = PaddedDepth(channels.size()) * sizeof(P);
   const intptr_t spare = reinterpret_cast<intptr_t>(sums);
   const PixelPlaces places{spare + (1 - first_image * problem_.pixels()) * stride, stride, spare,
                            INTPTR_MAX, 0};
-  call_.kernels.wide_taps.spread(Locate(tap, channels, places),
-                                 AddressesOf(rows + channels.begin, row_stride), samples,
-                                 sites_.count);
+  const Taps<P> taps = Locate({tap, tap + 1}, channels, places, addresses_, weights_);
+  const P* first = rows.data + channels.begin;
+  if (filter)
+    return call_.kernels.depthwise.spread(taps, {first, rows.stride}, filter + channels.begin);
+  int samples[kTileSites];
+  std::iota(samples, samples + sites_.count, 0);
+  call_.kernels.wide_taps.spread(taps, AddressesOf(first, rows.stride), samples, sites_.count);
 }
 
 template class Tile<float>;

@@ -13,16 +13,21 @@ class Tile {
   // Gives each site a row of `channels`, in the precision of sums or in the call's own type.
   void Sample(int tap, Span channels, P* rows, int64_t row_stride);
   void SampleNarrow(int tap, OutputRows rows);
-  // These take each site's row of the columns' gradient, which may be read past its channels.
-  void WriteSampleGradients(int tap, const P* rows, int64_t row_stride, P* offsets, P* mask);
+  // These take each site's row of the columns' gradient, which may be read past its channels. With
+  // the `filter` of a depthwise tap, they take the output's gradient.
+  void WriteSampleGradients(int tap, WideRows<P> rows, const P* filter, P* offsets, P* mask);
   // For channels of one offset group. `sums` has a padded row for each pixel from `first_image` on,
   // after a spare one.
-  void Spread(int tap, Span channels, const P* rows, int64_t row_stride, int first_image, P* sums);
+  void Spread(int tap, Span channels, WideRows<P> rows, const P* filter, int first_image, P* sums);
+
+  // For channels of one offset group: one tap in the tile's own arrays, or several in those given.
+  Taps<P> LocateOnMap(int tap, Span channels);
+  Taps<P> LocateOnMap(Span taps, Span channels, intptr_t* addresses, P* weights) const;
 
  private:
   TileTap<P> TapOf(int offset_group, int tap) const;
-  Taps<P> Locate(int tap, Span channels, const PixelPlaces& places);
-  Taps<P> LocateOnMap(int tap, Span channels);
+  Taps<P> Locate(Span taps, Span channels, const PixelPlaces& places, intptr_t* addresses,
+                 P* weights) const;
   const intptr_t* AddressesOf(const P* rows, int64_t row_stride);
 
   const ConvCall<P>& call_;

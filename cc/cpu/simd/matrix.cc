@@ -77,25 +77,12 @@ void Multiply(const MatrixProduct<P>& product) {
   }
 }
 
-template <class P>
-void MultiplyElements(const ElementProduct<P>& given) {
-  const ElementProduct<P> product = given;
-  for (int row = 0; row < product.rows; ++row) {
-    const P *a = product.a + row * product.a_row, *b = product.b + row * product.b_row;
-    P* c = product.c + row * product.c_row;
-    for (int i = 0; i < product.columns; i += kLanes<P>) {
-      const Vector<P> before = product.accumulate ? Load(c + i) : Vector<P>{};
-      Store(c + i, MulAdd(Load(a + i), Load(b + i), before));
-    }
-  }
-}
-
 }  // namespace
 
 template <class P>
 template <InstructionSet>
 MatrixKernels<P> MatrixKernels<P>::For(DType) {
-  return {kPanelVectors * kLanes<P>, Multiply<P>, MultiplyElements<P>};
+  return {kPanelVectors * kLanes<P>, Multiply<P>};
 }
 TF_ROIOPS_INSTANTIATE(MatrixKernels);
 

@@ -19,16 +19,6 @@ struct MatrixProduct {
   bool accumulate;
 };
 
-// The same element by element, for depthwise filters. Rows have room for a whole last vector.
-template <class P>
-struct ElementProduct {
-  int rows, columns;
-  const P *a, *b;
-  P* c;
-  int64_t a_row, b_row, c_row;
-  bool accumulate;
-};
-
 template <class P>
 struct MatrixKernels {
   template <InstructionSet>
@@ -36,7 +26,6 @@ struct MatrixKernels {
 
   int panel_width;
   void (*multiply)(const MatrixProduct<P>& product);
-  void (*multiply_elements)(const ElementProduct<P>& product);
 };
 
 }  // namespace tf_roiops::cpu

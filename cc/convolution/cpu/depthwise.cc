@@ -1,0 +1,99 @@
+// With one filter for each channel there is no product of matrices, and the samples are used as
+// they are made. A task takes all taps of its sites, so that they find each other's pixels in
+// cache.
+#include <algorithm>
+
+#include "cc/convolution/cpu/passes.h"
+#include "cc/convolution/cpu/tile.h"
+
+namespace tf_roiops::convolution::cpu {
+namespace {
+
+constexpr int kSites = 48, kChannels = 512, kTapsAtOnce = 9;
+// Of the filters' gradient. It depends on the shapes alone, and so does the order of the sums.
+constexpr int kMostStretches = 32;
+
+}  // namespace
+
+template <class P>
+void ConvolveDepthwise(const ConvCall<P>& call, void* output) {
+  const ConvProblem& problem = call.problem;
+  const int64_t filter_row = PaddedRow(problem.channels), row = PaddedRow(kChannels);
+  Scratch<P> filters;
+  call.kernels.convert.widen(call.Filters(0), filters.Reserve(problem.taps() * filter_row),
+                             {problem.taps(), problem.channels, problem.channels, filter_row});
+  const std::vector<Span> blocks = CutEvenly(problem.channels, kChannels, kWidestVector);
+  const std::vector<Span> batches = CutEvenly(problem.taps(), kTapsAtOnce);
+  struct Arrays {
+    Scratch<P> sums, weights;
+    Scratch<intptr_t> addresses;
+  };
+  constexpr int kEntries = 4 * kTilePitch * kTapsAtOnce;
+  const ThreadPool workers =
+      call.pool.Limited(kWorkerBytes / (kSites * row * sizeof(P) + 16 * kEntries));
+  PerWorker<Arrays> scratch(workers);
+  workers.ParallelRuns(problem.sites(), [&](int64_t begin, int64_t end, int worker) {
+    P *sums = scratch[worker].sums.Reserve(kSites * row),
+      *weights = scratch[worker].weights.Reserve(kEntries);
+    intptr_t* addresses = scratch[worker].addresses.Reserve(kEntries);
+    for (int64_t first = begin; first < end; first += kSites) {
+      const int count = Min<int64_t>(kSites, end - first);
+      const Tile<P> tile(call, first, count);
+      for (const Span block : blocks) {
+        ForEachPart(block, problem.offset_group_channels(), [&](int, Span part) {
+          for (const Span taps : batches) {
+            call.kernels.depthwise.convolve(
+                tile.LocateOnMap(taps, part, addresses, weights),
+                {filters.data() + taps.begin * filter_row + part.begin, filter_row},
+                {sums + (part.begin - block.begin), row, false}, taps.begin > 0);
+          }
+        });
+        call.kernels.convert.narrow(
+            sums, Advance(output, problem.dtype, first * problem.channels + block.begin),
+            {count, block.size(), row, problem.channels}, false);
+      }
+    }
+  });
+}
+
+template <class P>
+void WriteDepthwiseFilterGradient(const ConvCall<P>& call, const void* grad, void* gradient) {
+  const ConvProblem& problem = call.problem;
+  const int64_t size = problem.column_size(), pitch = size + kWidestVector,
+                row = PaddedRow(kChannels);
+  const int64_t most = Clamp<int64_t>(kChunkBytes / sizeof(P) / pitch, 1, kMostStretches);
+  const int64_t stretch = RoundUp(CeilDiv(problem.sites(), most), kSites);
+  const int64_t stretches = CeilDiv(problem.sites(), stretch);
+  Scratch<P> partials;
+  partials.Reserve(stretches * pitch);
+  const std::vector<Span> blocks = CutEvenly(problem.channels, kChannels, kWidestVector);
+  PerWorker<Scratch<P>> scratch(call.pool);
+  call.pool.ParallelFor(stretches, [&](int64_t task, int worker) {
+    P *sums = partials.data() + task * pitch, *grads = scratch[worker].Reserve(kSites * row);
+    std::fill_n(sums, pitch, P(0));
+    const int64_t end = Min((task + 1) * stretch, problem.sites());
+    for (int64_t first = task * stretch; first < end; first += kSites) {
+      const int count = Min<int64_t>(kSites, end - first);
+      Tile<P> tile(call, first, count);
+      for (const Span block : blocks) {
+        call.kernels.convert.widen(call.InOutput(grad, first * problem.channels + block.begin),
+                                   grads, {count, block.size(), problem.channels, row});
+        ForEachPart(block, problem.offset_group_channels(), [&](int, Span part) {
+          for (int64_t tap = 0; tap < problem.taps(); ++tap) {
+            call.kernels.depthwise.correlate(tile.LocateOnMap(tap, part),
+                                             {grads + (part.begin - block.begin), row},
+                                             sums + tap * problem.channels + part.begin);
+          }
+        });
+      }
+    }
+  });
+  call.AddUp(partials.data(), stretches, pitch, size, gradient);
+}
+
+template void ConvolveDepthwise(const ConvCall<float>&, void*);
+template void ConvolveDepthwise(const ConvCall<double>&, void*);
+template void WriteDepthwiseFilterGradient(const ConvCall<float>&, const void*, void*);
+template void WriteDepthwiseFilterGradient(const ConvCall<double>&, const void*, void*);
+
+}  // namespace tf_roiops::convolution::cpu
