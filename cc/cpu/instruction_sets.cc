@@ -29,12 +29,31 @@ int CountUsable() {
 #endif
 }
 
+// AMD's dot products of bfloat16 are twice as fast as those of float32. Intel's are slower.
+bool DotsPairsFast() {
+#if defined(TF_ROIOPS_EMULATE_AVX512)
+  return true;
+#elif defined(__x86_64__)
+  constexpr unsigned kAvx512Bf16 = 1 << 5;
+  unsigned unused, features = 0;
+  __get_cpuid_count(7, 1, &features, &unused, &unused, &unused);
+  return __builtin_cpu_is("amd") && (features & kAvx512Bf16);
+#else
+  return false;
+#endif
+}
+
 const int kUsable = CountUsable();
+const bool kDotsPairsFast = DotsPairsFast();
 std::atomic<int> active{kUsable - 1};
 
 }  // namespace
 
 InstructionSet ActiveInstructionSet() { return InstructionSet(active.load()); }
+
+bool HasFastPairProducts() {
+  return kDotsPairsFast && ActiveInstructionSet() == InstructionSet::kAvx512;
+}
 
 extern "C" const char* tf_roiops_instruction_set_name(int index) {
   static constexpr const char* kNames[] = {"baseline", "avx2", "avx512"};

@@ -7,6 +7,9 @@ namespace tf_roiops::cpu {
 
 InstructionSet ActiveInstructionSet();
 
+// Whether MatrixKernels::multiply_pairs can run in the active set, and repays it.
+bool HasFastPairProducts();
+
 template <class Table>
 Table ActiveMicrokernels(DType dtype) {
 #if defined(__x86_64__)

@@ -63,10 +63,11 @@ class ConvCase(Case):
     per_row = with_channels = ("features", "offsets", "mask")
     nouns = ("kernel",)
 
-    @property
-    def rounds_terms_on_gpu(self):
-        # It keeps the columns in the features' type.
-        return self.op == "deform_conv2d"
+    def rounds_terms(self, dtype, on_gpu):
+        # Tensor cores take the columns in the features' type, as bfloat16 dot products do.
+        if self.op != "deform_conv2d":
+            return False
+        return on_gpu or (dtype == "bfloat16" and self.arrays["filters"].shape[2] >= 16)
 
     @property
     def elements_worth_threads(self):

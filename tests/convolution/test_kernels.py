@@ -9,6 +9,7 @@ from benchmarks.workloads import WORKLOADS, Workload
 from tests.convolution.cases import CONV_OPS
 from tests.convolution.cuda_checks import meeting
 from tests.support import cases
+from tests.support.family import values
 from tests.support.standalone import calls, checks
 from tests.support.standalone.runner import MODES
 from tests.support.standalone.scratch import MB, scratch_of
@@ -33,6 +34,36 @@ CONVOLUTIONS = [
 def test_a_convolution_takes_64_mb_and_one_image_in_float32(package_runner, workload):
     for title, scratch, _ in scratch_of(package_runner, workload):
         assert scratch <= 64 * MB + 4 * np.prod(workload.shape[1:]), title
+
+
+def _on_whole_pixels(channels, groups, offset_groups, outputs, size=(5, 7)):
+    """Its samples are exact in 16 bits, so that no error can hide in their rounding."""
+    rng = np.random.default_rng(channels)
+    arrays = {
+        "features": values(rng, (1, *size, channels)),
+        "offsets": rng.integers(-2, 3, (1, *size, 18 * offset_groups)).astype(np.float32),
+        "filters": values(rng, (3, 3, channels // groups, outputs)),
+    }
+    return cases.of("deform_conv2d", arrays, {})
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        (16, 1, 1, 16, (13, 23)),
+        (54, 3, 2, 66),
+        (18, 1, 6, 530),
+        (538, 1, 1, 18),
+        (34, 2, 1, 36),
+    ],
+    ids=str,
+)
+def test_wide_groups_of_bfloat16_are_multiplied_exactly(run_on_cpu, shape):
+    case = _on_whole_pixels(*shape)
+    results = checks.results_of(functools.partial(run_on_cpu, misaligned=True), case, "bfloat16")
+    expected = [case.output, *(case.gradients[name] for name in case.differentiable)]
+    for got, wanted in zip(results, expected, strict=True):
+        checks.assert_close(got, wanted)
 
 
 @pytest.mark.parametrize("op", CONV_OPS)

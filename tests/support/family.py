@@ -91,12 +91,14 @@ class Case:
     map_name = None
     # Whether the output is linear only once a maximum's winners are known.
     selects = False
-    # Whether a GPU rounds terms to 16 bits before it sums them.
-    rounds_terms_on_gpu = False
     # An output this large is shared among threads.
     elements_worth_threads = 600_000
     # What a message may name in place of an argument.
     nouns = ()
+
+    def rounds_terms(self, dtype, on_gpu):
+        """Whether terms may be rounded to 16 bits before they are summed."""
+        return False
 
     def given(self, names):
         return [name for name in names if self.arrays.get(name) is not None]

@@ -97,7 +97,7 @@ def check(case, dtype="float32", function=None, tensors=None, wrt=None):
     output, gradients = run(function or function_of(case), tensors, wrt, case.grad_output)
     assert output.dtype.name == case.output_type(dtype)
     on_gpu = "GPU" in tf.identity(0.0).device
-    close = functools.partial(assert_close, rounded_inside=on_gpu and case.rounds_terms_on_gpu)
+    close = functools.partial(assert_close, rounded_inside=case.rounds_terms(dtype, on_gpu))
     close(output, case.output, "output")
     for name, got in gradients.items():
         for grad, expected in zip(*map(tf.nest.flatten, (got, case.gradients[name])), strict=True):

@@ -1,5 +1,7 @@
 #include "cc/convolution/cpu/call.h"
 
+#include <cstring>
+
 namespace tf_roiops::convolution::cpu {
 namespace {
 
@@ -7,6 +9,15 @@ double WorkOf(const ConvProblem& problem) {
   const double outputs = problem.kind == ConvKind::kColumns ? 0 : problem.group_outputs();
   return double(problem.sites()) * problem.taps() *
          (problem.channels * (outputs / 4 + 4) + 100.0 * problem.offset_groups);
+}
+
+// Narrow groups spend their time on sampling, so they keep their samples unrounded.
+int PackingOf(const ConvProblem& problem) {
+  const auto suits = [](int channels) { return channels >= 16 && channels % 2 == 0; };
+  const bool pairs = problem.kind == ConvKind::kConvolution && problem.dtype == DType::kBFloat16 &&
+                     suits(problem.group_inputs()) && suits(problem.group_outputs()) &&
+                     HasFastPairProducts();
+  return pairs ? 2 : 1;
 }
 
 Source Within(const void* tensor, DType dtype, int64_t start, int64_t size) {
@@ -30,7 +41,8 @@ ConvCall<P>::ConvCall(const ConvProblem& call, const ThreadPool& lent)
       kernels{call.dtype},
       pool(lent.For(WorkOf(call))),
       map(call.features, call.dtype, call.images * call.pixels() * call.channels,
-          call.offset_group_channels()) {}
+          call.offset_group_channels()),
+      packing(PackingOf(call)) {}
 
 template <class P>
 Source ConvCall<P>::Filters(int64_t start) const {
@@ -53,6 +65,16 @@ void ConvCall<P>::AddUp(P* partials, int64_t count, int64_t pitch, int64_t size,
     kernels.convert.narrow(partials + begin, Advance(tensor, problem.dtype, begin),
                            {1, end - begin, 0, 0}, false);
   });
+}
+
+template <class P>
+void ConvCall<P>::PackAlong(Source from, P* to, Runs runs) const {
+  if (packing == 1) return kernels.convert.widen(from, to, runs);
+  for (int64_t run = 0; run < runs.count; ++run) {
+    std::memcpy(to + run * runs.to_stride,
+                Advance(from.data, problem.dtype, run * runs.from_stride),
+                runs.length * SizeOf(problem.dtype));
+  }
 }
 
 template <class P>

@@ -58,12 +58,24 @@ class ConvCall {
   const Microkernels<P> kernels;
   const ThreadPool pool;
   const PaddedRows map;
+  // The terms of a product's sum in each P of its operands: 1, or 2 of bfloat16.
+  const int packing;
 
   bool depthwise() const { return problem.group_inputs() == 1 && problem.group_outputs() == 1; }
 
   // The filters, or a tensor of the output's shape, from an element on.
   Source Filters(int64_t start) const;
   Source InOutput(const void* tensor, int64_t start) const;
+
+  // These make an operand from runs of the call's type: the product's sum goes along each run, or
+  // across them. The stride of the operand counts P.
+  void PackAlong(Source from, P* to, Runs runs) const;
+  void PackAcross(Source from, P* to, Runs runs) const {
+    (packing == 1 ? kernels.convert.widen : kernels.matrix.pair_runs)(from, to, runs);
+  }
+  void Multiply(const MatrixProduct<P>& product) const {
+    (packing == 1 ? kernels.matrix.multiply : kernels.matrix.multiply_pairs)(product);
+  }
 
   // Adds up `count` partial sums of a tensor, in order. Overwrites the first.
   void AddUp(P* partials, int64_t count, int64_t pitch, int64_t size, void* tensor) const;

@@ -19,7 +19,7 @@ void WriteColumns(const ConvCall<P>& call, void* output) {
       Tile<P> tile(call, first, Min<int64_t>(kSites, end - first));
       for (int tap = 0; tap < problem.taps(); ++tap) {
         const int64_t start = (first * problem.taps() + tap) * problem.channels;
-        tile.SampleNarrow(tap,
+        tile.SampleNarrow(tap, {0, problem.channels},
                           {Advance(output, problem.dtype, start), problem.column_size(), stream});
       }
     }
@@ -39,7 +39,7 @@ void WriteColumnsFirst(const ConvCall<P>& call, void* output) {
       Tile<P> tile(call, image * sites + first, count);
       void* room = writer.Room(int64_t{count} * problem.channels);
       for (int tap = 0; tap < problem.taps(); ++tap) {
-        tile.SampleNarrow(tap, {room, problem.channels, false});
+        tile.SampleNarrow(tap, {0, problem.channels}, {room, problem.channels, false});
         const int64_t start = (image * problem.column_size() + tap) * sites + first;
         writer.Write({room, problem.channels, count, problem.channels,
                       Advance(output, problem.dtype, start), problem.taps() * sites});

@@ -73,16 +73,18 @@ class FilterGradient {
     std::fill_n(c, Min(block.size(), inputs_) * b_row_, P(0));
     for (int64_t first = begin; first < end; first += kTileSites) {
       const int count = Min<int64_t>(kTileSites, end - first);
-      Tile<P>(call_, first, count).Sample(tap, block, a, a_row_);
-      call_.kernels.convert.widen(
-          call_.InOutput(grad_, first * problem_.out_channels + outputs.begin), b,
-          {count, outputs.size(), problem_.out_channels, b_row_});
+      // Samples that are yet to be paired pass through b, which is written next.
+      Tile<P>(call_, first, count).Sample(tap, block, call_.packing == 1 ? a : b, a_row_);
+      if (call_.packing == 2)
+        call_.PackAcross({b, c}, a, {count, block.size(), 2 * a_row_, a_row_});
+      call_.PackAcross(call_.InOutput(grad_, first * problem_.out_channels + outputs.begin), b,
+                       {count, outputs.size(), problem_.out_channels, b_row_});
       ForEachPart(block, inputs_, [&](int group, Span part) {
         const Span own = outputs.Within({group * outputs_, (group + 1) * outputs_});
         const int column = own.begin - outputs.begin;
-        call_.kernels.matrix.multiply(
-            {part.size(), own.size(), 1, count, a + (part.begin - block.begin), 1, 0, a_row_,
-             b + column, call_.kernels.matrix.panel_width, 0, b_row_, c + column, b_row_, true});
+        call_.Multiply({part.size(), own.size(), 1, int(CeilDiv(count, call_.packing)),
+                        a + (part.begin - block.begin), 1, 0, a_row_, b + column,
+                        call_.kernels.matrix.panel_width, 0, b_row_, c + column, b_row_, true});
       });
     }
     return c;

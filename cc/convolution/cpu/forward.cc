@@ -19,13 +19,15 @@ class Pass {
       : call_(call),
         problem_(call.problem),
         outputs_(outputs),
+        packing_(call.packing),
         width_(Min<int>(call.kernels.matrix.panel_width,
                         RoundUp(outputs.size(), call.kernels.convert.lanes))),
         panels_(CeilDiv(outputs.size(), width_)),
-        panel_size_(int64_t{problem_.taps()} * problem_.group_inputs() * width_),
-        blocks_(call.ChannelBlocks(256)),
-        block_stride_(RoundUp(blocks_[0].size(), problem_.groups > 1 ? kWidestVector : 1)) {
-    const int depth = Min(blocks_[0].size(), problem_.group_inputs());
+        panel_size_(int64_t{problem_.taps()} * problem_.group_inputs() / packing_ * width_),
+        blocks_(call.ChannelBlocks(256 * packing_)),
+        block_stride_(
+            RoundUp(blocks_[0].size() / packing_, problem_.groups > 1 ? kWidestVector : 1)) {
+    const int depth = Min(blocks_[0].size(), problem_.group_inputs()) / packing_;
     const int deepest = Min<int>(kPanelBytes / sizeof(P) / width_, 384);
     batches_ = CutEvenly(problem_.taps(), Max(Min(deepest / depth, 4096 / block_stride_), 1));
     a_row_ = PaddedRow(batches_[0].size() * block_stride_);
@@ -63,9 +65,9 @@ class Pass {
             const int columns = Min(width_, outputs_.end - first);
             P* to = packed + panel * panel_size_;
             if (columns < width_) std::memset(to, 0, panel_size_ * sizeof(P));
-            call_.kernels.convert.widen(
+            call_.PackAcross(
                 call_.Filters(panel / panels_ * problem_.group_outputs() + first), to,
-                {panel_size_ / width_, columns, problem_.out_channels, width_});
+                {panel_size_ / width_ * packing_, columns, problem_.out_channels, width_});
           }
         });
   }
@@ -81,11 +83,11 @@ class Pass {
         ForEachPart(block, inputs, [&](int group, Span part) {
           const int64_t input = part.begin - group * inputs;
           const P* b = filters_.data() + group * panels_ * panel_size_ +
-                       (int64_t{taps.begin} * inputs + input) * width_;
-          call_.kernels.matrix.multiply(
-              {count, outputs_.size(), taps.size(), part.size(), a + (part.begin - block.begin),
-               a_row_, block_stride_, 1, b, panel_size_, int64_t{inputs} * width_, width_,
-               c + group * outputs_.size(), c_row_, taps.begin > 0 || input > 0});
+                       (int64_t{taps.begin} * inputs + input) / packing_ * width_;
+          call_.Multiply({count, outputs_.size(), taps.size(), part.size() / packing_,
+                          a + (part.begin - block.begin) / packing_, a_row_, block_stride_, 1, b,
+                          panel_size_, int64_t{inputs} / packing_ * width_, width_,
+                          c + group * outputs_.size(), c_row_, taps.begin > 0 || input > 0});
         });
       }
     }
@@ -105,7 +107,7 @@ class Pass {
   const ConvCall<P>& call_;
   const ConvProblem& problem_;
   const Span outputs_;
-  const int width_;
+  const int packing_, width_;
   const int64_t panels_, panel_size_;
   const std::vector<Span> blocks_;
   const int block_stride_;

@@ -31,9 +31,10 @@ class InputGradients {
         width_(Min<int>(call.kernels.matrix.panel_width,
                         RoundUp(problem_.group_inputs(), call.kernels.convert.lanes))),
         panels_(CeilDiv(problem_.group_inputs(), width_)),
-        panel_size_(int64_t{problem_.group_outputs()} * width_),
+        depth_(problem_.group_outputs() / call.packing),
+        panel_size_(depth_ * width_),
         column_row_(PaddedRow(problem_.channels)),
-        grad_row_(convolution_ && !depthwise_ ? PaddedRow(problem_.out_channels) : 0),
+        grad_row_(convolution_ && !depthwise_ ? PaddedRow(problem_.groups * depth_) : 0),
         tap_size_(depthwise_ ? column_row_ : problem_.groups * panels_ * panel_size_),
         slabs_(CutSlabs()),
         sums_(slabs_.size()),
@@ -90,11 +91,10 @@ class InputGradients {
   void PackFilters() {
     const int inputs = problem_.group_inputs(), outputs = problem_.group_outputs();
     const int64_t tap_length = int64_t{inputs} * problem_.out_channels;
-    const auto widen = call_.kernels.convert.widen;
     P* packed = filters_.Reserve(taps_.size() * tap_size_);
     if (depthwise_) {
-      return widen(call_.Filters(taps_.begin * tap_length), packed,
-                   {taps_.size(), tap_length, tap_length, tap_size_});
+      return call_.PackAlong(call_.Filters(taps_.begin * tap_length), packed,
+                             {taps_.size(), tap_length, tap_length, tap_size_});
     }
     PrepareToWrite(packed, taps_.size() * tap_size_ * sizeof(P), call_.pool);
     const Transposer transpose = TransposerFor(PrecisionFor(problem_.dtype));
@@ -107,11 +107,12 @@ class InputGradients {
                           group = panel / panels_ % problem_.groups;
             const int64_t tap = taps_.begin + panel / panels_ / problem_.groups;
             const int used = Min<int64_t>(width_, inputs - input);
-            widen(call_.Filters(tap * tap_length + input * problem_.out_channels + group * outputs),
-                  rows.data(), {used, outputs, problem_.out_channels, outputs});
-            std::fill(rows.begin() + int64_t{used} * outputs, rows.end(), P(0));
+            call_.PackAlong(
+                call_.Filters(tap * tap_length + input * problem_.out_channels + group * outputs),
+                rows.data(), {used, outputs, problem_.out_channels, depth_});
+            std::fill(rows.begin() + used * depth_, rows.end(), P(0));
             transpose(
-                {rows.data(), outputs, width_, outputs, packed + panel * panel_size_, width_});
+                {rows.data(), depth_, width_, int(depth_), packed + panel * panel_size_, width_});
           }
         });
   }
@@ -128,9 +129,9 @@ class InputGradients {
       const int64_t first = first_site + done;
       P* grad = depthwise_ ? Columns(done, 0) : grad_tiles_[worker].Reserve(sites * grad_row_);
       if (convolution_) {
-        call_.kernels.convert.widen(call_.InOutput(grad_, first * problem_.out_channels), grad,
-                                    {size, problem_.out_channels, problem_.out_channels,
-                                     depthwise_ ? site_stride : grad_row_});
+        call_.PackAlong(call_.InOutput(grad_, first * problem_.out_channels), grad,
+                        {size, problem_.out_channels, problem_.out_channels,
+                         depthwise_ ? site_stride : grad_row_});
       }
       Tile<P> tile(call_, first, size);
       for (int tap = taps_.begin; tap < taps_.end; ++tap) {
@@ -149,15 +150,14 @@ class InputGradients {
           call_.InOutput(grad_, (first_site * problem_.taps() + tap) * problem_.channels), columns,
           {count, problem_.channels, problem_.column_size(), site_stride});
     }
-    constexpr int kDepth = 256;
-    const int inputs = problem_.group_inputs(), outputs = problem_.group_outputs();
+    constexpr int64_t kDepth = 256;
+    const int inputs = problem_.group_inputs();
     for (int group = 0; group < problem_.groups; ++group) {
-      for (int output = 0; output < outputs; output += kDepth) {
-        const P* b = Filter(tap) + group * panels_ * panel_size_ + int64_t{output} * width_;
-        call_.kernels.matrix.multiply({count, inputs, 1, Min(kDepth, outputs - output),
-                                       grad + group * outputs + output, grad_row_, 0, 1, b,
-                                       panel_size_, 0, width_, columns + group * inputs,
-                                       site_stride, output > 0});
+      for (int64_t done = 0; done < depth_; done += kDepth) {
+        const P* b = Filter(tap) + group * panels_ * panel_size_ + done * width_;
+        call_.Multiply({count, inputs, 1, int(Min(kDepth, depth_ - done)),
+                        grad + group * depth_ + done, grad_row_, 0, 1, b, panel_size_, 0, width_,
+                        columns + group * inputs, site_stride, done > 0});
       }
     }
   }
@@ -207,7 +207,7 @@ class InputGradients {
   P *offsets_, *mask_;
   const bool convolution_, depthwise_;
   const int width_;
-  const int64_t panels_, panel_size_, column_row_, grad_row_, tap_size_;
+  const int64_t panels_, depth_, panel_size_, column_row_, grad_row_, tap_size_;
   const std::vector<Span> slabs_;
 
   Span images_{}, taps_{};

@@ -63,6 +63,7 @@ const intptr_t* Tile<P>::AddressesOf(const P* rows, int64_t row_stride) {
 
 template <class P>
 void Tile<P>::Sample(int tap, Span channels, P* rows, int64_t row_stride) {
+  if (call_.packing == 2) return SampleNarrow(tap, channels, {rows, 2 * row_stride, false});
   ForEachPart(channels, problem_.offset_group_channels(), [&](int, Span part) {
     call_.kernels.taps.blend_wide(LocateOnMap(tap, part),
                                   {rows + (part.begin - channels.begin), row_stride, false});
@@ -70,11 +71,11 @@ void Tile<P>::Sample(int tap, Span channels, P* rows, int64_t row_stride) {
 }
 
 template <class P>
-void Tile<P>::SampleNarrow(int tap, OutputRows rows) {
-  ForEachPart({0, problem_.channels}, problem_.offset_group_channels(), [&](int, Span part) {
-    call_.kernels.taps.blend(
-        LocateOnMap(tap, part),
-        {Advance(rows.data, problem_.dtype, part.begin), rows.stride, rows.stream});
+void Tile<P>::SampleNarrow(int tap, Span channels, OutputRows rows) {
+  ForEachPart(channels, problem_.offset_group_channels(), [&](int, Span part) {
+    call_.kernels.taps.blend(LocateOnMap(tap, part),
+                             {Advance(rows.data, problem_.dtype, part.begin - channels.begin),
+                              rows.stride, rows.stream});
   });
 }
 

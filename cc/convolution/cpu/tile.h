@@ -10,9 +10,9 @@ class Tile {
  public:
   Tile(const ConvCall<P>& call, int64_t first_site, int count);
 
-  // Gives each site a row of `channels`, in the precision of sums or in the call's own type.
+  // Gives each site a row of `channels`: as PackAlong would make it, or in the call's own type.
   void Sample(int tap, Span channels, P* rows, int64_t row_stride);
-  void SampleNarrow(int tap, OutputRows rows);
+  void SampleNarrow(int tap, Span channels, OutputRows rows);
   // These take each site's row of the columns' gradient, which may be read past its channels. With
   // the `filter` of a depthwise tap, they take the output's gradient.
   void WriteSampleGradients(int tap, WideRows<P> rows, const P* filter, P* offsets, P* mask);

@@ -1,7 +1,7 @@
 // Matrix products of cache-sized tiles.
 #pragma once
 
-#include "cc/cpu/simd/microkernel.h"
+#include "cc/cpu/simd/convert.h"
 
 namespace tf_roiops::cpu {
 
@@ -26,6 +26,11 @@ struct MatrixKernels {
 
   int panel_width;
   void (*multiply)(const MatrixProduct<P>& product);
+  // Each element of a and b holds two bfloat16 that follow each other in the inner dimension. These
+  // two need HasFastPairProducts.
+  void (*multiply_pairs)(const MatrixProduct<P>& product) = nullptr;
+  // Makes one row of such pairs from every two runs of bfloat16. A last run alone gets zeros.
+  void (*pair_runs)(Source from, P* to, Runs runs) = nullptr;
 };
 
 }  // namespace tf_roiops::cpu

@@ -38,7 +38,7 @@ def against_reference(run, case, dtype, cuda=False, tangent=True):
     given = case.differentiable
     expected = [case.output, *(x for name in given for x in calls.as_list(case.gradients[name]))]
     for got, wanted in zip(results, expected, strict=True):
-        assert_close(got, wanted, cuda and case.rounds_terms_on_gpu and dtype)
+        assert_close(got, wanted, case.rounds_terms(dtype, cuda) and dtype)
     if case.selects and tangent:
         check_tangent(run, case, dtype)
     return results
