@@ -46,6 +46,10 @@ def every_op():
                 case, {case.map_name: case.maps}, **harness.tensors_of(case)
             )
             results[f"{variant}_second_order"] = second[case.map_name]
+        for op in cases.having("with_channels", cases.OPS):
+            case = cases.small(op)
+            moved = harness.through_channels_first(case)
+            results[f"{op}_channels_first"] = moved(**harness.tensors_of(case))
         return results
 
     module = tf.Module()

@@ -18,13 +18,6 @@ def test_output_and_gradients_match_the_reference(op, name, dtype, device):
     harness.check(cases.get(op, name), dtype)
 
 
-@pytest.mark.parametrize(("op", "name"), [x for x in NAMED if cases.small(x[0]).with_channels])
-def test_channels_first_matches_the_reference(op, name, device):
-    case = cases.get(op, name)
-    dtype = harness.FLOAT_TYPES[case.seed // 3 % 4]
-    harness.check(case, dtype, harness.through_channels_first(case))
-
-
 @pytest.mark.parametrize("seed", range(100, 120))
 @pytest.mark.parametrize("op", cases.OPS)
 def test_options_mixed_at_random_match_the_reference(op, seed, device):
