@@ -41,7 +41,10 @@ def tensorflow_calls(workload: Workload, inputs: Inputs, function: Callable[...,
 
     run_forward = forward if workload.eager else tf.function(forward, jit_compile=workload.xla)
     run_step = step if workload.eager else tf.function(step, jit_compile=workload.xla)
-    tensors = [*map(feature_tensor, inputs.maps), *(other_tensor(*item) for item in inputs.others.items())]
+    tensors = [
+        *map(feature_tensor, inputs.maps),
+        *(other_tensor(*item) for item in inputs.others.items()),
+    ]
     upstream = feature_tensor(inputs.upstream)
     # TensorFlow keeps its scratch copies of those arrays until it next converts one. Freed during a
     # measurement, they would hide as much of the peak.
