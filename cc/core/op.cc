@@ -114,7 +114,16 @@ Operands Op::Plan(const Operands& inputs) const {
   try {
     results = PlanChannelsLast(WithChannelsLast(inputs));
   } catch (const BadInput& error) {
-    Refuse(error.what(), " These shapes have their channels moved from first to last");
+    const std::string_view message = error.what();
+    std::ostringstream given;
+    for (const Tensor& tensor : inputs.tensors) {
+      if (ChannelAxis(tensor) == Operand::kNoAxis) continue;
+      if (message.find(tensor.name) != message.npos)
+        given << ", " << tensor.name << " " << tensor.shape;
+    }
+    if (given.str().empty()) throw;
+    Refuse(message, " These shapes have the channel axis moved last. As given with channels first",
+           given.str());
   }
   for (Tensor& tensor : results.tensors) {
     std::vector<int64_t>& sizes = tensor.shape.sizes;

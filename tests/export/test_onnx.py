@@ -1,6 +1,7 @@
 """Native ops converted to ONNX with no `portable()` block, and run in ONNX Runtime."""
 
 import collections
+import functools
 import os
 import subprocess
 import sys
@@ -72,6 +73,34 @@ def test_an_op_becomes_onnxs_own_node(name, path):
     harness.assert_close(run(case), case.output)
     for odd, expected in family.odd_inputs(case, finite_maps=True):
         np.testing.assert_allclose(run(odd), expected, atol=1e-4)
+
+
+def _attend(features, points):
+    values = tf.reshape(features, [-1, 64, 2, 4])
+    locations = tf.stack([points[..., :2], points[..., 2:]], 2)[:, :, :, None, None]
+    return tf_roiops.deform_attention(values, locations, locations[..., 0], level_shapes=[(8, 8)])
+
+
+_ON_ROWS = {
+    "own_node": lambda: functools.partial(tf_roiops.roi_align, output_size=(2, 3)),
+    "twin": lambda: functools.partial(tf_roiops.ps_roi_align, output_size=2, sampling_ratio=1),
+    "layer": lambda: tf_roiops.layers.DeformRoIPool(2, sampling_ratio=1, hidden_units=(4,)),
+    "points": lambda: lambda features, rows: tf_roiops.grid_sample(features, rows[..., :2]),
+    "queries": lambda: _attend,
+}
+
+
+@pytest.mark.parametrize("name", _ON_ROWS)
+def test_a_batch_of_unknown_size_may_have_no_rows(name, path):
+    function, features = _ON_ROWS[name](), np.ones((2, 8, 8, 8), "f")
+    some = np.tile(np.float32([0.25, 0.25, 0.75, 0.75]), (2, 3, 1))
+    expected = function(features, some).numpy()
+    specs = [tf.TensorSpec([None, 8, 8, 8]), tf.TensorSpec([None, None, 4])]
+    traced = tf.function(lambda features, rows: function(features, rows), autograph=False)
+    tf_roiops.export_onnx(traced, path, input_signature=specs)
+    run, _ = load(path)
+    harness.assert_close(run(features, some), expected)
+    assert run(features, some[:, :0]).shape == expected[:, :0].shape
 
 
 @pytest.mark.slow

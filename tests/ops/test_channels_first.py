@@ -79,6 +79,15 @@ def test_vectorized_map_gives_each_turn_its_own(op, device):
     )
 
 
+def test_an_error_gives_the_shape_that_the_caller_knows():
+    options = {"output_size": 2, "data_format": "channels_first"}
+    with pytest.raises(ValueError, match=r"rank 4.*channels first, features \[8, 6, 7\]"):
+        tf_roiops.roi_align(tf.zeros([8, 6, 7]), tf.zeros([3, 4]), **options)
+    with pytest.raises(ValueError, match="boxes") as raised:
+        tf_roiops.roi_align(tf.zeros([2, 8, 6, 7]), tf.zeros([3, 7]), **options)
+    assert "moved" not in str(raised.value)
+
+
 def _pooled(features, **options):
     corners = np.random.default_rng(0).uniform(0, 40, (700, 2))
     boxes = np.float32(np.hstack([corners, corners + 30]))

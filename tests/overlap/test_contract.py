@@ -96,7 +96,8 @@ def test_the_order_of_scores(either):
 def test_a_score_equal_to_the_threshold_is_left_out(dtype, either):
     scores = tf.constant([0.3, 0.1, 0.3, 0.4], dtype)
     assert kept(scores, score_threshold=0.3) == [3, -1, -1, -1]
-    assert kept(scores, boxes=np.float64(ROW), score_threshold=0.3) == [3, -1, -1, -1]
+    for threshold in 0.3, np.float64(0.3):
+        assert kept(scores, boxes=np.float64(ROW), score_threshold=threshold) == [3, -1, -1, -1]
 
 
 def test_classes_are_compared_in_all_their_bits(either):
@@ -138,6 +139,7 @@ def test_candidates_far_down_the_order_are_reached():
         (lambda: kept(iou_threshold=-0.1), "iou_threshold must be from 0 to 1"),
         (lambda: kept(iou_threshold=np.nan), "iou_threshold"),
         (lambda: kept(score_threshold=np.nan), "score_threshold must not be NaN"),
+        (lambda: kept(score_threshold=np.float32("nan")), "score_threshold must not be NaN"),
         (lambda: kept(score_threshold=[0.1, 0.2]), "score_threshold.*a scalar"),
         (lambda: kept(most=-1), "max_output_size must be"),
         (lambda: kept(most=tf.constant(4)), "max_output_size must be an integer"),

@@ -109,10 +109,22 @@ def test_boxes_that_touch_or_are_apart_give_exactly_zero(kernels):
 
 
 @pytest.mark.parametrize("degrees", [90, -90, 270, 450, 90 + 360 * 2**14])
-def test_right_angles_in_degrees_are_exact(degrees, device):
+def test_right_angles_in_degrees_are_exact(degrees, kernels):
     others = [[0, 0, 2, 4, degrees], [4, 0, 2, 4, degrees], [0, 2, 2, 4, degrees]]
     got = tf_roiops.rotated_iou(np.float64([[0, 0, 4, 2, 0]]), others, angle_unit="degrees")
     assert got.numpy().tolist() == [[1, 0, 0]]
+
+
+@pytest.mark.parametrize("degrees", [90, 180, -90, 540])
+def test_edges_that_coincide_after_quarter_turns_pull_neither_way(degrees, kernels):
+    sides = [4, 2] if degrees % 180 == 0 else [2, 4]
+    turned = np.float32([[0, 0, *sides, degrees], [0, 1, *sides, degrees]])
+    tensors = {"boxes1": tf.constant(turned), "boxes2": tf.constant([[0.0, 0, 4, 2, 0]] * 2)}
+    function = functools.partial(matched, angle_unit="degrees")
+    got, gradients = harness.run(function, tensors, tensors)
+    np.testing.assert_allclose(got, [1, 1 / 3], rtol=1e-7)
+    for same, slid in gradients.values():
+        np.testing.assert_allclose([*same, slid[0]], 0, atol=1e-6)
 
 
 @pytest.mark.parametrize("scale", [2.0**-55, 2.0**50])

@@ -12,6 +12,7 @@ from tf_roiops._boxes.pooling import deform_ps_roi_pool
 from tf_roiops._core import arguments, channels, tensors
 from tf_roiops._core.arguments import Pair
 from tf_roiops._core.layer import register
+from tf_roiops._core.sizes import reshape, sizes
 from tf_roiops._core.tensors import TensorLike
 from tf_roiops._core.tracing import Shape, stand_in
 
@@ -132,7 +133,9 @@ class DeformRoIPool(BoxLayer):
             hidden = dense(hidden)
 
         def per_bin(values: tf.Tensor, depth: int) -> tf.Tensor:
-            shaped = tf.reshape(values, tf.concat([tf.shape(pooled)[:-1], [depth]], 0))
+            if pooled.shape.rank is None:
+                return tf.reshape(values, tf.concat([tf.shape(pooled)[:-1], [depth]], 0))
+            shaped = reshape(values, [*sizes(pooled, pooled.shape.rank)[:-1], depth])
             shaped.set_shape(pooled.shape[:-1].concatenate([depth]))
             return shaped
 

@@ -29,10 +29,16 @@ def divide(index: Size, by: Size) -> tuple[Size, Size]:
 
 
 def reshape(tensor: tf.Tensor, shape: Sequence[Size]) -> tf.Tensor:
-    """Leaves a lone unknown size to be inferred: ONNX would read a 0 as "keep this dimension"."""
+    """Leaves a size that may be 0 to be inferred: ONNX would read a 0 as "keep this dimension".
+
+    That is a lone unknown size, or the boxes or points of each image in a batch of unknown size.
+    """
     known = [size for size in shape if not tf.is_tensor(size)]
     if len(known) == len(shape) - 1 and all(known):
         shape = [-1 if tf.is_tensor(size) else size for size in shape]
+    elif len(known) == len(shape) - 2 and all(known) and all(map(tf.is_tensor, shape[:2])):
+        images, rows = shape[:2]
+        shape = [images, rows - tf.cast(tf.equal(rows, 0) & (images > 0), rows.dtype), *known]
     return tf.reshape(tensor, shape)
 
 

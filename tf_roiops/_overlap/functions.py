@@ -1,6 +1,7 @@
 """Compares rotated boxes with each other."""
 
 import math
+import numbers
 from typing import Any
 
 import tensorflow as tf
@@ -139,7 +140,9 @@ def _score_threshold(value: TensorLike | None, scores: tf.Tensor) -> list[tf.Ten
     """A number is rounded as in `scores > value`, so that a score of 0.3 is not above 0.3."""
     if value is None:
         return []
-    if isinstance(value, float) and math.isnan(value):
-        raise ValueError("score_threshold must not be NaN. For no threshold, give None.")
+    if isinstance(value, numbers.Real):
+        value = float(value)
+        if math.isnan(value):
+            raise ValueError("score_threshold must not be NaN. For no threshold, give None.")
     dtype = scores.dtype if scores.dtype.is_floating else tf.float32
     return [tensors.real_tensor("score_threshold", value, dtype)]

@@ -40,7 +40,7 @@ def rotated_iou(
     boxes2 = _with_leading_axes("boxes2", boxes2, 1 + pairwise, boxes1, 1 + pairwise)
     if pairwise:
         boxes1, boxes2 = tf.expand_dims(boxes1, -2), tf.expand_dims(boxes2, -3)
-    ratio = _ratio(_Boxes.read(boxes1), _Boxes.read(boxes2), mode, _unit(**angles))
+    ratio = _ratio(_Boxes.read(boxes1), _Boxes.read(boxes2), mode, **angles)
     # Added, so that a box's NaN does not reach its partners' gradients.
     for rows in boxes1, boxes2:
         ratio += tf.reduce_sum(rows * nan_unless(_are_finite(rows), rows.dtype), -1)
@@ -58,17 +58,28 @@ def _with_leading_axes(
     return checked(tensor, fits, f"{name} must have leading axes", wanted, "got", actual)
 
 
-def _unit(clockwise: bool, angle_unit: str) -> float:
-    return (1 if clockwise else -1) * (math.pi / 180 if angle_unit == "degrees" else 1)
+def _cosine_and_sine(
+    angle: tf.Tensor, clockwise: bool, angle_unit: str
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Of the turn from the x axis towards the y axis."""
+    turn = angle if clockwise else -angle
+    if angle_unit == "radians":
+        return tf.cos(turn), tf.sin(turn)
+    # Whole quarter turns are taken out first, so that 90 degrees is exact.
+    quarters = tf.round(tf.stop_gradient(turn) / 90)
+    rest = (turn - 90 * quarters) * (math.pi / 180)
+    quarters -= 4 * tf.round(quarters / 4)
+    straight, aslant = 1 - abs(quarters), quarters * (2 - abs(quarters))
+    cosine, sine = tf.cos(rest), tf.sin(rest)
+    return cosine * straight - sine * aslant, sine * straight + cosine * aslant
 
 
-def _ratio(frame: _Boxes, box: _Boxes, mode: str, unit: float) -> tf.Tensor:
-    frame_turn, turn = frame.angle * unit, (box.angle - frame.angle) * unit
-    frame_cosine, frame_sine = tf.cos(frame_turn), tf.sin(frame_turn)
+def _ratio(frame: _Boxes, box: _Boxes, mode: str, **angles: Any) -> tf.Tensor:
+    frame_cosine, frame_sine = _cosine_and_sine(frame.angle, **angles)
     apart_x, apart_y = box.x - frame.x, box.y - frame.y
     x = apart_x * frame_cosine + apart_y * frame_sine
     y = apart_y * frame_cosine - apart_x * frame_sine
-    cosine, sine = tf.cos(turn), tf.sin(turn)
+    cosine, sine = _cosine_and_sine(box.angle - frame.angle, **angles)
     along = box.half_width * tf.constant(_ALONG, x.dtype)
     across = box.half_height * tf.constant(_ACROSS, x.dtype)
     corners = x + (along * cosine - across * sine), y + (along * sine + across * cosine)
@@ -148,7 +159,7 @@ def rotated_nms(
             return tf.gather(tf.reshape(values, [-1]), best)
 
         chosen = _Boxes(*(of_best(column)[..., None] for column in rows))
-        overlaps = _ratio(chosen, rows, "iou", _unit(**angles))
+        overlaps = _ratio(chosen, rows, "iou", **angles)
         dropped = tf.cast(overlaps, tf.float32) > iou_threshold
         for labels in classes:
             dropped &= tf.equal(labels, of_best(labels))

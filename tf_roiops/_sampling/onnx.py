@@ -1,5 +1,6 @@
 """The sampling ops through ONNX's GridSample. Each returns None where that would differ."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -64,7 +65,9 @@ def grid_sample(
         grid = _normalized(positions.of_grid(sides, grid, False, coordinates))
         rule["align_corners"] = False
     if len(middle) != axes:
-        grid = reshape(grid, [images, *[1] * (axes - 1), tf.reduce_prod(middle), axes])
+        grid = reshape(grid, [images, math.prod(middle), axes])
+        for _ in range(axes - 1):
+            grid = tf.expand_dims(grid, 1)
     sampled = _node(opset, tf.transpose(features, [0, axes + 1, *range(1, axes + 1)]), grid, **rule)
     return reshape(tf.transpose(sampled, [0, *range(2, axes + 2), 1]), [images, *middle, channels])
 

@@ -39,7 +39,7 @@ std::optional<double> Value(const Element& element) {
   if (element.Of(kClasses)) return element.Below(3);
   if (!element.Of(kBoxes) && !element.Of(kBoxes1) && !element.Of(kBoxes2)) return std::nullopt;
   constexpr double kAngles[] = {0, 0, 90, M_PI / 2, 1e-7, 0.5, -2, 45};
-  return element.index % kBoxWidth == 4 ? kAngles[element.Below(8)] : element.Below(16) / 2;
+  return element.index % kBoxWidth == 4 ? kAngles[int(element.Below(8))] : element.Below(16) / 2;
 }
 
 TF_ROIOPS_REGISTRATION void AddToFuzzer() { Fuzzings::Add(kFamily, {Draw, Value}); }

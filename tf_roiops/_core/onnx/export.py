@@ -66,7 +66,8 @@ def export_onnx(
     except Exception as error:
         raise ValueError(
             f"ONNX Runtime cannot load this model, so nothing was written: {error} If it computes "
-            "in bfloat16 or float64, build it again in float32 and copy its weights. Otherwise "
-            "replace the op that is named."
+            "in bfloat16 or float64, build it again in float32 and copy its weights. If a tensor "
+            "has an unknown rank, state it with tf.ensure_shape. Otherwise replace the op that is "
+            "named."
         ) from error
     Path(path).write_bytes(contents)
