@@ -42,14 +42,17 @@ class Pass {
         call_.pool.threads());
     const ThreadPool workers = call_.pool.Limited(kWorkerBytes / (sites * row_bytes));
     PerWorker<Scratch<P>> scratch(workers);
-    workers.ParallelFor(CeilDiv(problem_.sites(), sites), [&](int64_t task, int worker) {
-      const int64_t first = task * sites;
-      const int count = Min<int64_t>(sites, problem_.sites() - first);
-      P* a = scratch[worker].Reserve(sites * (a_row_ + c_row_));
-      P* c = a + sites * a_row_;
-      MultiplyTile(first, count, a, c);
-      StoreTile(first, count, c, output);
-    });
+    // Tiles that follow each other read much the same pixels.
+    workers.ParallelRuns(
+        CeilDiv(problem_.sites(), sites), [&](int64_t begin, int64_t end, int worker) {
+          P* a = scratch[worker].Reserve(sites * (a_row_ + c_row_));
+          P* c = a + sites * a_row_;
+          for (int64_t first = begin * sites; first < end * sites; first += sites) {
+            const int count = Min<int64_t>(sites, problem_.sites() - first);
+            MultiplyTile(first, count, a, c);
+            StoreTile(first, count, c, output);
+          }
+        });
   }
 
  private:
