@@ -207,6 +207,11 @@ SUITES = {
         _BOX_HEAD.vary("box_gradients", options={**_BOX_HEAD.options, "box_gradients": True}),
         _BOX_HEAD.vary("channels_first", channels_first=True),
         _BOX_HEAD.vary("portable", portable=True),
+        _DCN_C3,
+        _DCN_C3.vary("bfloat16", dtype="bfloat16"),
+        _DCN_C3.vary("channels_first", channels_first=True),
+        _FPN,
+        _FPN.vary("channels_first", channels_first=True),
     ],
     "scaling": [
         _SMALL_HEAD,
