@@ -114,7 +114,8 @@ def _boxes(workload: Workload, random: np.random.RandomState) -> Array:
 
 
 def _rotated_boxes(workload: Workload, count: int, random: np.random.RandomState) -> Array:
-    sides = np.exp(random.uniform(*np.log(workload.sides), (count, 2)))
+    least, most = np.log(workload.sides)
+    sides = np.exp(random.uniform(least, most, (count, 2)))
     angles = random.uniform(-np.pi / 2, np.pi / 2, count)
     boxes = np.column_stack([random.uniform(0, 1024, (count, 2)), sides, angles])
     if workload.objects:
