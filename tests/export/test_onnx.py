@@ -217,3 +217,20 @@ def test_wrong_arguments_are_named(path):
 def test_the_order_of_imports_does_not_matter(imports):
     known = "assert 'RoiopsRoiPool' in tf2onnx.handler.tf_op.create_mapping(15, None)"
     subprocess.run([sys.executable, "-c", f"import sys; {imports}; {known}"], check=True)
+
+
+def test_tf2onnx_keeps_the_rank_of_a_result_that_is_reshaped(path):
+    """A result of one channel reaches this form, but only in some of tf2onnx's runs."""
+    import onnx
+    from tf2onnx.graph import GraphUtil
+
+    model = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["" : 18]>
+        last (float[b, 1, h, w] x) => (float[b, h, w, 1] y) <int64[4] order = {0, 2, 3, 1}> {
+            [same] same = Identity(x)
+            [sizes] sizes = Shape(same)
+            [moved] moved = Gather(sizes, order)
+            [reshaped] y = Reshape(x, moved)
+        }""")
+    onnx.save(GraphUtil.optimize_model_proto(model, catch_errors=False), path)
+    assert load(path)[0](np.ones((2, 1, 3, 4), "f")).shape == (2, 3, 4, 1)
