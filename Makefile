@@ -51,8 +51,8 @@ test-tensorflow:
 
 test-bazel: export PYTHON_BIN_PATH = $(abspath $(BIN))/python
 test-bazel: $(VENV)/.extra-test
-	bazel build //:package
-	bazel test //... $(ARGS)
+	bazel build $(BAZEL_FLAGS) //:package
+	bazel test $(BAZEL_FLAGS) //... $(ARGS)
 
 wheel:
 	$(PYTHON) -m venv $(WHEEL_TOOLS)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from tests.support import cases
+from tests.support.marks import slow_unless
 from tests.support.standalone import builds, calls, checks
 from tests.support.standalone.runner import Runner
 
@@ -52,7 +53,10 @@ def _enough_for_several_threads(variant):
         yield call.gradient(np.concatenate([checks.noisy_grad(case)] * copies))
 
 
-@pytest.mark.parametrize("variant", cases.VARIANTS)
+@pytest.mark.parametrize(
+    "variant",
+    slow_unless(cases.VARIANTS, lambda x: x not in ("grid_sample-volume", "deform_attention")),
+)
 def test_threads_do_not_race(thread_runner, variant):
     for call in _enough_for_several_threads(variant):
         results = thread_runner.cpu(call, threads=4)

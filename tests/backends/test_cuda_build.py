@@ -28,7 +28,7 @@ def resources(nvcc, architecture, source, *flags):
     return {name: (int(spilled), int(used)) for name, spilled, used in _REPORT.findall(report)}
 
 
-@pytest.mark.extended
+@pytest.mark.slow
 def test_float32_and_16_bit_kernels_take_few_registers_and_spill_none(toolkit):
     # The sort's kernels are CUB's.
     sources = [x for x in settings.sources()["CUDA_KERNEL_SOURCES"] if x != "cc/cuda/sort.cu"]
@@ -46,7 +46,7 @@ def test_float32_and_16_bit_kernels_take_few_registers_and_spill_none(toolkit):
                 )
 
 
-@pytest.mark.extended
+@pytest.mark.slow
 def test_a_spill_would_be_noticed(toolkit, tmp_path):
     source = tmp_path / "crowded.cu"
     source.write_text("""

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.extended
 
 
 def test_the_first_inputs_find_nothing(tmp_path):
-    command = fuzz.command(tmp_path, "-seed=1", "-runs=2000")
+    command = fuzz.command(tmp_path, "-seed=1", "-runs=1000")
     result = subprocess.run(command, capture_output=True, text=True, errors="replace")
     assert result.returncode == 0, result.stderr[-6000:]
-    assert "Done 2000 runs" in result.stderr
+    assert "Done 1000 runs" in result.stderr

@@ -13,7 +13,6 @@ pytestmark = pytest.mark.extended
 
 # About the arithmetic lanes of a large card.
 BUSY = 10_000
-QUICK = ("rfcn", "deform_rfcn/clustered", "box_head/3_channels", "dcn_odd_channels", "detr_decoder")
 
 
 @pytest.mark.parametrize("name", ["small0", "small1", "small2"])
@@ -23,6 +22,7 @@ def test_the_obvious_kernels_do_the_whole_job(runner, variant, name):
     checks.against_reference(run, cases.get(variant, name), "float32", tangent=False)
 
 
+@pytest.mark.slow
 def test_the_counts_are_those_that_can_be_worked_out_by_hand(counting_runner):
     # One warp reads one pixel of 32 channels: 4 sectors. The box is one more, and the output 4.
     arrays = {"features": np.ones((1, 3, 3, 32)), "boxes": np.float32([[0, 1, 1, 1, 1]])}
@@ -37,13 +37,8 @@ def test_the_counts_are_those_that_can_be_worked_out_by_hand(counting_runner):
     assert (traffic.launches, traffic.sectors, traffic.atomics) == (2, 9 + 36 + 4, 32)
 
 
-@pytest.mark.parametrize(
-    "workload",
-    [
-        pytest.param(x, id=x.name, marks=[] if x.name in QUICK else [pytest.mark.slow])
-        for x in COUNTED
-    ],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("workload", COUNTED, ids=lambda x: x.name)
 def test_no_default_pass_wastes_memory_traffic_or_leaves_the_card_empty(counting_runner, workload):
     for name, call in passes(workload).items():
         ours, obvious = (

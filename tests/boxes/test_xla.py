@@ -97,7 +97,9 @@ def test_ragged_rows_that_do_not_fit_are_refused_though_xla_drops_assertions(box
         compiled(pool)(tf.ragged.constant(boxes), tf.ragged.constant(levels)).values.numpy()
 
 
-@pytest.mark.parametrize("outer", [derivatives.in_reverse, derivatives.forward])
+@pytest.mark.parametrize(
+    "outer", [derivatives.in_reverse, pytest.param(derivatives.forward, marks=pytest.mark.slow)]
+)
 def test_second_orders_compile_for_a_ratio_whose_twin_has_a_loop(outer, device):
     case = cases.small("deform_ps_roi_pool").replace(sampling_ratio=(3, 6))
     direction = {name: harness.random_like(case.arrays[name], 0) for name in case.differentiable}

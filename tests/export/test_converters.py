@@ -52,7 +52,10 @@ def arrays_of(case):
     return {f"input_{index}": tensor.numpy() for index, tensor in enumerate(tensors)}
 
 
-@pytest.mark.parametrize("convert", [in_onnx_runtime, in_litert])
+# test_onnx.py converts the same twins, from native graphs.
+@pytest.mark.parametrize(
+    "convert", [pytest.param(in_onnx_runtime, marks=pytest.mark.slow), in_litert]
+)
 @pytest.mark.parametrize("name", CASES)
 def test_an_op_converts_with_unknown_sizes(name, convert):
     family, case = CASES[name]

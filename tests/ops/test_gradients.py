@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from tensorflow.python.eager import forwardprop
 import tf_roiops
 from tests.support import cases, derivatives, harness
 from tests.support.harness import dot, random_like
+from tests.support.marks import slow_unless
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -166,13 +168,21 @@ def hessian_along(variant):
     )
 
 
+def _traces_little(variant, outer, mode):
+    """Forward mode and graphs trace the twin of an op with positions, which takes seconds."""
+    eager_tapes = (outer, mode) == (derivatives.in_reverse, "eager")
+    return eager_tapes or variant in ("roi_align", "roi_align-max", "grid_sample")
+
+
 @pytest.mark.parametrize(
-    "mode", [pytest.param(m, marks=[pytest.mark.extended] * (m != "eager")) for m in MODES]
+    ("variant", "outer", "mode"),
+    slow_unless(
+        itertools.product(
+            cases.having("differentiable"), [derivatives.in_reverse, derivatives.forward], MODES
+        ),
+        _traces_little,
+    ),
 )
-@pytest.mark.parametrize(
-    "outer", [derivatives.in_reverse, derivatives.forward], ids=["reverse", "forward"]
-)
-@pytest.mark.parametrize("variant", cases.having("differentiable"))
 def test_a_hessian_times_a_vector_is_right_in_every_mode(variant, outer, mode):
     # Forward mode keeps its traces, and one made outside XLA would hide a failure under it.
     forwardprop._jvp_function_cache.clear()
@@ -191,7 +201,7 @@ def checking_numerics():
 
 
 @pytest.mark.parametrize(
-    "twin", [False, pytest.param(True, marks=pytest.mark.extended)], ids=["native", "portable"]
+    "twin", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["native", "portable"]
 )
 @pytest.mark.parametrize("variant", cases.VARIANTS)
 def test_healthy_data_makes_no_nan_or_infinity_on_the_way(variant, twin, checking_numerics):
