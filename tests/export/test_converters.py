@@ -52,7 +52,7 @@ def arrays_of(case):
     return {f"input_{index}": tensor.numpy() for index, tensor in enumerate(tensors)}
 
 
-# test_onnx.py converts the same twins, from native graphs.
+# In CI, test_onnx.py converts every op: to its twin, or to a node of ONNX's own.
 @pytest.mark.parametrize(
     "convert", [pytest.param(in_onnx_runtime, marks=pytest.mark.slow), in_litert]
 )

@@ -168,7 +168,7 @@ def hessian_along(variant):
     )
 
 
-def _traces_little(variant, outer, mode):
+def _runs_in_ci(variant, outer, mode):
     """Forward mode and graphs trace the twin of an op with positions, which takes seconds."""
     eager_tapes = (outer, mode) == (derivatives.in_reverse, "eager")
     return eager_tapes or variant in ("roi_align", "roi_align-max", "grid_sample")
@@ -180,7 +180,7 @@ def _traces_little(variant, outer, mode):
         itertools.product(
             cases.having("differentiable"), [derivatives.in_reverse, derivatives.forward], MODES
         ),
-        _traces_little,
+        _runs_in_ci,
     ),
 )
 def test_a_hessian_times_a_vector_is_right_in_every_mode(variant, outer, mode):
