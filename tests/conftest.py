@@ -6,6 +6,7 @@ import platform
 
 import pytest
 
+from tests.support import marks
 from tests.support.standalone import builds
 from tests.support.standalone.runner import MODES, Runner
 
@@ -32,6 +33,11 @@ def pytest_configure(config):
     # To skip them all would look like a pass.
     if config.option.markexpr.startswith("gpu") and (reason := _why_no_gpu()):
         pytest.exit(f"The GPU tests cannot run: {reason}. `python -m tf_roiops` says why.", 1)
+
+
+@pytest.hookimpl(tryfirst=True)  # Before `-m` reads the marks.
+def pytest_collection_modifyitems(items):
+    marks.thin_out(items)
 
 
 @pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])

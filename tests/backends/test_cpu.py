@@ -43,14 +43,11 @@ def test_every_case_gives_the_references_results(run_on_cpu, op, name):
 
 
 def _enough_for_several_threads(variant):
-    """Small calls stay on one thread, so this one repeats the rows of a case."""
-    case = cases.get(variant, "small4")
-    copies = -(-case.elements_worth_threads // case.output.size)
-    rows = {name: np.concatenate([case.arrays[name]] * copies) for name in case.given(case.per_row)}
-    call = calls.forward(case.replace(**rows))
+    case, shape = cases.for_several_threads(variant)
+    call = calls.forward(case)
     yield call
     if case.differentiable:
-        yield call.gradient(np.concatenate([checks.noisy_grad(case)] * copies))
+        yield call.gradient(np.random.default_rng(0).standard_normal(shape))
 
 
 @pytest.mark.parametrize(

@@ -85,17 +85,23 @@ def test_a_gradient_asked_for_alone_is_right_eagerly_and_in_a_graph(variant, nam
         harness.assert_close(grad, expected)
 
 
+FLOATS_WITHOUT_GRADIENTS = [
+    (variant, name)
+    for variant in cases.VARIANTS
+    for name, x in cases.small(variant).arrays.items()
+    if x is not None and name not in ARGUMENTS[variant] and x.dtype.kind == "f"
+]
+
+
 @pytest.mark.parametrize("twin", [False, True])
-@pytest.mark.parametrize("variant", cases.VARIANTS)
-def test_no_other_input_gets_a_gradient(variant, twin):
+@pytest.mark.parametrize(("variant", "name"), FLOATS_WITHOUT_GRADIENTS)
+def test_no_other_input_gets_a_gradient(variant, name, twin):
     case = cases.small(variant)
     tensors = harness.tensors_of(case)
-    constants = {name: x for name, x in tensors.items() if name not in case.differentiable}
-    floats = [x for x in tf.nest.flatten(constants) if x.dtype.is_floating]
     with tf.GradientTape() as tape, tf_roiops.portable() if twin else contextlib.nullcontext():
-        tape.watch(floats)
+        tape.watch(tensors[name])
         output = tf.cast(harness.function_of(case)(**tensors), tf.float32)
-    assert tape.gradient(output, floats) == [None] * len(floats)
+    assert tape.gradient(output, tensors[name]) is None
 
 
 @pytest.mark.parametrize(("variant", "first", "second"), SECOND_ORDERS)

@@ -17,11 +17,10 @@ from tests.support.processes import start_python
 THREAD_COUNTS = (1, 2, 5)
 
 
-def digests(op, names, dtypes=("float32", "bfloat16")):
+def digests(named_cases, dtypes=("float32", "bfloat16")):
     """Hashes the output and each gradient, keyed so that a difference says where it is."""
     found = {}
-    for name in names:
-        case = cases.get(op, name)
+    for name, case in named_cases.items():
         for dtype in dtypes:
             function, tensors = harness.function_of(case), harness.tensors_of(case, dtype)
             # Values with all their bits, so that a change in the order of a sum shows.
@@ -61,9 +60,15 @@ def determinism(device):
 
 @pytest.mark.parametrize("op", cases.OPS)
 def test_a_second_run_gives_the_same_bits(op, determinism):
-    assert digests(op, ["large0"]) == digests(op, ["large0"])
+    large = {"large0": cases.get(op, "large0")}
+    assert digests(large) == digests(large)
+
+
+def _shared_among_threads(op):
+    named = {name: cases.get(op, name) for name in cases.names(op)[-3:]}
+    return named | {"repeated rows": cases.for_several_threads(op)[0]}
 
 
 if __name__ == "__main__":
     tf.config.threading.set_intra_op_parallelism_threads(int(sys.argv[1]))
-    print(json.dumps({op: digests(op, cases.names(op)[-6:]) for op in cases.OPS}))
+    print(json.dumps({op: digests(_shared_among_threads(op)) for op in cases.OPS}))

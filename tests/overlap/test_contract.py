@@ -180,7 +180,9 @@ def test_xla_keeps_no_box_that_a_mask_has_removed():
     def suppress(boxes, scores):
         return rotated_nms(*(tf.boolean_mask(x, scores < 0) for x in (boxes, scores)), 4)
 
-    assert compiled(suppress)(ROW, np.float32([-2, 1, 1, -1])).numpy().tolist() == [1, 0, -1, -1]
+    # On a GPU, XLA itself fails to compile a boolean_mask of only a few elements.
+    boxes, scores = np.tile(ROW, [25, 1]), np.float32([-2, 1, 1, -1] + [1] * 96)
+    assert compiled(suppress)(boxes, scores).numpy().tolist() == [1, 0, -1, -1]
 
 
 def test_a_compiled_model_learns_boxes_from_their_overlap_in_mixed_precision():

@@ -9,6 +9,8 @@ import functools
 import importlib
 from pathlib import Path
 
+import numpy as np
+
 from tests.support.family import CHANNELS, LARGE_CHANNELS
 
 _FOLDERS = sorted(
@@ -59,6 +61,17 @@ def get(variant, name):
 def small(variant):
     """Has two images and a few channels."""
     return get(variant, "small0")
+
+
+def for_several_threads(variant):
+    """Small calls stay on one thread, so this repeats a case's rows. Also gives the output's shape.
+
+    The test under TSan asserts that these calls do get helpers.
+    """
+    case = get(variant, "small4")
+    copies = -(-case.elements_worth_threads // case.output.size)
+    rows = {name: np.concatenate([case.arrays[name]] * copies) for name in case.given(case.per_row)}
+    return case.replace(**rows), (copies * len(case.output), *case.output.shape[1:])
 
 
 def having(quality, among=VARIANTS):
