@@ -37,7 +37,7 @@ test: build $(VENV)/.extra-test
 test-extended: build $(VENV)/.extra-test $(VENV)/.extra-test-converters $(VENV)/.extra-test-tf-keras
 	$(PYTEST) $(IN_PARALLEL) -m "extended and not (slow or gpu)" $(ARGS)
 
-test-slow: build $(VENV)/.extra-test $(VENV)/.extra-test-converters $(VENV)/.extra-test-peers
+test-slow: build $(VENV)/.extra-test $(VENV)/.extra-test-converters $(VENV)/.extra-test-tf-keras
 	$(PYTEST) -m slow $(ARGS)
 
 # In an environment of its own, since TensorFlow's CUDA libraries are several gigabytes.

@@ -16,6 +16,7 @@ Quantity = Callable[[Measurement], float | None]
 Column = Callable[[Workload], str]
 
 _PEERS = [name for name, library in LIBRARIES.items() if name != OURS and not library.floor]
+_TITLES = {"xla": "XLA", "litert": "LiteRT"}
 _LEGEND = (
     "Each cell is forward / forward and backward, and a time is a median. Lead is the fastest "
     "peer's time over ours. A variation's time over its base's comes from calls made in turns, "
@@ -30,7 +31,7 @@ def report(suites: dict[str, list[Workload]], results: Results, settings: Settin
     blocks = [_conditions(results, settings), _LEGEND]
     for suite, workloads in suites.items():
         blocks += [
-            f"## {'XLA' if suite == 'xla' else suite.capitalize()}",
+            f"## {_TITLES.get(suite, suite.capitalize())}",
             *_suite(suite, workloads, results),
         ]
     return "\n\n".join(blocks)

@@ -237,3 +237,7 @@ SUITES = {
     ],
 }
 WORKLOADS = {workload.name: workload for suite in SUITES.values() for workload in suite}
+SUITES["litert"] = [
+    *(WORKLOADS[name] for name in ("box_head", "fpn", "dcn_c4")),
+    *(workload for workload in SUITES["sampling"] if workload.name != "warp_volume"),
+]

@@ -30,7 +30,7 @@ LIBRARIES = {
     OURS: Library(
         "tf_roiops",
         ("tf_roiops",),
-        (*_WITH_SAMPLING, "warps", "overlaps", "variations", "scaling", "xla"),
+        (*_WITH_SAMPLING, "warps", "overlaps", "variations", "scaling", "xla", "litert"),
         keeps_heaps=True,
     ),
     "crop_and_resize": Library("`crop_and_resize`", ("tensorflow",), keeps_heaps=True),
@@ -42,6 +42,7 @@ LIBRARIES = {
     "openvino": Library("OpenVINO", ("openvino", "onnx"), (*_WITH_SAMPLING, "overlaps")),
     "opencv": Library("OpenCV", ("cv2",), ("sampling",)),
     "ncnn": Library("ncnn", ("ncnn",)),
+    "litert": Library("Our LiteRT file", ("ai_edge_litert", "tf_roiops"), ("litert",)),
     "copy": Library("Copy", ("numpy",), floor=True),
     "conv2d": Library("`tf.nn.conv2d`", ("tensorflow",), floor=True),
     "upright_nms": Library("Upright NMS", ("tensorflow",), ("overlaps",), floor=True),

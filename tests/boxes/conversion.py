@@ -32,6 +32,8 @@ OWN_NODES = {
     }.items()
 }
 ONNX_TWINS = {name: CASES[name] for name in [*BOX_OPS, "roi_align-max"]}
+# OpenVINO refuses a loop whose tensors grow.
+NOT_IN_OPENVINO = ("roi_pool-twin", "ps_roi_pool-twin", "roi_align-max-twin")
 
 
 def known_shape(name, x):
@@ -46,3 +48,7 @@ def odd_inputs(case, finite_maps=False):
     expected[0], expected[1] = np.nan, 0
     yield layouts.with_box_entries(spoiled, np.s_[:2, :2], [[0, np.nan], [-1, np.nan]]), expected
     yield layouts.take_rows(case, []), case.output[:0]
+
+
+def without_pixels(case):
+    return case.with_maps(harness.each(lambda x: x[:, :0], case.maps))

@@ -36,3 +36,8 @@ def odd_inputs(case, finite_maps=False):
     spoiled.maps[:, 0, 0] = np.nan
     spoiled.arrays["offsets"][0, 2, [1, 2], [0, 1]] = np.nan, np.inf
     yield spoiled, harness.output_of(spoiled)
+
+
+def without_pixels(case):
+    """Has no images, since a window must fit its map."""
+    return case.replace(**{x: case.arrays[x][:0] for x in case.given(case.per_row)})

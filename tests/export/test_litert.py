@@ -1,4 +1,4 @@
-"""`export_litert`, in float32 and int8. test_converters.py has each op with unknown sizes."""
+"""`export_litert`, in each quantization. test_converters.py has each op with unknown sizes."""
 
 import keras
 import numpy as np
@@ -6,7 +6,7 @@ import pytest
 import tensorflow as tf
 
 import tf_roiops
-from tests.support import harness, models
+from tests.support import cases, harness, models
 
 pytestmark = [pytest.mark.extended, pytest.mark.usefixtures("cpu")]
 
@@ -90,10 +90,9 @@ def test_int8_follows_a_grid_into_a_branch(path):
 
 def test_what_cannot_run_is_refused_and_an_older_file_is_kept(path, tmp_path):
     path.write_text("older")
-    x, boxes = keras.Input((8, 8, 2)), keras.Input((1, 4))
-    features = keras.layers.Conv2D(2, 1, dtype="mixed_bfloat16")(x)
-    model = keras.Model([x, boxes], tf_roiops.layers.RoIAlign(1, sampling_ratio=1)(features, boxes))
-    with pytest.raises(ValueError, match=r"fails at tf.*build it again in float32"):
+    odd = keras.layers.Lambda(tf.math.digamma, name="odd")
+    model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(4), odd])
+    with pytest.raises(ValueError, match="fails at Digamma in the layer 'odd'"):
         tf_roiops.export_litert(model, path)
 
     spec = tf.TensorSpec([1, 4, 4, 1])
@@ -116,3 +115,114 @@ def test_a_wrong_dataset_is_named(dataset, message, path):
     function = tf.function(lambda x: x + 1, input_signature=[tf.TensorSpec([1, 4, 4])])
     with pytest.raises(ValueError, match=message):
         tf_roiops.export_litert(function, path, representative_dataset=dataset)
+
+
+def test_wrong_options_are_named(path):
+    function = tf.function(lambda x: x + 1, input_signature=[tf.TensorSpec([4])])
+    with pytest.raises(ValueError, match="quantization must be one of"):
+        tf_roiops.export_litert(function, path, quantization="int4")
+    with pytest.raises(ValueError, match="needs a representative_dataset"):
+        tf_roiops.export_litert(function, path, quantization="int8")
+
+
+def exported(body, arrays, path, known=True, **options):
+    specs = [
+        tf.TensorSpec(x.shape if known else [None, *x.shape[1:]], x.dtype, name)
+        for name, x in arrays.items()
+    ]
+    function = tf.function(body, input_signature=specs, autograph=False)
+    tf_roiops.export_litert(function, path, **options)
+    return run(path, **arrays)
+
+
+@pytest.mark.parametrize(("quantization", "share"), [("float16", 0.55), ("weights", 0.33)])
+def test_weights_shrink_and_stay_close(quantization, share, path):
+    layers = keras.layers
+    convolutions = [layers.Conv2D(64, 3), layers.DepthwiseConv2D(3), layers.Conv2DTranspose(64, 3)]
+    model = keras.Sequential([keras.Input((9, 9, 32)), *convolutions, layers.Dense(256)])
+    tf_roiops.export_litert(model, path)
+    whole = path.stat().st_size
+    errors = tf_roiops.export_litert(model, path, quantization=quantization)
+    assert path.stat().st_size < share * whole
+    assert 1e-5 < errors["output_0"] < 0.02
+
+
+@pytest.mark.parametrize("quantization", ["float16", "weights", "int8"])
+def test_no_quantization_rounds_a_scale_an_anchor_or_a_predictor(quantization, path):
+    rng = np.random.default_rng(0)
+    anchors = np.float32(rng.uniform(0, 6000, (300, 1)) * [1, 0, 1, 0] + [0, 0, 3, 3])
+    kernel = np.float32(rng.normal(0, 30, (64, 4)))
+
+    def pool(x, hidden):
+        boxes = anchors + (hidden @ kernel)[:, :1] * [1, 0, 1, 0]
+        return tf_roiops.roi_align(x, boxes, 1, spatial_scale=1 / 3, sampling_ratio=1)
+
+    arrays = {"x": rng.random((1, 1, 2051, 1), "f"), "hidden": rng.random((300, 64), "f")}
+    got = exported(pool, arrays, path, quantization=quantization, representative_dataset=[arrays])
+    np.testing.assert_allclose(got, pool(**arrays), atol=5e-3)
+
+
+@pytest.mark.covers
+@pytest.mark.parametrize("known", [True, False])
+@pytest.mark.parametrize("op", ["rotated_iou", "rotated_nms"])
+def test_int8_changes_nothing_in_an_op_that_has_only_positions(op, known, path):
+    case = cases.small(op)
+    arrays = {name: x.numpy() for name, x in harness.tensors_of(case).items()}
+
+    def body(*tensors):
+        return harness.function_of(case)(**dict(zip(arrays, tensors, strict=True)))
+
+    got = exported(body, arrays, path, known, representative_dataset=[arrays])
+    harness.assert_close(got, case.output)
+
+
+_LARGE = {
+    "warp": (tf_roiops.dense_image_warp, [2, 540, 960, 3], [2, 540, 960, 2]),
+    "grid": (tf_roiops.grid_sample, [2, 540, 960, 3], [2, 540, 960, 2]),
+    "aggregate": (
+        lambda *x: tf_roiops.deform_aggregate(*x, 1),
+        *([2, 270, 480, n] for n in (4, 4, 2)),
+    ),
+    "convolution": (
+        lambda *x: tf_roiops.deform_conv2d(*x, padding="SAME"),
+        *([2, 270, 480, 1], [2, 270, 480, 18], [3, 3, 1, 1]),
+    ),
+    "boxes": (lambda *x: tf_roiops.roi_align(*x, 14, sampling_ratio=1), [1, 9, 9, 1], [2000, 4]),
+}
+
+
+@pytest.mark.parametrize("name", _LARGE)
+def test_a_file_of_fixed_size_holds_no_table_and_reads_with_flat_indices(name, path):
+    body, *shapes = _LARGE[name]
+    function = tf.function(body, input_signature=list(map(tf.TensorSpec, shapes)), autograph=False)
+    tf_roiops.export_litert(function, path)
+    assert path.stat().st_size < 150_000
+    loaded = interpreter(path)
+    tensors = {x["index"]: x for x in loaded.get_tensor_details()}
+    ops = loaded._get_ops_details()
+    assert "GATHER_ND" not in {op["op_name"] for op in ops}
+    reads = [op["inputs"] for op in ops if op["op_name"] == "GATHER"]
+    indices = [tensors[rows] for table, rows in reads if len(tensors[table]["shape"]) > 1]
+    assert {(len(x["shape"]), x["dtype"]) for x in indices} == {(1, np.int32)}
+
+
+@pytest.mark.parametrize("op", ["roi_align", "deform_attention", "deform_conv2d", "grid_sample"])
+def test_sums_in_chunks_are_the_references(op, path, monkeypatch):
+    monkeypatch.setattr(tf_roiops._core.twins.chunks, "_CHUNK_ELEMENTS", 1)
+    monkeypatch.setattr(tf_roiops._core.twins.chunks, "_MOST_CHUNKS", 7)
+    case = cases.get(op, "small1").off_pixel_centres()
+    case = case.replace(sampling_ratio=2, mode="avg") if op == "roi_align" else case
+    arrays = {name: x.numpy() for name, x in harness.tensors_of(case).items()}
+
+    def body(*tensors):
+        return harness.function_of(case)(**dict(zip(arrays, tensors, strict=True)))
+
+    harness.assert_close(exported(body, arrays, path, example_inputs=arrays), case.output)
+    assert [x["op_name"] for x in interpreter(path)._get_ops_details()].count("GATHER") >= 6
+
+
+def test_a_model_that_keeps_state_is_left_as_it_was(path):
+    total = tf.Variable([1.0, 2.0])
+    arrays = {"x": np.float32([10, 20])}
+    harness.assert_close(exported(lambda x: total.assign_add(x) * 1, arrays, path), [11, 22])
+    assert total.numpy().tolist() == [1, 2]

@@ -13,6 +13,7 @@ import tensorflow as tf
 
 import tf_roiops
 from tests.support import cases, harness, models
+from tests.support.marks import slow_unless
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
@@ -56,7 +57,8 @@ def exported(family, case, path, **options):
     def function(*flat):
         return harness.function_of(case)(**tf.nest.pack_sequence_as(tensors, flat))
 
-    tf_roiops.export_onnx(function, path, input_signature=specs, **options)
+    example = [x.numpy() for x in tf.nest.flatten(tensors)]
+    tf_roiops.export_onnx(function, path, input_signature=specs, example_inputs=example, **options)
     run, kinds = load(path)
     return lambda x: run(*(t.numpy() for t in tf.nest.flatten(harness.tensors_of(x)))), kinds
 
@@ -103,27 +105,34 @@ def test_a_batch_of_unknown_size_may_have_no_rows(name, path):
     assert run(features, some[:, :0]).shape == expected[:, :0].shape
 
 
-@pytest.mark.slow
+IN_OPENVINO = {
+    name: entry
+    for name, entry in ({f"{k}-twin": x for k, x in TWINS.items()} | OWN_NODES).items()
+    if name not in getattr(entry[0], "NOT_IN_OPENVINO", ())
+}
+
+
 @pytest.mark.parametrize(
-    "name", [k for k, x in OWN_NODES.items() if k not in getattr(x[0], "NOT_IN_OPENVINO", ())]
+    "name", slow_unless(IN_OPENVINO, lambda name: name in ("fixed", "rotated_nms-twin"))
 )
-def test_openvino_runs_onnxs_own_nodes(name, path, monkeypatch):
+def test_openvino_runs_the_file(name, path, monkeypatch):
     monkeypatch.setitem(sys.modules, "openvino_telemetry", None)  # It would report to its makers.
     import openvino
 
-    family, case, *_ = OWN_NODES[name]
+    family, case, *_ = IN_OPENVINO[name]
     exported(family, case, path)
     compiled = openvino.compile_model(path, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
     arrays = [x.numpy() for x in tf.nest.flatten(harness.tensors_of(case))]
     harness.assert_close(compiled(arrays)[0], case.output)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("opset", range(15, 22))
+@pytest.mark.parametrize("opset", slow_unless(range(15, 22), lambda opset: opset == 21))
 def test_every_opset_gives_the_same_results(opset, path):
     model = models.detector()
     tf_roiops.export_onnx(model, path, opset=opset)
-    harness.assert_close(load(path)[0](*models.inputs()), model(models.inputs()))
+    run, _ = load(path)
+    for arrays in models.inputs(), models.inputs(1, (14, 8), 5):
+        harness.assert_close(run(*arrays), model(arrays))
 
 
 @pytest.mark.parametrize("name", TWINS)
@@ -134,14 +143,11 @@ def test_an_op_falls_back_to_its_twin(name, path):
     harness.assert_close(run(case), case.output)
 
 
-@pytest.mark.parametrize("route", ["ours", "keras"])
-def test_a_detector_serves_any_size(route, path):
+@pytest.mark.slow
+def test_keras_exports_a_detector_that_serves_any_size(path):
     model = models.detector()
     model(list(models.inputs()))
-    if route == "ours":
-        tf_roiops.export_onnx(model, path)
-    else:
-        model.export(str(path), format="onnx", verbose=False)
+    model.export(str(path), format="onnx", verbose=False)
     run, _ = load(path)
     for arrays in models.inputs(), models.inputs(1, (14, 8), 5):
         harness.assert_close(run(*map(np.asarray, arrays)), model(list(arrays)))
@@ -180,11 +186,10 @@ def pooling_model(dtype):
     return keras.Model(inputs, tf_roiops.layers.RoIAlign(2, dtype=dtype)(features, inputs["boxes"]))
 
 
-@pytest.mark.parametrize("dtype", ["float32", "mixed_float16"])
-def test_inputs_keep_their_names(dtype, path):
+def test_inputs_keep_their_names(path):
     import onnxruntime
 
-    model = pooling_model(dtype)
+    model = pooling_model("float32")
     tf_roiops.export_onnx(model, path)
     given = {"x": np.random.rand(1, 8, 8, 2).astype("f"), "boxes": np.float32([[[1, 1, 6, 5]]])}
     (got,) = onnxruntime.InferenceSession(path).run(None, given)
@@ -193,8 +198,11 @@ def test_inputs_keep_their_names(dtype, path):
 
 def test_a_model_that_cannot_run_is_refused_and_an_older_file_is_kept(path):
     path.write_text("older")
-    with pytest.raises(ValueError, match="bfloat16 or float64, build it again in float32"):
-        tf_roiops.export_onnx(pooling_model("mixed_bfloat16"), path)
+    with pytest.raises(ValueError, match="build it again in float32"):
+        tf_roiops.export_onnx(pooling_model("bfloat16"), path)
+    odd = keras.layers.Lambda(tf.math.digamma, name="odd")
+    with pytest.raises(ValueError, match="fails at Digamma in the layer 'odd'"):
+        tf_roiops.export_onnx(keras.Sequential([keras.Input((4,)), odd]), path)
     assert path.read_text() == "older"
 
 
@@ -207,30 +215,111 @@ def test_wrong_arguments_are_named(path):
         tf_roiops.export_onnx(np.abs, path)
 
 
+_KNOWS_OUR_OPS = "assert 'RoiopsRoiPool' in tf2onnx.handler.tf_op.create_mapping(15, None)"
+_OWN_OPTIMISERS = "all('tf2onnx' in x.__module__ for x in tf2onnx.optimizer._optimizers.values())"
+
+
 @pytest.mark.parametrize(
-    "imports",
+    "script",
     [
-        "import tf2onnx, tf_roiops",
-        "import tf_roiops; assert 'onnx' not in sys.modules; import tf2onnx",
+        pytest.param(f"import tf2onnx, tf_roiops; {_KNOWS_OUR_OPS}", marks=pytest.mark.slow),
+        "import tf_roiops; assert 'onnx' not in sys.modules; import tf2onnx; "
+        f"{_KNOWS_OUR_OPS}; assert {_OWN_OPTIMISERS}",
     ],
+    ids=["before", "after"],
 )
-def test_the_order_of_imports_does_not_matter(imports):
-    known = "assert 'RoiopsRoiPool' in tf2onnx.handler.tf_op.create_mapping(15, None)"
-    subprocess.run([sys.executable, "-c", f"import sys; {imports}; {known}"], check=True)
+def test_tf2onnx_gains_our_ops_and_nothing_else_in_either_order_of_imports(script):
+    subprocess.run([sys.executable, "-c", f"import sys; {script}"], check=True)
 
 
-def test_tf2onnx_keeps_the_rank_of_a_result_that_is_reshaped(path):
-    """A result of one channel reaches this form, but only in some of tf2onnx's runs."""
-    import onnx
-    from tf2onnx.graph import GraphUtil
+def test_a_tf2onnx_that_lacks_what_we_call_can_still_be_imported(monkeypatch):
+    import tf2onnx
 
-    model = onnx.parser.parse_model("""
-        <ir_version: 8, opset_import: ["" : 18]>
-        last (float[b, 1, h, w] x) => (float[b, h, w, 1] y) <int64[4] order = {0, 2, 3, 1}> {
-            [same] same = Identity(x)
-            [sizes] sizes = Shape(same)
-            [moved] moved = Gather(sizes, order)
-            [reshaped] y = Reshape(x, moved)
-        }""")
-    onnx.save(GraphUtil.optimize_model_proto(model, catch_errors=False), path)
-    assert load(path)[0](np.ones((2, 1, 3, 4), "f")).shape == (2, 3, 4, 1)
+    monkeypatch.delitem(sys.modules, "tf_roiops._core.onnx.handlers")
+    monkeypatch.delattr(tf2onnx.onnx_opset.controlflow, "inline_subgraph")
+    with pytest.warns(UserWarning, match="inline_subgraph.*pip install"):
+        tf_roiops._core.onnx.join_tf2onnx()
+
+
+@pytest.mark.parametrize("data_format", ["channels_last", "channels_first"])
+def test_a_result_of_one_channel_keeps_its_rank_under_tf2onnxs_own_optimisers(data_format):
+    import onnxruntime
+    import tf2onnx
+
+    order = [0, 3, 1, 2] if data_format == "channels_first" else [0, 1, 2, 3]
+    arrays = {name: np.ones((2, 3, 4, n), "f").transpose(order) for name, n in (("a", 1), ("b", 2))}
+    shapes = {name: np.take([None, None, None, n], order) for name, n in (("a", 1), ("b", 2))}
+    warp = tf.function(lambda a, b: tf_roiops.dense_image_warp(a, b, data_format=data_format))
+    specs = [tf.TensorSpec(shape, name=name) for name, shape in shapes.items()]
+    model, _ = tf2onnx.convert.from_function(warp, specs, opset=17)
+    (got,) = onnxruntime.InferenceSession(model.SerializeToString()).run(None, arrays)
+    harness.assert_close(got, arrays["a"])
+
+
+def test_a_runtime_without_deform_conv_gets_the_twin(path, monkeypatch):
+    import onnxruntime
+
+    monkeypatch.setattr(onnxruntime, "__version__", "1.23.2")
+    monkeypatch.setattr(tf_roiops._core.exporting.worker, "call", lambda call, *x: call(*x))
+    family, case, *_ = next(x for x in OWN_NODES.values() if x[2] == "DeformConv")
+    run, kinds = exported(family, case, path)
+    assert "DeformConv" not in kinds
+    harness.assert_close(run(case), case.output)
+
+
+def test_a_reshape_keeps_a_size_of_zero(path):
+    def swap(x):
+        return tf.reshape(x, tf.unstack(tf.shape(x))[::-1])
+
+    tf_roiops.export_onnx(tf.function(swap, input_signature=[tf.TensorSpec([None] * 3)]), path)
+    assert load(path)[0](np.zeros((2, 3, 0), "f")).shape == (0, 3, 2)
+
+
+@pytest.mark.parametrize("dtype", ["int32", "int64"])
+def test_integers_are_divided_as_in_python(dtype, path):
+    x, y = (a.ravel().astype(dtype) for a in np.meshgrid(range(-7, 8), [-3, -1, 2, 5]))
+
+    def divide(x, y):
+        # The last is inside a loop.
+        return tf.stack([x // y, x % y, tf.map_fn(lambda one: one % 4, x)])
+
+    specs = [tf.TensorSpec([None], dtype)] * 2
+    tf_roiops.export_onnx(tf.function(divide, input_signature=specs), path, check=False)
+    assert load(path)[0](x, y).tolist() == np.stack([x // y, x % y, x % 4]).tolist()
+
+
+_SAMPLERS = {name: entry[:2] for name, entry in OWN_NODES.items() if entry[2] != "RoiAlign"}
+
+
+@pytest.mark.parametrize("name", slow_unless(_SAMPLERS, lambda x: x in cases.OPS or x == "conv0"))
+def test_huge_positions_give_the_native_results(name, path):
+    family, case = _SAMPLERS[name]
+    (argument,) = case.given(case.positions)
+    run, _ = exported(family, case, path)
+    for size in 3e9, -1e10, 1e20, -3e38:
+        moved = case.arrays[argument].copy()
+        moved.flat[::7] = size
+        huge = case.replace(**{argument: moved})
+        harness.assert_close(run(huge), harness.output_of(huge), f"at {size}")
+
+
+@pytest.mark.parametrize("name", slow_unless(OWN_NODES, lambda x: x in (*cases.OPS, "pyramid")))
+def test_an_empty_map_gives_the_native_results(name, path):
+    family, case, *_ = OWN_NODES[name]
+    run, _ = exported(family, case, path)
+    empty = family.without_pixels(case)
+    harness.assert_close(run(empty), harness.output_of(empty))
+
+
+@pytest.mark.covers
+@pytest.mark.parametrize("align_corners", [False, True])
+@pytest.mark.parametrize("padding_mode", ["reflection", "border", "zeros"])
+def test_nearest_breaks_ties_as_the_native_op_does(padding_mode, align_corners, path):
+    options = {"mode": "nearest", "padding_mode": padding_mode, "align_corners": align_corners}
+    sample = functools.partial(tf_roiops.grid_sample, **options)
+    side = 4 + align_corners
+    features = np.arange(side * side, dtype="f").reshape(1, side, side, 1)
+    grid = np.float32(np.stack(np.meshgrid(*[np.arange(-40, 41) / 8] * 2), -1)[None])
+    specs = [tf.TensorSpec(x.shape) for x in (features, grid)]
+    tf_roiops.export_onnx(tf.function(lambda *x: sample(*x), input_signature=specs), path)
+    harness.assert_close(load(path)[0](features, grid), sample(features, grid))

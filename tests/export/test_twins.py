@@ -5,13 +5,9 @@ import pytest
 import tensorflow as tf
 
 from tests.support import cases, harness
+from tests.support.marks import slow_unless
 
 pytestmark = pytest.mark.usefixtures("portable")
-
-
-@pytest.fixture(params=cases.VARIANTS)
-def case(request):
-    return cases.small(request.param)
 
 
 @pytest.mark.parametrize("seed", [2, 4, 5, 7])
@@ -20,8 +16,9 @@ def test_outputs_and_gradients_are_the_references(op, seed):
     harness.check(cases.get(op, f"small{seed}"), harness.FLOAT_TYPES[seed % 4])
 
 
-def test_a_graph_that_knows_no_size_holds_no_native_op_and_is_right(case):
-    case = case.quick_to_trace()
+@pytest.mark.parametrize("variant", slow_unless(cases.VARIANTS, lambda x: x in cases.OPS))
+def test_a_graph_that_knows_no_size_holds_no_native_op_and_is_right(variant):
+    case = cases.small(variant).quick_to_trace()
     tensors = harness.tensors_of(case)
     traced = harness.trace(harness.function_of(case), tensors, lambda _, x: [None] * x.ndim)
     assert b"Roiops" not in traced.graph.as_graph_def().SerializeToString()

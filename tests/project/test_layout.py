@@ -116,4 +116,6 @@ def test_shared_code_names_no_family_op_or_input():
     raw_ops = {cases.small(op).raw_op for op in cases.OPS}
     naming = re.compile(rf"""["']({"|".join({*FAMILIES, *cases.OPS, *raw_ops, *inputs})})["']""")
     shared = [x for x in SOURCES if not family_of(x)] + files("tf_roiops/_core/**/*.py")
-    assert [(x, found) for x in shared if (found := naming.findall((ROOT / x).read_text()))] == []
+    named = [(x, name) for x in shared for name in naming.findall((ROOT / x).read_text())]
+    # "weights" is also one of LiteRT's quantizations.
+    assert [(x, name) for x, name in named if (x.parent.name, name) != ("litert", "weights")] == []

@@ -42,3 +42,12 @@ def odd_inputs(case, finite_maps=False):
     spoiled.maps[:, 0, 0] = np.nan
     spoiled.arrays[name].flat[[3, 40]] = np.nan, np.inf
     yield spoiled, harness.output_of(spoiled)
+
+
+def without_pixels(case):
+    if case.op == "deform_attention":  # Only its first level is empty.
+        shapes = case.arrays["level_shapes"].copy()
+        values, shapes[0, 0] = case.maps[:, shapes[0].prod() :], 0
+        return case.replace(values=values, level_shapes=shapes)
+    names = [case.map_name] if case.op == "grid_sample" else case.differentiable
+    return case.replace(**{x: case.arrays[x][:, :0] for x in names})

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from tf_roiops._boxes.twins.boxes import Boxes
 from tf_roiops._boxes.twins.ops import Ints, pyramid_boxes
-from tf_roiops._core.onnx.nodes import onnx_node
+from tf_roiops._core.onnx.nodes import at_least_one_pixel, onnx_node
 from tf_roiops._core.sizes import reshape
 from tf_roiops._core.twins.table import after_a_row_of_zeros
 
@@ -72,7 +72,7 @@ def _align(
     def pool(level: int, corners: tf.Tensor, images: tf.Tensor) -> tf.Tensor:
         pooled = onnx_node(
             "RoiAlign",
-            [tf.transpose(boxes.maps[level], [0, 3, 1, 2]), corners, images],
+            [at_least_one_pixel(tf.transpose(boxes.maps[level], [0, 3, 1, 2])), corners, images],
             [corners.shape[0], channels, *bins],
             coordinate_transformation_mode="half_pixel" if aligned else "output_half_pixel",
             output_height=bins[0],

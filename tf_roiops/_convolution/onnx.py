@@ -4,9 +4,13 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from tf_roiops._core.onnx.nodes import onnx_node
+from tf_roiops._core.channels import to_back, to_front
+from tf_roiops._core.onnx.nodes import onnx_node, runtime_version
 
 _DEFORM_CONV_OPSET = 19
+_DEFORM_CONV_RUNTIME = (1, 25)
+# Off any map, and far from where a runtime's integers overflow.
+_FARTHEST = 2.0**24
 
 
 def deform_conv2d(
@@ -23,6 +27,8 @@ def deform_conv2d(
 ) -> tf.Tensor | None:
     if opset < _DEFORM_CONV_OPSET or border != "zeros" or features.dtype != tf.float32:
         return None
+    if runtime_version() < _DEFORM_CONV_RUNTIME:
+        return None
     if not filters.shape.is_fully_defined() or not all(
         x.shape.rank is not None and x.shape[3] for x in (features, offsets, filters)
     ):
@@ -36,7 +42,8 @@ def deform_conv2d(
                 return None
             total = max((kernel[axis] - 1) * dilations[axis] - (side - 1) % stride, 0)
             pads[axis] = [total // 2, total - total // 2]
-    maps = [tf.transpose(x, [0, 3, 1, 2]) for x in (features, offsets, *mask)]
+    offsets = tf.minimum(tf.maximum(offsets, -_FARTHEST), _FARTHEST)
+    maps = [to_front(x, 1) for x in (features, offsets, *mask)]
     result = onnx_node(
         "DeformConv",
         [maps[0], tf.transpose(filters, [3, 2, 0, 1]), maps[1], tf.zeros([outputs]), *maps[2:]],
@@ -48,4 +55,4 @@ def deform_conv2d(
         pads=[pads[0][0], pads[1][0], pads[0][1], pads[1][1]],
         strides=strides,
     )
-    return tf.transpose(result, [0, 2, 3, 1])
+    return to_back(result, 1)

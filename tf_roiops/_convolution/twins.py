@@ -7,7 +7,7 @@ from typing import Any
 import tensorflow as tf
 
 from tf_roiops._core.sizes import Size, at_least, divide, reshape, sizes, with_shape
-from tf_roiops._core.twins import FOR_DERIVATIVES
+from tf_roiops._core.twins import FOR_DERIVATIVES, FOR_LITERT
 from tf_roiops._core.twins.selection import spoiler
 from tf_roiops._core.twins.table import Corners, Table, View
 from tf_roiops._core.window import stops
@@ -40,33 +40,36 @@ def _locate(
     groups = at_least(sizes(offsets, 4)[3] // (2 * taps), 1)
     table = Table([features], groups=groups)
 
-    # A row for each site, and a column for each tap and offset group, in the output's order.
-    site, sample = tf.expand_dims(tf.range(sites), 1), tf.range(taps * groups)
-    line, column = divide(site, at_least(outputs[1], 1))
-    image, row = divide(line, at_least(outputs[0], 1))
-    tap, group = divide(sample, groups)
+    # The last axis has each tap and offset group, in the output's order. The others stay apart
+    # while origins are added, or a converter would store an origin for every site.
+    samples, area = taps * groups, outputs[0] * outputs[1]
+    tap, group = divide(tf.range(samples), groups)
 
     def read(name: str, values: tf.Tensor, width: int) -> list[tf.Tensor]:
-        values = with_shape(name, values, [images, *outputs, groups * taps * width])
-        flat = reshape(values, [sites, groups * taps * width])
-        return [tf.gather(flat, (group * taps + tap) * width + i, axis=1) for i in range(width)]
+        values = with_shape(name, values, [images, *outputs, samples * width])
+        return [tf.gather(values, (group * taps + tap) * width + i, axis=3) for i in range(width)]
+
+    def by_image(values: tf.Tensor) -> tf.Tensor:
+        return reshape(values, [images, area, samples])
 
     moves = read("offsets", offsets, 2)
     factor = spoiler(*moves)
     if mask:
         factor *= read("mask", mask[0], 1)[0]
-    y, x = (
-        tf.cast(at * strides[axis] - pads[axis] + step * dilations[axis], table.dtype) + moves[axis]
-        for axis, (at, step) in enumerate(
-            zip((row, column), divide(tap, kernel_size[1]), strict=True)
+    positions = []
+    for axis, step in enumerate(divide(tap, kernel_size[1])):
+        starts = (tf.range(outputs[axis]) * strides[axis] - pads[axis])[(..., *[None] * (2 - axis))]
+        positions.append(
+            by_image(tf.cast(starts + step * dilations[axis], table.dtype) + moves[axis])
         )
-    )
+    y, x = positions
+    image = tf.range(images)[:, None, None]
     first_row = table.first_rows[0] + image * (sides[0] * sides[1] * groups) + group
     view = View(first_row, *(tf.cast(side, table.dtype) for side in sides))
     lowest = -1 if border == "zeros" else 0
     live = (y >= lowest) & (y < view.height) & (x >= lowest) & (x < view.width)
-    corners = table.locate(view, y, x, live, clamp=border != "zeros", factor=factor)
-    return table, corners, [images, *outputs]
+    corners = table.locate(view, y, x, live, clamp=border != "zeros", factor=by_image(factor))
+    return table, Corners(*(reshape(x, [4, sites, samples]) for x in corners)), [images, *outputs]
 
 
 def deform_conv2d(features: tf.Tensor, filters: tf.Tensor, **window: Any) -> tf.Tensor:
@@ -75,7 +78,7 @@ def deform_conv2d(features: tf.Tensor, filters: tf.Tensor, **window: Any) -> tf.
     taps, sites = kernel_size[0] * kernel_size[1], math.prod(shape)
     groups = at_least(sizes(features, 4)[3] // at_least(group_inputs, 1), 1)
     weights = reshape(filters, [taps, group_inputs, outputs])
-    if tf.is_tensor(taps) or FOR_DERIVATIVES.get():
+    if tf.is_tensor(taps) or FOR_DERIVATIVES.get() or FOR_LITERT.get():
         return reshape(_multiply(table.blend(corners), weights, sites, groups), [*shape, outputs])
     # One corner of one tap at a time, so that the columns of all never exist at once.
     parts = max(n for n in range(1, _MOST_PARTS + 1) if taps % n == 0)

@@ -21,6 +21,11 @@ def _roll_axes(tensor: tf.Tensor, first: int, shift: int) -> tf.Tensor:
         axes = tf.range(tf.rank(tensor))
         rolled = tf.roll(axes[first:], shift, 0)
         return tf.transpose(tensor, tf.concat([axes[:first], rolled], 0))
+    source, destination = (first, -1) if shift < 0 else (-1, first)
+    if tensor.shape[source] == 1:
+        # tf2onnx would make this transpose a reshape, and may then give the result an extra axis.
+        place = destination % tensor.shape.rank
+        return tf.expand_dims(tf.squeeze(tensor, [source]), place)
     axes = list(range(tensor.shape.rank))
     return tf.transpose(tensor, axes[:first] + axes[first:][-shift:] + axes[first:][:-shift])
 

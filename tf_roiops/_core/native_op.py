@@ -7,10 +7,11 @@ from typing import Any, ClassVar
 import tensorflow as tf
 
 from tf_roiops._core import channels, devices, library, tensors, twins, vectorizing
+from tf_roiops._core.eager import BoundedKernels, Restate
 from tf_roiops._core.gradients import Gradients
 from tf_roiops._core.misfits import Misfit
 from tf_roiops._core.portable import is_portable
-from tf_roiops._core.specs import Attributes, Inputs, Spec
+from tf_roiops._core.specs import Attributes, Inputs, Role, Spec
 from tf_roiops._core.tracing import stand_in, trace_specs
 
 
@@ -23,6 +24,8 @@ class NativeOp:
         fold: Turns a loop over the op into one call. Without it, TensorFlow runs the loop.
         onnx: As `twin`, after an opset, and may use ONNX's own nodes. Returns None if it cannot.
         output_to_front: Takes the twin's output and arguments, if channels first is another order.
+        ranks: The input whose order decides the output, so that rounding may change the picks.
+        restate: For eager calls whose options keep changing. See `eager`.
     """
 
     ALL: ClassVar[list["NativeOp"]] = []
@@ -37,11 +40,15 @@ class NativeOp:
         misfits: Sequence[Misfit] = (),
         onnx: Callable[..., Any] = lambda *_, **__: None,
         output_to_front: Callable[..., tf.Tensor] | None = None,
+        ranks: str | None = None,
+        restate: Restate | None = None,
     ) -> None:
         self.spec = Spec(name)
+        self.ranked_input = None if ranks is None else list(self.spec.inputs).index(ranks)
         self._native = getattr(library.ops, name)
         twin, onnx = (channels.around(self.spec, x, output_to_front) for x in (twin, onnx))
         self._twin, self._layer, self._misfits, self._onnx = twin, layer, misfits, onnx
+        self._run = BoundedKernels(self._native, restate)
         self.ALL.append(self)
         Gradients(self.spec, self, twin).register()
         if fold:
@@ -66,7 +73,7 @@ class NativeOp:
             return self._call_twin(self._twin, inputs, attributes, name)
         devices.warn_once_of_shortcoming()
         try:
-            return self._native(**inputs, **attributes, name=name)
+            return self._run(inputs, attributes, name)
         except (tf.errors.InvalidArgumentError, ValueError):
             # Eager calls skip shape inference. Run it now, so that a mistake in shapes or options
             # is the same ValueError as under tracing, and names a likely cure.
@@ -91,7 +98,9 @@ class NativeOp:
                 result.set_shape(spec.shape)
                 return tf.identity(result, name=scope)
 
-            results = twins.run(twin, inputs, attributes)
+            declared = self.spec.declared(attributes)
+            positions = [x for x in inputs if declared[x].role in (Role.POSITION, Role.CONSTANT)]
+            results = twins.run(twin, twins.marked(inputs, positions), attributes)
             return tf.nest.map_structure(finish, specs, results, check_types=False)
 
     def _result_specs(self, inputs: Inputs, attributes: Attributes) -> Any:

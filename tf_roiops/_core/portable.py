@@ -8,6 +8,8 @@ from typing import Any
 
 import tensorflow as tf
 
+from tf_roiops._core.twins import FOR_LITERT
+
 _lock = threading.Lock()
 _open_blocks: list[int] = []  # The thread of each.
 _hooks = contextlib.ExitStack()
@@ -88,7 +90,7 @@ def _hook(stack: contextlib.ExitStack, path: str, name: str, after: Callable[[An
 
 
 def _rekey(key: Any) -> Any:
-    return key._replace(context=(key.context, "tf_roiops.portable"))
+    return key._replace(context=(key.context, "tf_roiops.portable", FOR_LITERT.get()))
 
 
 def native_ops_in(graph: tf.compat.v1.GraphDef) -> str:

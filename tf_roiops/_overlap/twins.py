@@ -10,6 +10,8 @@ from tf_roiops._core.twins.selection import is_finite, nan_unless, select
 
 # The corners in order and the first again, as multiples of half the sides.
 _ALONG, _ACROSS = (1, 1, -1, -1, 1), (-1, 1, 1, -1, -1)
+# A box centred beyond this is empty.
+_FARTHEST = 1e18
 
 
 class _Boxes(NamedTuple):
@@ -25,6 +27,8 @@ class _Boxes(NamedTuple):
     @classmethod
     def read(cls, rows: tf.Tensor) -> "_Boxes":
         usable = _are_finite(rows) & (rows[..., 2:3] > 0) & (rows[..., 3:4] > 0)
+        # As a share of the limit, which as a constant would not fit a converter's float16.
+        usable &= tf.maximum(abs(rows[..., :1]), abs(rows[..., 1:2])) * (1 / _FARTHEST) <= 1
         halved = select(usable, rows) * tf.constant([1, 1, 0.5, 0.5, 1], rows.dtype)
         x, y, half_width, half_height, angle = tf.split(halved, 5, -1)
         return cls(x, y, half_width, half_height, angle, 4 * half_width * half_height)
@@ -145,15 +149,25 @@ def rotated_nms(
     leading = tf.shape(scores)[:-1]
     unknown = tf.math.is_nan(scores)
     eligible = scores > score_threshold[0] if score_threshold else ~unknown
-    order, ranked = _best_first(tf.where(unknown, tf.zeros([], scores.dtype), scores))
+    known = tf.where(unknown, tf.zeros([], scores.dtype), scores)
+    order, ranked = _best_first(known)
     rows = _Boxes.read(tf.stack([ranked(tf.stop_gradient(boxes)[..., i]) for i in range(5)], -1))
     classes = [ranked(x) for x in classes]
     images, count = sizes(order, 2)
-    countdown, places = count - tf.range(count), tf.range(max_output_size)
+    # Runtimes sort equal scores, and 0.0 and -0.0, each in their own way. So equal scores share a
+    # grade, within which the earliest box comes first.
+    falling = ranked(known)
+    steps = tf.cast(tf.not_equal(falling[:, 1:], falling[:, :-1]), tf.int32)
+    grade, earliness = count - tf.cumsum(tf.pad(steps, [[0, 0], [1, 0]]), 1), count - order
+    places = tf.range(max_output_size)
 
     def keep_one(step: tf.Tensor, alive: tf.Tensor, kept: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        highest = tf.reduce_max(alive * countdown, 1, keepdims=True)
-        best = count - tf.maximum(highest, 1) + count * tf.range(images)[:, None]
+        is_best = alive
+        for merit in grade, earliness:
+            highest = tf.reduce_max(is_best * merit, 1, keepdims=True)
+            is_best *= tf.cast(tf.equal(merit, highest), tf.int32)
+        best = tf.reduce_sum(is_best * tf.range(count), 1, keepdims=True)
+        best += count * tf.range(images)[:, None]
 
         def of_best(values: tf.Tensor) -> tf.Tensor:
             return tf.gather(tf.reshape(values, [-1]), best)
@@ -163,7 +177,7 @@ def rotated_nms(
         dropped = tf.cast(overlaps, tf.float32) > iou_threshold
         for labels in classes:
             dropped &= tf.equal(labels, of_best(labels))
-        alive *= tf.cast(~dropped & (countdown < highest), tf.int32)
+        alive = (alive - is_best) * tf.cast(~dropped, tf.int32)
         entry = tf.minimum(highest, 1) * (of_best(order) + 1)
         return step + 1, alive, kept + entry * tf.cast(tf.equal(places, step), tf.int32)
 

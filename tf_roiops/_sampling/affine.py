@@ -61,7 +61,8 @@ def _read_sides(size: TensorLike, theta: tf.Tensor) -> list[Size]:
         )
     known = tf.get_static_value(tensor)
     if known is None:
-        return list(tf.unstack(tensor))
+        narrow = tf.cast(tensor, tf.int32)  # LiteRT cannot unstack int64.
+        return list(tf.unstack(narrow))
     if min(known) < 0:
         raise ValueError(f"size must not be negative, got {known.tolist()}.")
     return list(known.tolist())

@@ -6,15 +6,18 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_roiops._core.onnx.nodes import onnx_node
-from tf_roiops._core.sizes import Size, reshape, sizes
+from tf_roiops._core.channels import to_back, to_front
+from tf_roiops._core.onnx.nodes import at_least_one_pixel, onnx_node
+from tf_roiops._core.sizes import Size, at_least, reshape, sizes
 from tf_roiops._core.twins.selection import nan_unless
 from tf_roiops._sampling import positions
-from tf_roiops._sampling.positions import Coordinate
+from tf_roiops._sampling.positions import Coordinate, Rule
 
 _FIRST_OPSET = 16
 # It also renames the modes.
 _VOLUME_OPSET = 20
+# In normalised units. Every tap is then off even the smallest map, and no integer overflows.
+_FARTHEST = 16.0
 
 
 def _fits(opset: int, maps: tf.Tensor, *others: tf.Tensor) -> bool:
@@ -33,7 +36,7 @@ def _node(
     """Takes and returns channels first."""
     return onnx_node(
         "GridSample",
-        [maps, grid],
+        [at_least_one_pixel(maps), tf.minimum(tf.maximum(grid, -_FARTHEST), _FARTHEST)],
         [*maps.shape[:2], *grid.shape[1:-1]],
         mode=mode.removeprefix("bi") if opset >= _VOLUME_OPSET else mode,
         padding_mode=padding_mode,
@@ -42,9 +45,17 @@ def _node(
 
 
 def _normalized(coordinates: Sequence[Coordinate]) -> tf.Tensor:
+    sides = (tf.cast(at_least(x.size, 1), tf.float32) for x in coordinates)
     return tf.stack(
-        [(2 * x.in_pixels() + 1) / tf.cast(x.size, tf.float32) - 1 for x in coordinates], -1
+        [(2 * x.in_pixels() + 1) / n - 1 for x, n in zip(coordinates, sides, strict=True)], -1
     )
+
+
+def _resolved(axis: Coordinate, rule: Rule) -> Coordinate:
+    """Mirrors and rounds as the native op does. A runtime breaks ties its own way."""
+    size = tf.cast(axis.size, tf.float32)
+    position = positions.bordered(positions.near_map(axis.in_pixels(), size, rule), size, rule)
+    return Coordinate(tf.round(position) if rule.mode == "nearest" else position, 1, 0, axis.size)
 
 
 def grid_sample(
@@ -58,26 +69,26 @@ def grid_sample(
     axes = features.shape.rank - 2
     images, *sides, channels = sizes(features, axes + 2)
     middle = sizes(grid, grid.shape.rank)[1:-1]
-    if coordinates == "pixels":
-        # A tie would not survive the rounding, and the mirrors would move.
-        if rule["mode"] == "nearest" or rule["padding_mode"] == "reflection":
-            return None
-        grid = _normalized(positions.of_grid(sides, grid, False, coordinates))
-        rule["align_corners"] = False
+    found = positions.of_grid(sides, grid, rule["align_corners"], coordinates)
+    if rule["mode"] == "nearest" or rule["padding_mode"] == "reflection":
+        grid = _normalized([_resolved(x, Rule(**rule)) for x in found])
+        padding = "zeros" if rule["padding_mode"] == "zeros" else "border"
+        rule |= {"align_corners": False, "padding_mode": padding}
+    elif coordinates == "pixels":
+        grid, rule["align_corners"] = _normalized(found), False
     if len(middle) != axes:
         grid = reshape(grid, [images, math.prod(middle), axes])
         for _ in range(axes - 1):
             grid = tf.expand_dims(grid, 1)
-    sampled = _node(opset, tf.transpose(features, [0, axes + 1, *range(1, axes + 1)]), grid, **rule)
-    return reshape(tf.transpose(sampled, [0, *range(2, axes + 2), 1]), [images, *middle, channels])
+    sampled = _node(opset, to_front(features, 1), grid, **rule)
+    return reshape(to_back(sampled, 1), [images, *middle, channels])
 
 
 def dense_image_warp(opset: int, image: tf.Tensor, flow: tf.Tensor) -> tf.Tensor | None:
     if not _fits(opset, image):
         return None
     grid = _normalized(positions.of_flow(image, flow))
-    sampled = _node(opset, tf.transpose(image, [0, 3, 1, 2]), grid, padding_mode="border")
-    return tf.transpose(sampled, [0, 2, 3, 1])
+    return to_back(_node(opset, to_front(image, 1), grid, padding_mode="border"), 1)
 
 
 def _by_plane(rows: tf.Tensor, images: Size, sites: Size, groups: Size, length: Size) -> tf.Tensor:
@@ -102,7 +113,7 @@ def deform_aggregate(opset: int, features: tf.Tensor, **others: Any) -> tf.Tenso
     grid = _by_plane(_normalized(found), images, sites, groups, 2 * taps)
     samples = _node(opset, maps, reshape(grid, [planes, sites, taps, 2]))
     sums = _weighed(samples, _by_plane(weights, images, sites, groups, taps))
-    return tf.transpose(reshape(sums, [images, channels, *shape[1:]]), [0, 2, 3, 1])
+    return to_back(reshape(sums, [images, channels, *shape[1:]]), 1)
 
 
 def deform_attention(opset: int, values: tf.Tensor, mode: str, **others: Any) -> tf.Tensor | None:

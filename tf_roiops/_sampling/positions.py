@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from tf_roiops._core.sizes import Size, at_least, checked, reshape, sizes, with_shape
+from tf_roiops._core.twins import FOR_LITERT
+from tf_roiops._core.twins.selection import is_finite, select
 from tf_roiops._core.window import stops
 
 
@@ -21,6 +23,53 @@ class Coordinate(NamedTuple):
         return self.given * self.scale + self.origin
 
 
+class Rule(NamedTuple):
+    mode: str = "bilinear"
+    padding_mode: str = "zeros"
+    align_corners: bool = False
+
+
+def near_map(position: tf.Tensor, size: tf.Tensor, rule: Rule) -> tf.Tensor:
+    """Brings a position in pixels within reach of integers, and changes none of its samples."""
+    if rule.padding_mode == "reflection":
+        return select(is_finite(position), position)
+    return tf.minimum(tf.maximum(position, -4), size + 3)
+
+
+def bordered(position: tf.Tensor, size: tf.Tensor, rule: Rule) -> tf.Tensor:
+    if rule.padding_mode == "zeros":
+        return position
+    if rule.padding_mode == "reflection":
+        mirror, length = (
+            0.5 * rule.align_corners - 0.5,
+            tf.maximum(size - int(rule.align_corners), 1),
+        )
+        distance = tf.where(position < mirror, mirror - position, position - mirror)
+        folds = tf.stop_gradient(tf.floor(distance / length))
+        rest = distance - folds * length
+        position = tf.where(folds - 2 * tf.floor(folds / 2) > 0, length - rest, rest) + mirror
+    held = tf.stop_gradient(tf.maximum(tf.minimum(position, size - 1), 0))
+    if FOR_LITERT.get():
+        return held
+    return tf.where((position > 0) & (position < size - 1), position, held)
+
+
+def _components(vectors: tf.Tensor, count: int) -> list[tf.Tensor]:
+    if FOR_LITERT.get():  # It transposes many times faster than it slices a last axis.
+        shape = sizes(vectors, vectors.shape.rank)[:-1]
+        planes = tf.transpose(tf.reshape(vectors, [-1, count]))
+        return [reshape(planes[index], shape) for index in range(count)]
+    return [vectors[..., index] for index in range(count)]
+
+
+def _pairs(values: tf.Tensor) -> list[tf.Tensor]:
+    """Returns the even and the odd entries of the last axis."""
+    if FOR_LITERT.get():
+        *shape, length = sizes(values, values.shape.rank)
+        return _components(reshape(values, [*shape, length // 2, 2]), 2)
+    return [values[..., ::2], values[..., 1::2]]
+
+
 def _count(size: Size, dtype: tf.DType) -> tf.Tensor:
     return tf.cast(tf.range(size), dtype)
 
@@ -30,12 +79,12 @@ def of_grid(
 ) -> list[Coordinate]:
     """Returns x first, as all of these do."""
     found = []
-    for axis, side in enumerate(reversed(sides)):
+    for given, side in zip(_components(points, len(sides)), reversed(sides), strict=True):
         if coordinates == "pixels":
-            found.append(Coordinate(points[..., axis], 1, 0, side))
+            found.append(Coordinate(given, 1, 0, side))
         else:
             scale = (tf.cast(side, points.dtype) - int(align_corners)) / 2
-            found.append(Coordinate(points[..., axis] + 1, scale, 0.5 * align_corners - 0.5, side))
+            found.append(Coordinate(given + 1, scale, 0.5 * align_corners - 0.5, side))
     return found
 
 
@@ -43,9 +92,10 @@ def of_flow(image: tf.Tensor, flow: tf.Tensor) -> list[Coordinate]:
     """Each is `[batch, height, width]`."""
     images, height, width, _ = sizes(image, 4)
     flow = with_shape("flow", flow, [images, height, width, 2])
+    down, across = _components(flow, 2)
     return [
-        Coordinate(flow[..., 1], -1, _count(width, flow.dtype), width),
-        Coordinate(flow[..., 0], -1, _count(height, flow.dtype)[:, None], height),
+        Coordinate(across, -1, _count(width, flow.dtype), width),
+        Coordinate(down, -1, _count(height, flow.dtype)[:, None], height),
     ]
 
 
@@ -76,14 +126,14 @@ def of_aggregate(
     groups = at_least(sizes(weights, 4)[3] // len(taps), 1)
     weights = with_shape("weights", weights, [images, *outputs, groups * len(taps)])
     offsets = with_shape("offsets", offsets, [images, *outputs, groups * len(taps) * 2])
-    found = []
+    found, moves = [], _pairs(offsets)
     for axis in 1, 0:
         dilation = window["dilations"][axis]
         centre = dilation * (kernel_size[axis] - 1) // 2
         shifts = tf.constant([tap[axis] * dilation - centre for tap in taps], offsets.dtype)
         starts = tf.range(outputs[axis]) * window["strides"][axis] + (centre - pads[axis])
         origin = tf.cast(starts, offsets.dtype)[(..., *[None] * (2 - axis))]
-        given = offsets[..., 1 - axis :: 2] + tf.tile(shifts, [groups])
+        given = moves[1 - axis] + tf.tile(shifts, [groups])
         found.append(Coordinate(given, offset_scale, origin, sides[axis]))
     return Aggregation(found, weights, [images, *outputs], groups, len(taps))
 
@@ -128,6 +178,5 @@ def of_attention(
     message = "level_shapes", shapes, "add up to", area, "pixels, but values has", pixels
     sides = tf.cast(checked(shapes, fits, *message), tf.int32) * tf.cast(fits, tf.int32)
     factors = reshape(with_shape("weights", weights, shape), [rows, points])
-    return Attention(
-        pairs[:, ::2], pairs[:, 1::2], factors, sides[:, 0], sides[:, 1], fits, queries, level
-    )
+    x, y = _pairs(pairs)
+    return Attention(x, y, factors, sides[:, 0], sides[:, 1], fits, queries, level)

@@ -1,29 +1,32 @@
 """The four sampling ops in stock ops. Each takes the inputs and attributes of its native op."""
 
-import functools
 import itertools
 import math
-import operator
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import tensorflow as tf
 
-from tf_roiops._core.sizes import Size, at_least, divide, reshape, sizes, with_shape
-from tf_roiops._core.twins.selection import is_finite, nan_unless, select, spoiler
+from tf_roiops._core.sizes import Size, at_least, reshape, sizes, with_shape
+from tf_roiops._core.twins import FOR_LITERT
+from tf_roiops._core.twins.selection import is_finite, is_within, nan_unless, select, spoiler
 from tf_roiops._core.twins.table import Corners, Table
 from tf_roiops._sampling import positions
-from tf_roiops._sampling.positions import Coordinate
-
-
-class _Rule(NamedTuple):
-    mode: str = "bilinear"
-    padding_mode: str = "zeros"
-    align_corners: bool = False
+from tf_roiops._sampling.positions import Coordinate, Rule
 
 
 def grid_sample(features: tf.Tensor, grid: tf.Tensor, coordinates: str, **rule: Any) -> tf.Tensor:
-    axes = features.shape.rank - 2 if features.shape.rank else grid.shape[-1:].num_elements() or 2
+    axes = features.shape.rank - 2 if features.shape.rank else grid.shape[-1:].num_elements()
+    if axes is None:
+
+        def with_rank(rank: int) -> tf.Tensor:
+            # Graph optimisers would take a rank that one branch ensures for a fact.
+            shape = tf.gather(tf.shape(features), tf.range(rank))
+            return grid_sample(tf.reshape(features, shape), grid, coordinates, **rule)
+
+        if rule["mode"] == "bicubic":
+            return with_rank(4)
+        return tf.cond(tf.rank(features) < 5, lambda: with_rank(4), lambda: with_rank(5))
     images, *sides, channels = sizes(features, axes + 2)
     if grid.shape.rank is None:
         middle = tf.shape(grid)[1:-1]
@@ -32,22 +35,22 @@ def grid_sample(features: tf.Tensor, grid: tf.Tensor, coordinates: str, **rule: 
         middle = sizes(grid, grid.shape.rank)[1:-1]
         count, shape = math.prod(middle), [images, *middle, channels]
         grid = with_shape("grid", grid, [images, *middle, axes])
-    points = reshape(grid, [images * count, 1, axes])
+    points = reshape(grid, [images * count, axes])
     found = positions.of_grid(sides, points, rule["align_corners"], coordinates)
     pixels = reshape(features, [images, math.prod(sides), 1, channels])
-    sums = _sum_samples(pixels, 1, count, found, _Rule(**rule))
+    sums = _sum_samples(pixels, 1, count, found, Rule(**rule))
     return tf.reshape(sums, shape) if tf.is_tensor(shape) else reshape(sums, shape)
 
 
 def dense_image_warp(image: tf.Tensor, flow: tf.Tensor) -> tf.Tensor:
     shape = sizes(image, 4)
-    found, rule = positions.of_flow(image, flow), _Rule(padding_mode="border")
+    found, rule = positions.of_flow(image, flow), Rule(padding_mode="border")
     return reshape(_sum_samples(image, 1, shape[1] * shape[2], found, rule), shape)
 
 
 def deform_aggregate(features: tf.Tensor, **others: Any) -> tf.Tensor:
     found, weights, sites, groups, taps = positions.of_aggregate(features, **others)
-    sums = _sum_samples(features, groups, sites[1] * sites[2], found, _Rule(), taps, weights)
+    sums = _sum_samples(features, groups, sites[1] * sites[2], found, Rule(), taps, weights)
     return reshape(sums, [*sites, sizes(features, 4)[3]])
 
 
@@ -65,7 +68,7 @@ def deform_attention(values: tf.Tensor, mode: str, **others: Any) -> tf.Tensor:
         at_least(heads, 1),
         at.queries,
         found,
-        _Rule(mode, "border" if mode == "discrete" else "zeros"),
+        Rule(mode, "border" if mode == "discrete" else "zeros"),
         sizes(at.weights, 2)[1],
         at.weights + nan_unless(at.fits, values.dtype),
         tf.gather(tf.cumsum(areas) - areas, at.level),
@@ -78,7 +81,7 @@ def _sum_samples(
     groups: Size,
     sites: Size,
     coordinates: Sequence[Coordinate],
-    rule: _Rule,
+    rule: Rule,
     points: Size = 1,
     weights: tf.Tensor | None = None,
     first_pixel: Size = 0,
@@ -88,45 +91,56 @@ def _sum_samples(
     table, count = Table([maps], groups=groups), images * sites * groups
 
     def as_rows(tensor: tf.Tensor) -> tf.Tensor:
-        return reshape(tensor, [count, points])
+        # LiteRT is slow on a last axis of 1.
+        return reshape(tensor, [count] if (points == 1) is True else [count, points])
 
-    site, group = divide(tf.range(count)[:, None], groups)
-    first_row = 1 + (site // at_least(sites, 1) * (height * width) + first_pixel) * groups + group
+    def from_first_row(offset: tf.Tensor) -> tf.Tensor:
+        """Broadcasts over the sites, or a converter would store a first row for each."""
+        group = tf.range(groups * points) // at_least(points, 1)
+        first_rows = 1 + tf.range(images)[:, None, None] * (height * width * groups) + group
+        if tf.is_tensor(first_pixel):
+            offset += first_pixel * groups
+        if (groups * points == 1) is True:
+            return as_rows(reshape(offset, [images, sites]) + first_rows[:, 0])
+        return as_rows(reshape(offset, [images, sites, groups * points]) + first_rows)
+
     factor = spoiler(*(x.given for x in coordinates))
     factor = as_rows(factor if weights is None else factor * weights)
-    along, stride = [], groups
+    along: list[list[tuple[tf.Tensor, tf.Tensor, Any]]] = []
+    stride = groups
     for axis in coordinates:
         finite = is_finite(axis.given)
         position = as_rows(axis._replace(given=select(finite, axis.given)).in_pixels())
-        finite = as_rows(finite)
-        size = tf.cast(axis.size, maps.dtype)
-        along.append(
-            [
-                (tf.cast(pixel, tf.int32) * stride, finite & (pixel >= 0) & (pixel < size), weight)
-                for pixel, weight in _taps(position, size, rule)
-            ]
-        )
+        size, found = tf.cast(axis.size, maps.dtype), as_rows(tf.cast(finite, tf.int32))
+        taps = []
+        for pixel, weight in _taps(position, size, rule):
+            offset = tf.cast(pixel, tf.int32) * stride
+            offset = offset if along else from_first_row(offset)
+            taps.append((offset, found * is_within(pixel, size), weight))
+        along.append(taps)
         stride = stride * axis.size
-    total = None
+    corners = []
     for corner in itertools.product(*along):
         offsets, inside, shares = zip(*corner, strict=True)
-        rows = tf.where(functools.reduce(operator.and_, inside), sum(offsets, first_row), 0)
+        rows = math.prod(inside, start=sum(offsets[1:], offsets[0]))
+        corners.append(Corners(rows, math.prod(shares, start=factor)))
+    if FOR_LITERT.get():
+        return table.sum_in_chunks(Corners(*map(tf.stack, zip(*corners, strict=True))), points)
+    total = None
+    for each in corners:
         # Without the dependency, TensorFlow may gather every corner before it adds any.
         with tf.control_dependencies([] if total is None else [total]):
-            terms = table.weigh(Corners(rows, math.prod(shares, start=factor)))
-        term = terms if (points == 1) is True else tf.reduce_sum(terms, 1)
+            products = table.weigh(each)
+        term = products if (points == 1) is True else tf.reduce_sum(products, 1)
         total = term if total is None else total + term
     return total
 
 
-def _taps(position: tf.Tensor, size: tf.Tensor, rule: _Rule) -> list[tuple[tf.Tensor, Any]]:
+def _taps(position: tf.Tensor, size: tf.Tensor, rule: Rule) -> list[tuple[tf.Tensor, Any]]:
     """Returns the pixels along one axis and their weights, as cc/sampling/core/stencil.h does."""
-    if rule.padding_mode == "reflection":
-        position = select(is_finite(position), position)
-    else:  # All taps are then off the map, or on its edge.
-        position = tf.minimum(tf.maximum(position, -4), size + 3)
+    position = positions.near_map(position, size, rule)
     if rule.mode != "bicubic":
-        position = _bordered(position, size, rule)
+        position = positions.bordered(position, size, rule)
     low = tf.stop_gradient(tf.round(position) if rule.mode == "nearest" else tf.floor(position))
     t = position - low
     if rule.mode == "bilinear":
@@ -136,20 +150,6 @@ def _taps(position: tf.Tensor, size: tf.Tensor, rule: _Rule) -> list[tuple[tf.Te
     near = [(1.25 * d - 2.25) * d * d + 1 for d in (t, 1 - t)]
     far = [-0.75 * d * (1 - d) * (1 - d) for d in (t, 1 - t)]
     shares = far[0], *near, far[1]
-    return [(_bordered(low + (i - 1), size, rule), share) for i, share in enumerate(shares)]
-
-
-def _bordered(position: tf.Tensor, size: tf.Tensor, rule: _Rule) -> tf.Tensor:
-    if rule.padding_mode == "zeros":
-        return position
-    if rule.padding_mode == "reflection":
-        mirror, length = (
-            0.5 * rule.align_corners - 0.5,
-            tf.maximum(size - int(rule.align_corners), 1),
-        )
-        distance = tf.where(position < mirror, mirror - position, position - mirror)
-        folds = tf.stop_gradient(tf.floor(distance / length))
-        rest = distance - folds * length
-        position = tf.where(folds - 2 * tf.floor(folds / 2) > 0, length - rest, rest) + mirror
-    held = tf.stop_gradient(tf.maximum(tf.minimum(position, size - 1), 0))
-    return tf.where((position > 0) & (position < size - 1), position, held)
+    return [
+        (positions.bordered(low + (i - 1), size, rule), share) for i, share in enumerate(shares)
+    ]

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from tf_roiops._core.sizes import Size, divide, reshape, sizes
-from tf_roiops._core.twins import FOR_DERIVATIVES
+from tf_roiops._core.twins import FOR_DERIVATIVES, FOR_LITERT
 from tf_roiops._core.twins.selection import larger, select
-from tf_roiops._core.twins.table import Table, after_a_row_of_zeros
+from tf_roiops._core.twins.table import Corners, Table, after_a_row_of_zeros, read_rows
 
 # Up to this many samples in a bin, a fixed ratio gives a graph without a loop.
 _MAX_UNROLLED = 16
@@ -76,7 +76,7 @@ def _most(counts: tf.Tensor) -> tf.Tensor:
 
 
 def reduce_samples(
-    read: Callable[[Any, tf.Tensor, tf.Tensor, tf.Tensor], tf.Tensor],
+    read: Callable[[Any, tf.Tensor, tf.Tensor, tf.Tensor], tf.Tensor | Corners],
     per_box: Any,
     y: Axis,
     x: Axis,
@@ -85,11 +85,12 @@ def reduce_samples(
     phase: float,
     maximum: bool,
 ) -> tf.Tensor:
-    """Returns the sum or the first maximum of `read(per_box, y, x, live)` over each bin."""
+    """Returns the sum or the first maximum of `read(per_box, y, x, live)` over each bin.
 
-    def visit(
-        so_far: tf.Tensor | None, tensors: Any, steps: Any, earlier: tf.Tensor | None = None
-    ) -> tf.Tensor:
+    That gives values, or the corners to blend.
+    """
+
+    def find(tensors: Any, steps: Any) -> Any:
         rest, *combs = tensors
         positions, live = [], []
         for comb, step in zip(combs, steps, strict=True):
@@ -98,7 +99,13 @@ def reduce_samples(
                 sample = tf.minimum(sample, tf.maximum(comb.count - 1, 0))
             positions.append(comb.position(sample, phase))
             live.append(sample < comb.count)
-        value = read(rest, positions[0], positions[1], live[0] & live[1])
+        return read(rest, positions[0], positions[1], live[0] & live[1])
+
+    def visit(
+        so_far: tf.Tensor | None, tensors: Any, steps: Any, earlier: tf.Tensor | None = None
+    ) -> tf.Tensor:
+        found = find(tensors, steps)
+        value = table.blend(found) if isinstance(found, Corners) else found
         if so_far is None:
             return value
         if earlier is not None:
@@ -118,6 +125,9 @@ def reduce_samples(
         return _in_one_read(visit, tensors, y, x, depth)
     if adaptive or y.steps * x.steps > _MAX_UNROLLED:
         return _loop(visit, tensors, y, x, table, maximum)
+    if FOR_LITERT.get() and not maximum:
+        samples = [find(tensors, divide(step, x.steps)) for step in range(y.steps * x.steps)]
+        return table.blend(Corners(*(tf.concat(parts, 0) for parts in zip(*samples, strict=True))))
     result = None
     for step in reversed(range(y.steps * x.steps)):
         # Without the dependency, TensorFlow may gather every sample before it adds any.
@@ -205,7 +215,7 @@ def _join(rows: tf.Tensor, runs: _Runs, maximum: bool) -> tf.Tensor:
 
     def body(reach: tf.Tensor, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         partner = tf.where(reach <= runs.following, run + reach + 1, run + 1 if maximum else 0)
-        later = tf.gather_nd(after_a_row_of_zeros(rows), partner[:, None])
+        later = read_rows(after_a_row_of_zeros(rows), partner)
         return 2 * reach, larger(rows, later) if maximum else rows + later
 
     most = _most_or_one(runs.following + 1)

@@ -8,8 +8,9 @@ from typing import Any
 import tensorflow as tf
 
 from tf_roiops._core.sizes import Size, checked, reshape, sizes, with_shape
+from tf_roiops._core.twins import FOR_LITERT
 from tf_roiops._core.twins.selection import is_finite, nan_unless, select
-from tf_roiops._core.twins.table import Table, View, after_a_row_of_zeros
+from tf_roiops._core.twins.table import Table, View, after_a_row_of_zeros, read_rows
 
 _MAX_COORDINATE = 2.0**20
 _PADDING, _BAD = -1, -2
@@ -91,6 +92,8 @@ class Boxes:
         ]
         self.height, self.width = (tf.cast(side, self.dtype) for side in self._sides)
         self.good = sound & (self.height * self.width > 0)
+        # No converter can fold these, and so none stores a table with a row for every box.
+        self.zeros = tf.minimum(tf.cast(self.good, tf.int32), 0)
         self.image = tf.where(self.good, image, 0)
         self.coordinates = tf.split(select(self.good, coordinates), columns, axis=1)
 
@@ -101,16 +104,24 @@ class Boxes:
     def of_good(self, rows: tf.Tensor) -> tf.Tensor:
         """Zeroes the rows of the other boxes, whatever they hold, and leaves these as they are."""
         table = after_a_row_of_zeros(rows)
-        return tf.gather_nd(table, tf.where(self.good, tf.range(1, self.count + 1)[:, None], 0))
+        return read_rows(table, tf.where(self.good[:, 0], tf.range(1, self.count + 1), 0))
 
     def view(self, table: Table) -> View:
         pixels = self.image * self._sides[0] * self._sides[1]
-        first_row = self._of_level(tf.stack(table.first_rows)) + pixels * table.rows_per_pixel
-        return View(first_row, self.height, self.width)
+        of_map = tf.gather(tf.stack(table.first_rows), self.level + self.zeros)
+        return View(of_map + pixels * table.rows_per_pixel, self.height, self.width)
 
-    def finish(self, pooled: tf.Tensor, bins: Sequence[int], channels: Size) -> tf.Tensor:
-        """Marks the bad rows of `[K, positions, depth]`, and gives it the output's shape."""
-        return reshape(pooled + tf.expand_dims(self._flaw, -1), [*self.leading, *bins, channels])
+    def finish(
+        self, pooled: tf.Tensor, bins: Sequence[int], channels: Size, divisor: Any = None
+    ) -> tf.Tensor:
+        """Divides `[K, positions, depth]`, marks its bad rows, and gives it the output's shape."""
+        if divisor is None:
+            pooled += tf.expand_dims(self._flaw, -1)
+        elif FOR_LITERT.get():  # In one pass. A gradient would carry the NaN into the map.
+            pooled *= tf.expand_dims(1 / divisor + self._flaw, -1)
+        else:
+            pooled = pooled / tf.expand_dims(divisor, -1) + tf.expand_dims(self._flaw, -1)
+        return reshape(pooled, [*self.leading, *bins, channels])
 
     def _of_level(self, values: tf.Tensor) -> tf.Tensor:
         return tf.gather(values, self.level)

@@ -10,7 +10,7 @@ from tf_roiops._boxes.twins import bins
 from tf_roiops._boxes.twins.boxes import Boxes, for_either_rank
 from tf_roiops._core.sizes import Size, divide, reshape, sizes, with_shape
 from tf_roiops._core.twins.selection import spoiler
-from tf_roiops._core.twins.table import Table, View
+from tf_roiops._core.twins.table import Corners, Table, View
 
 Ints = Sequence[int]
 
@@ -38,7 +38,7 @@ class _Grid:
         size = bins.bin_size(extent, self.output_size[axis], self.boxes.good)
         # The numbers may all be 0. LiteRT's converter folds a product with a constant 0 to a
         # constant, even if its shape is unknown, and that then has no rows.
-        return tf.zeros_like(size) + tf.cast(self._bin[axis], extent.dtype), size
+        return tf.cast(self.boxes.zeros + self._bin[axis], extent.dtype), size
 
     def axes(self) -> list[tuple[int, tf.Tensor, tf.Tensor, tf.Tensor]]:
         """Returns y then x: the axis, the boxes' two coordinates along it, and the map's size."""
@@ -46,9 +46,8 @@ class _Grid:
         return [(0, y1, y2, self.boxes.height), (1, x1, x2, self.boxes.width)]
 
     def finish(self, pooled: tf.Tensor, divisor: tf.Tensor | None) -> tf.Tensor:
-        if divisor is not None:
-            pooled /= tf.expand_dims(tf.maximum(divisor, 1), -1)
-        return self.boxes.finish(pooled, self.output_size, self.table.depth * self.classes)
+        least = None if divisor is None else tf.maximum(divisor, 1)
+        return self.boxes.finish(pooled, self.output_size, self.table.depth * self.classes, least)
 
 
 @for_either_rank
@@ -125,7 +124,7 @@ def _align(grid: _Grid, ratios: Ints, aligned: bool, maximum: bool = False) -> t
         origin = start + index * size
         axes.append(bins.sampled_axis(origin, size, ratios[axis], boxes.good, -1, side))
 
-    def read(view: View, y: tf.Tensor, x: tf.Tensor, live: tf.Tensor) -> tf.Tensor:
+    def read(view: View, y: tf.Tensor, x: tf.Tensor, live: tf.Tensor) -> Corners:
         return _read_near_map(grid.table, view, y, x, live, 1, maximum)
 
     y, x = axes
@@ -167,7 +166,7 @@ def roi_align_rotated(
         )
         axes.append(bins.sampled_axis(origin, size, sampling_ratio[axis], boxes.good, *near))
 
-    def read(per_box: Any, v: tf.Tensor, u: tf.Tensor, live: tf.Tensor) -> tf.Tensor:
+    def read(per_box: Any, v: tf.Tensor, u: tf.Tensor, live: tf.Tensor) -> Corners:
         view, centre, cos, sin = per_box
         y, x = centre[0] + v * cos - u * sin, centre[1] + v * sin + u * cos
         return _read_near_map(grid.table, view, y, x, live, 1)
@@ -252,7 +251,7 @@ def deform_ps_roi_pool(
         inside = _is_near(comb.position(comb.first + samples, 0), side, 0.5)
         counts.append(tf.reduce_sum(tf.cast(inside, boxes.dtype), 0))
 
-    def read(view: View, y: tf.Tensor, x: tf.Tensor, live: tf.Tensor) -> tf.Tensor:
+    def read(view: View, y: tf.Tensor, x: tf.Tensor, live: tf.Tensor) -> Corners:
         return _read_near_map(grid.table, view, y, x, live, 0.5)
 
     y, x = axes
@@ -274,10 +273,10 @@ def _read_near_map(
     live: tf.Tensor,
     margin: float,
     keep_infinity: bool = False,
-) -> tf.Tensor:
+) -> Corners:
     """A sample up to `margin` past the outermost pixels takes their value, and any other is 0."""
     live &= _is_near(y, view.height, margin) & _is_near(x, view.width, margin)
-    return table.blend(table.locate(view, y, x, live, clamp=True, keep_infinity=keep_infinity))
+    return table.locate(view, y, x, live, clamp=True, keep_infinity=keep_infinity)
 
 
 def _round(values: tf.Tensor) -> tf.Tensor:

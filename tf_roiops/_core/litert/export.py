@@ -1,22 +1,23 @@
-"""Writes a model as a LiteRT file, once LiteRT has loaded it."""
+"""Writes a model as a LiteRT file, once LiteRT has computed the right results with it."""
 
+import functools
+import importlib.util
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-import numpy as np
-import tensorflow as tf
-
-from tf_roiops._core.exported import as_function
-from tf_roiops._core.litert.positions import spare_positions
+from tf_roiops._core import arguments
+from tf_roiops._core.exporting import graphs, inputs, rules, worker
+from tf_roiops._core.exporting.check import Check
+from tf_roiops._core.exporting.export import Target, export
+from tf_roiops._core.exporting.model import Model
+from tf_roiops._core.litert import conversion, positions
 from tf_roiops._core.portable import native_ops_in, portable
+from tf_roiops._core.twins import FOR_LITERT
 
-_CURE = (
-    "If it computes in float16, bfloat16 or float64, build it again in float32 and copy its "
-    "weights. Otherwise replace the op that is named."
-)
+# Of a representative dataset, the check takes about this many items.
+_MOST_CHECKED = 8
 
 
 def export_litert(
@@ -25,93 +26,79 @@ def export_litert(
     *,
     input_signature: Sequence[Any] | None = None,
     representative_dataset: Iterable[Any] | Callable[[], Iterable[Any]] | None = None,
-) -> None:
+    quantization: str | None = None,
+    example_inputs: Any = None,
+    check: bool = True,
+) -> dict[str, float]:
     """Writes a Keras model or a `tf.function` as a LiteRT file. Needs the `litert` extra.
 
-    The file uses only LiteRT's built-in ops. Unknown sizes stay unknown.
+    The file uses only LiteRT's built-in ops. Unknown sizes stay unknown. A model under a mixed
+    policy is written in float32. Under any quantization, boxes, offsets, grids and their arithmetic
+    stay float32, as do the file's inputs and outputs.
 
     Args:
         model: A Keras model, or a `tf.function`.
         path: The file to write.
         input_signature: As for `export_onnx`.
         representative_dataset: Typical inputs, or a function that yields them: each an array, a
-            list in the signature's order, or a dict by name. With it, features and weights become
-            int8. Boxes, offsets, grids and their arithmetic stay float32, as do the file's inputs
-            and outputs.
+            list in the signature's order, or a dict by name. "int8" is calibrated on them, and is
+            the default if they are given.
+        quantization: "float16" or "weights" stores the layers' weights in float16 or int8, and
+            computes in float32. "int8" also computes in int8.
+        example_inputs: Inputs for the check, as for `export_onnx`. Without them, it takes some of
+            the representative data, or else draws its own.
+        check: Whether to run the file beside TensorFlow before it is written.
+
+    Returns:
+        Each output's error, as for `export_onnx`.
 
     Raises:
-        ValueError: if LiteRT could not convert or load the model. Nothing is written.
+        ValueError: if the model does not convert, or the file fails the check. Nothing is written.
     """
+    checks = arguments.flag("check", check)
+    if quantization is not None:
+        quantization = arguments.choice("quantization", quantization, conversion.QUANTIZATIONS)
+    elif representative_dataset is not None:
+        quantization = "int8"
+    if not importlib.util.find_spec("ai_edge_litert"):
+        raise ModuleNotFoundError("export_litert needs LiteRT: pip install ai-edge-litert")
+    given = Model(model, input_signature)
+    worker.start()
+    token = FOR_LITERT.set(True)
     try:
-        from ai_edge_litert.interpreter import Interpreter
-    except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(
-            "export_litert needs LiteRT: pip install ai-edge-litert"
-        ) from error
-    function, signature = as_function(model, input_signature)
-    specs = tf.nest.flatten(signature)
-    names = [re.sub(r"\W", "_", x.name or f"input_{i}") for i, x in enumerate(specs)]
-    samples = None
-    if representative_dataset is not None:
-        samples = list(_samples(representative_dataset, signature, names))
-        if not samples:
-            raise ValueError("representative_dataset is empty. Give some typical inputs, or None.")
-
-    flat = tf.function(
-        lambda *tensors: function(*tf.nest.pack_sequence_as(signature, tensors)), autograph=False
-    )
-    with portable():
-        concrete = flat.get_concrete_function(
-            *(tf.TensorSpec(x.shape, x.dtype, name) for x, name in zip(specs, names, strict=True))
-        )
-    if native := native_ops_in(concrete.graph.as_graph_def()):
+        with portable():
+            trace = given.trace()
+    finally:
+        FOR_LITERT.reset(token)
+    if native := native_ops_in(trace.function.graph.as_graph_def()):
         raise ValueError(
             f"LiteRT cannot run {native}, which a concrete function or a loaded SavedModel holds. "
             "Export from the model's Python code or .keras file."
         )
-    owner = tf.Module()
-    owner.held = list(concrete.variables)
-    converter = tf.lite.TFLiteConverter.from_concrete_functions([concrete], owner)
-    try:
-        contents = converter.convert() if samples is None else _quantized(converter, samples)
-        Interpreter(model_content=contents)
-    except Exception as error:
-        # The converter's message is pages long, and stays in the traceback.
-        unknown = sorted(set(re.findall(r"'(tfl?\.\w+)' op", str(error))))
-        reason = f"It fails at {', '.join(unknown)}." if unknown else str(error)[:500]
+    names = [re.sub(r"\W", "_", x.name or f"input_{i}") for i, x in enumerate(given.specs)]
+    outputs = trace.output_keys or [f"output_{i}" for i in range(len(trace.function.outputs))]
+
+    typical, examples = [], None
+    if representative_dataset is not None:
+        typical = inputs.read("representative_dataset", representative_dataset, trace.specs, names)
+        examples = typical[:: -(-len(typical) // _MOST_CHECKED)]
+    elif quantization == "int8":
         raise ValueError(
-            f"LiteRT cannot run this model, so nothing was written. {reason} {_CURE}"
-        ) from error
-    Path(path).write_bytes(contents)
+            'quantization="int8" needs a representative_dataset to calibrate on. Give some typical '
+            'inputs, or use "weights", which needs none.'
+        )
+    if example_inputs is not None:
+        examples = inputs.read("example_inputs", example_inputs, trace.specs, names)
 
-
-def _samples(dataset: Any, signature: Sequence[Any], names: list[str]) -> Iterator[dict[str, Any]]:
-    """Names each array, since the converter puts its inputs in an order of its own."""
-    specs = tf.nest.flatten(signature)
-    for sample in dataset() if callable(dataset) else dataset:
-        if isinstance(sample, Mapping) and sample.keys() == set(names):
-            arrays = [np.asarray(sample[name]) for name in names]
-        else:
-            arrays = [np.asarray(x) for x in tf.nest.flatten(sample)]
-        if len(arrays) != len(specs) or not all(
-            spec.shape.is_compatible_with(x.shape) for spec, x in zip(specs, arrays, strict=True)
-        ):
-            wanted = ", ".join(f"{name} {x.shape}" for name, x in zip(names, specs, strict=True))
-            raise ValueError(
-                f"Each item of representative_dataset must hold {wanted}, with the batch axis and "
-                f"no labels, got shapes {[x.shape for x in arrays]}."
-            )
-        yield {
-            name: x.astype(spec.dtype.as_numpy_dtype)
-            for name, spec, x in zip(names, specs, arrays, strict=True)
-        }
-
-
-def _quantized(converter: Any, samples: list[dict[str, Any]]) -> bytes:
-    converter.optimizations = [tf.lite.Optimize.DEFAULT]
-    converter.representative_dataset = lambda: samples
-    # The debugger is the one public way to leave chosen nodes in float.
-    debugger = tf.lite.experimental.QuantizationDebugger(converter=converter)
-    debugger.calibrated_model, spared = spare_positions(debugger.calibrated_model)
-    debugger.options.denylisted_nodes = spared
-    return bytes(debugger.get_nondebug_quantized_model())
+    samples = [dict(zip(names, x, strict=True)) for x in typical if quantization == "int8"]
+    convert = functools.partial(conversion.convert, quantization=quantization, samples=samples)
+    sign_bit = functools.partial(rules.sign_bit, has_negative_zero=quantization != "int8")
+    rewrites: list[graphs.Rule] = [sign_bit, *([positions.keep_marks] if quantization else [])]
+    is_rounded = quantization is not None
+    return export(
+        given,
+        graphs.rewritten(trace.function, rewrites),
+        Target("LiteRT", names, outputs, convert, (names, outputs), conversion.load, is_rounded),
+        path,
+        Check(given.trace().function, examples) if checks else None,
+    )

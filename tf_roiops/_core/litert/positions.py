@@ -1,87 +1,101 @@
-"""Keeps in float the part of a LiteRT model that works out where to sample."""
+"""Finds the part of a LiteRT model that works with positions, so that it can stay in float32."""
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
+from typing import NamedTuple
 
-# A subgraph, and a tensor of it.
-_Tensor = tuple[int, int]
-_Edges = dict[_Tensor, list[_Tensor]]
+import numpy as np
+import tensorflow as tf
+
+from tf_roiops._core.exporting.graphs import Body, Node
+from tf_roiops._core.litert.flatbuffer import LAYERS, File, Op, Tensor
+from tf_roiops._core.twins import POSITION_MARK
+
+_Edges = dict[Tensor, list[Tensor]]
+# The converter drops an Identity and may rename the rest, so a mark crosses it as a maximum with
+# a number that no model has.
+_BELOW_ALL = np.float32(-3.3912e38)
 
 
-def spare_positions(calibrated: bytes) -> tuple[bytes, list[str]]:
-    """Returns the model without ranges for the arithmetic of positions, and those nodes' names.
+def keep_marks(body: Body, node: Node) -> None:
+    """A rule for the graph before conversion."""
+    is_mark = node.op == "Identity" and POSITION_MARK in node.name.rpartition("/")[2]
+    if is_mark and node.attr["T"].type == tf.float32:
+        body.replace(node, lambda x: tf.maximum(x, _BELOW_ALL), node.input[:1], tf.float32)
 
-    A position is a float that becomes an integer. Its arithmetic reaches back to the layer that
-    predicts it, and on through whatever it is mixed into, up to the next layer with weights. So
-    does that of counts and masks, which were integers.
+
+class Positions(NamedTuple):
+    # Positions, and what they are computed from, back to the results of the layers that predict.
+    predicted: set[Tensor]
+    # Those, and whatever they are mixed into, up to the next layer with weights.
+    computed_in_float: set[Tensor]
+    # The ones that no layer needs in int8.
+    exact: set[Tensor]
+
+
+def find(file: File) -> Positions:
+    """Takes the marks out of the file.
+
+    An op declares its positions. A model's own code shows them as floats that become integers, and
+    its counts and masks as integers that become floats.
     """
-    import flatbuffers
-    from ai_edge_litert import schema_py_generated as schema
-
-    kinds = schema.BuiltinOperator
-    layers = {kinds.CONV_2D, kinds.DEPTHWISE_CONV_2D, kinds.TRANSPOSE_CONV, kinds.CONV_3D}
-    layers |= {kinds.FULLY_CONNECTED, kinds.BATCH_MATMUL}
-    model = schema.ModelT.InitFromPackedBuf(calibrated)
-    floats = {
-        (number, index): tensor
-        for number, graph in enumerate(model.subgraphs)
-        for index, tensor in enumerate(graph.tensors)
-        if tensor.type == schema.TensorType.FLOAT32
-    }
+    positions = _remove_marks(file)
     users: _Edges = defaultdict(list)
     sources: _Edges = defaultdict(list)
-    positions, counts, fed_to_layers = [], [], set()
-    for number, graph in enumerate(model.subgraphs):
-        for node in graph.operators or []:
-            kind = model.operatorCodes[node.opcodeIndex].builtinCode
-            inputs, outputs = ([(number, x) for x in side] for side in (node.inputs, node.outputs))
-            options = node.builtinOptions
-            if kind == kinds.WHILE:
-                entries, exits = _ends(model, options.bodySubgraphIndex)
-                links = _paired((inputs, entries), (exits, entries), (exits, outputs))
-            elif kind == kinds.IF:
-                links = []
-                for branch in options.thenSubgraphIndex, options.elseSubgraphIndex:
-                    entries, exits = _ends(model, branch)
-                    links += _paired((inputs[1:], entries), (exits, outputs))
-            else:
-                links = [] if kind in layers else [(x, y) for x in inputs for y in outputs]
-            for source, user in links:
-                if source in floats and user in floats:
-                    users[source].append(user)
-                    sources[user].append(source)
-            if kind in layers:
-                fed_to_layers.update(inputs)
-            elif kind == kinds.CAST and (inputs[0] in floats) != (outputs[0] in floats):
-                positions += [x for x in inputs if x in floats]
-                counts += [x for x in outputs if x in floats]
+    counts: list[Tensor] = []
+    fed_to_layers: set[Tensor] = set()
+    for op in file.ops():
+        for source, user in _links(file, op):
+            if file.is_float(source) and file.is_float(user):
+                users[source].append(user)
+                sources[user].append(source)
+        if op.kind in LAYERS:
+            fed_to_layers.update(op.inputs)
+        elif op.kind == "CAST" and file.is_float(op.inputs[0]) != file.is_float(op.outputs[0]):
+            positions += filter(file.is_float, op.inputs)
+            counts += filter(file.is_float, op.outputs)
     # A constant may be shared with anything, so it leads nowhere.
-    earlier = {x for x in _reach(positions, sources) if not _is_constant(model, floats[x])}
-    spared = _reach([*earlier, *counts], users)
-    # Naming a node is not enough: what passes through it is still rounded if it has a range.
-    for tensor in earlier | (spared - fed_to_layers):
-        floats[tensor].quantization = None
-    builder = flatbuffers.Builder()
-    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
-    return bytes(builder.Output()), sorted({floats[x].name.decode() for x in spared})
+    predicted = {x for x in _reach(positions, sources) if file.constant(x) is None}
+    in_float = _reach([*predicted, *counts], users)
+    return Positions(predicted, in_float, predicted | (in_float - fed_to_layers))
 
 
-def _is_constant(model: Any, tensor: Any) -> bool:
-    return model.buffers[tensor.buffer].data is not None
+def _remove_marks(file: File) -> list[Tensor]:
+    """Returns the tensors that were marked."""
+    origins: dict[Tensor, Tensor] = {}
+    marked = []
+    for op in file.ops():
+        op.stored.inputs = [origins.get(x, x)[1] for x in op.inputs]
+        if op.kind == "MAXIMUM":
+            given = [x for x in op.inputs if not np.all(file.constant(x) == _BELOW_ALL)]
+            if len(given) == 1:
+                marked.append(origins.get(given[0], given[0]))
+                subgraph = op.outputs[0][0]
+                if op.outputs[0] not in file.ends(subgraph)[1]:
+                    origins[op.outputs[0]] = marked[-1]
+                    file.model.subgraphs[subgraph].operators.remove(op.stored)
+    return marked
 
 
-def _ends(model: Any, number: int) -> tuple[list[_Tensor], list[_Tensor]]:
-    graph = model.subgraphs[number]
-    entries = [] if graph.inputs is None else graph.inputs
-    return [(number, x) for x in entries], [(number, x) for x in graph.outputs]
+def _links(file: File, op: Op) -> list[tuple[Tensor, Tensor]]:
+    options = op.stored.builtinOptions
+    if op.kind == "WHILE":
+        entries, exits = file.ends(options.bodySubgraphIndex)
+        tested, _ = file.ends(options.condSubgraphIndex)
+        return _paired((op.inputs, entries), (exits, entries), (exits, op.outputs), (exits, tested))
+    if op.kind == "IF":
+        branches = map(file.ends, (options.thenSubgraphIndex, options.elseSubgraphIndex))
+        return [
+            x for ins, outs in branches for x in _paired((op.inputs[1:], ins), (outs, op.outputs))
+        ]
+    return [] if op.kind in LAYERS else [(x, y) for x in op.inputs for y in op.outputs]
 
 
-def _paired(*steps: tuple[list[_Tensor], list[_Tensor]]) -> list[tuple[_Tensor, _Tensor]]:
+def _paired(*steps: tuple[list[Tensor], list[Tensor]]) -> list[tuple[Tensor, Tensor]]:
     return [link for before, after in steps for link in zip(before, after, strict=True)]
 
 
-def _reach(starts: Iterable[_Tensor], edges: _Edges) -> set[_Tensor]:
+def _reach(starts: Iterable[Tensor], edges: _Edges) -> set[Tensor]:
     found, waiting = set(), list(starts)
     while waiting:
         if (tensor := waiting.pop()) not in found:

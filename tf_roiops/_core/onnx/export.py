@@ -1,20 +1,20 @@
-"""Writes a model as an ONNX file, once ONNX Runtime has loaded it."""
+"""Writes a model as an ONNX file, once ONNX Runtime has computed the right results with it."""
 
-import contextvars
+import functools
+import importlib.util
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from tf_roiops._core import arguments
-from tf_roiops._core.exported import as_function
+from tf_roiops._core.exporting import graphs, inputs, rules, worker
+from tf_roiops._core.exporting.check import Check
+from tf_roiops._core.exporting.export import Target, export
+from tf_roiops._core.exporting.model import Model
+from tf_roiops._core.onnx import conversion
 
 # ONNX Runtime has no RoiAlign at 22.
 _OPSETS = range(15, 22)
-# tf2onnx stops here. The nodes that it writes mean the same in the later ones.
-_NEWEST_CONVERTED = 18
-# The opset that the file will state, while tf2onnx works on an earlier one.
-FINAL_OPSET: contextvars.ContextVar[int | None] = contextvars.ContextVar("opset", default=None)
 
 
 def export_onnx(
@@ -23,11 +23,14 @@ def export_onnx(
     *,
     input_signature: Sequence[Any] | None = None,
     opset: int = 20,
-) -> None:
+    example_inputs: Any = None,
+    check: bool = True,
+) -> dict[str, float]:
     """Writes a Keras model or a `tf.function` as an ONNX file. Needs the `onnx` extra.
 
     Ops become ONNX's own `RoiAlign`, `DeformConv` and `GridSample` where those give the same
-    numbers, and standard ops elsewhere. Unknown sizes stay unknown.
+    numbers, and standard ops elsewhere. Unknown sizes stay unknown. A model under a mixed policy
+    is written in float32.
 
     Args:
         model: A Keras model, or a `tf.function`.
@@ -35,39 +38,38 @@ def export_onnx(
         input_signature: A `tf.TensorSpec`, or a list or dict of them, for each argument. Without
             it, a Functional model's inputs or the function's own signature.
         opset: From 15 to 21. `RoiAlign` and `GridSample` need 16, and `DeformConv` 19.
+        example_inputs: Inputs for the check: an array, a list in the signature's order, a dict by
+            name, or several of those. Without them, the check draws its own.
+        check: Whether to run the file beside TensorFlow before it is written.
+
+    Returns:
+        Each output's error, by name: the root mean square of its differences from TensorFlow, as a
+        share of its standard deviation. The dict is empty without the check.
 
     Raises:
-        ValueError: if ONNX Runtime could not load the result. Nothing is written.
+        ValueError: if the model does not convert, or the file fails the check. Nothing is written.
     """
     if arguments.integer("opset", opset) not in _OPSETS:
         raise ValueError(f"opset must be from {_OPSETS[0]} to {_OPSETS[-1]}, got {opset}.")
-    try:
-        import onnx
-        import onnxruntime
-        import tf2onnx
-    except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(
-            f"export_onnx needs {error.name}: pip install tf2onnx onnxruntime"
-        ) from error
-    function, signature = as_function(model, input_signature)
-    token = FINAL_OPSET.set(opset)
-    try:
-        converted, _ = tf2onnx.convert.from_function(
-            function, signature, opset=min(opset, _NEWEST_CONVERTED)
-        )
-    finally:
-        FINAL_OPSET.reset(token)
-    next(x for x in converted.opset_import if not x.domain).version = opset
-    converted.ir_version = onnx.helper.find_min_ir_version_for(converted.opset_import)
-    contents = converted.SerializeToString()
-    # tf2onnx only logs what it fails to convert.
-    try:
-        onnxruntime.InferenceSession(contents, providers=["CPUExecutionProvider"])
-    except Exception as error:
-        raise ValueError(
-            f"ONNX Runtime cannot load this model, so nothing was written: {error} If it computes "
-            "in bfloat16 or float64, build it again in float32 and copy its weights. If a tensor "
-            "has an unknown rank, state it with tf.ensure_shape. Otherwise replace the op that is "
-            "named."
-        ) from error
-    Path(path).write_bytes(contents)
+    checks = arguments.flag("check", check)
+    for module in "tf2onnx", "onnxruntime":
+        if not importlib.util.find_spec(module):
+            raise ModuleNotFoundError(f"export_onnx needs {module}: {conversion.INSTALL}")
+    given = Model(model, input_signature)
+    worker.start()
+    trace = given.trace()
+    names = trace.argument_names
+    outputs = trace.output_keys or trace.result_names[: len(trace.function.outputs)]
+    if example_inputs is not None:
+        example_inputs = inputs.read("example_inputs", example_inputs, trace.specs, names)
+    # A SavedModel allows fewer characters in a name than ONNX does.
+    saved_as = [f"input_{i}" for i in range(len(names))], [f"y{i}" for i in range(len(outputs))]
+    renamed = dict(zip(saved_as[0] + saved_as[1], names + outputs, strict=True))
+    convert = functools.partial(conversion.convert, opset=opset, names=renamed)
+    return export(
+        given,
+        graphs.rewritten(trace.function, [rules.sign_bit, rules.floor_division]),
+        Target("ONNX Runtime", names, outputs, convert, saved_as, conversion.load),
+        path,
+        Check(trace.function, example_inputs) if checks else None,
+    )

@@ -5,19 +5,18 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import tensorflow as tf
-from tf2onnx import handler, optimizer, tf_loader, tfonnx, utils
+from tf2onnx import handler, tf_loader, tfonnx, utils
 from tf2onnx.onnx_opset.controlflow import inline_subgraph
 
 from tf_roiops._core.native_op import NativeOp
 from tf_roiops._core.onnx import nodes
-from tf_roiops._core.onnx.export import FINAL_OPSET
 from tf_roiops._core.specs import Attributes, Inputs, Spec, decode
 
 
 def _replace(op: NativeOp, graph: Any, node: Any, **_: Any) -> None:
     # tf2onnx has a graph of its own open in this thread, under which no function can be frozen.
     with ThreadPoolExecutor(1) as fresh:
-        opset = FINAL_OPSET.get() or graph.opset
+        opset = nodes.FINAL_OPSET.get() or graph.opset
         part, placeholders = fresh.submit(_converted, op, graph, node, opset).result()
     binding = dict(zip(placeholders, node.input, strict=True))
     results = inline_subgraph(graph, part, utils.make_name("roiops"), binding)
@@ -70,16 +69,5 @@ def _named(spec: Spec, node: Any, flat: tuple[tf.Tensor, ...]) -> Inputs:
     return spec.name_inputs(flat, lambda attribute: lengths.get(attribute, rest))
 
 
-class _ReshapeOptimizer(optimizer.ReshapeOptimizer):
-    """Leaves a graph's results alone, to which tf2onnx's own may add an axis that it never removes.
-
-    That befalls maps of one channel and unknown size, in some conversions and not in others.
-    """
-
-    def _optimize_reshape(self, node: Any, graph: Any) -> bool:
-        return node.output[0] not in graph.outputs and super()._optimize_reshape(node, graph)
-
-
-optimizer._get_optimizers()["reshape_optimizer"] = _ReshapeOptimizer
 for _op in NativeOp.ALL:
     handler.tf_op(_op.spec.name).register_compat_handler(functools.partial(_replace, _op), 1)

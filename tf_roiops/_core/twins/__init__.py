@@ -4,7 +4,7 @@ Only ops that tf2onnx and the LiteRT converter take are used, and gradients are 
 """
 
 import contextvars
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import tensorflow as tf
@@ -12,6 +12,18 @@ import tensorflow as tf
 # True while a twin is traced for a native op's higher derivatives. Those are never converted, but
 # XLA and forward mode must be able to differentiate them again and again.
 FOR_DERIVATIVES = contextvars.ContextVar("for_derivatives", default=False)
+# True while a twin is traced for LiteRT. It then needs no gradients, and avoids the ops that LiteRT
+# runs slowly or that its GPU delegates lack.
+FOR_LITERT = contextvars.ContextVar("for_litert", default=False)
+# The name of the node through which an op declares an input that must never be quantised.
+POSITION_MARK = "roiops_position"
+
+
+def marked(inputs: dict[str, Any], positions: Collection[str]) -> dict[str, Any]:
+    def mark(x: tf.Tensor) -> tf.Tensor:
+        return tf.identity(x, name=POSITION_MARK) if x.dtype.is_floating else x
+
+    return inputs | {name: tf.nest.map_structure(mark, inputs[name]) for name in positions}
 
 
 @tf.autograph.experimental.do_not_convert

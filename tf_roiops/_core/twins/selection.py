@@ -4,8 +4,11 @@ None makes a NaN or an infinity from finite values, so `enable_check_numerics()`
 """
 
 import functools
+import math
 
 import tensorflow as tf
+
+from tf_roiops._core.twins import FOR_LITERT
 
 
 def is_finite(values: tf.Tensor) -> tf.Tensor:
@@ -23,6 +26,8 @@ def select(condition: tf.Tensor, values: tf.Tensor, others: float = 0) -> tf.Ten
     tf2onnx turns a selection into products and a sum, which let those through, unless its condition
     is a test for NaN.
     """
+    if FOR_LITERT.get() and not others:  # A choice between tensors of one shape is far faster.
+        return tf.where(condition, values, tf.cast(condition, values.dtype))
     return tf.where(
         condition,
         tf.where(_is_not_finite(values), tf.zeros([], values.dtype), values),
@@ -43,6 +48,13 @@ def nan_unless(condition: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
 
 def spoiler(*coordinates: tf.Tensor) -> tf.Tensor:
     """Returns a factor of 1, or of NaN with NaN gradients where a coordinate is not finite."""
+    if FOR_LITERT.get():
+        return 1 + tf.sqrt(math.prod(tf.cast(is_finite(x), x.dtype) for x in coordinates) - 1)
     finite = functools.reduce(tf.logical_and, map(is_finite, coordinates))
     flaw = nan_unless(finite, coordinates[0].dtype)
     return sum((x * flaw for x in coordinates), 1)
+
+
+def is_within(pixel: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+    """Returns 1 or 0. LiteRT multiplies integers far faster than it selects or joins booleans."""
+    return tf.cast(pixel >= 0, tf.int32) * tf.cast(pixel - size < 0, tf.int32)

@@ -1,4 +1,4 @@
-"""Reads maps at whole and fractional positions. Positions are 2-D, and results add the channels."""
+"""Reads maps at whole and fractional positions. Results add an axis of channels."""
 
 import math
 from collections.abc import Sequence
@@ -7,8 +7,8 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from tf_roiops._core.sizes import Size, reshape, sizes
-from tf_roiops._core.twins import FOR_DERIVATIVES
-from tf_roiops._core.twins.selection import select
+from tf_roiops._core.twins import FOR_DERIVATIVES, FOR_LITERT, chunks
+from tf_roiops._core.twins.selection import is_within, select
 
 
 class View(NamedTuple):
@@ -20,7 +20,7 @@ class View(NamedTuple):
 
 
 class Corners(NamedTuple):
-    """The four pixels around each position, along a new first axis."""
+    """The pixels that are summed for each position, along a new first axis: as a rule, four."""
 
     rows: tf.Tensor
     weights: tf.Tensor
@@ -56,7 +56,7 @@ class Table:
 
     def pixels(self, view: View, y: tf.Tensor, x: tf.Tensor, live: tf.Tensor) -> tf.Tensor:
         """Reads whole positions, or zeros where not `live`."""
-        return self._read(self._row_of(view, y, x, live))
+        return self._read(self._row_of(view, y, x) * tf.cast(live, tf.int32))
 
     def locate(
         self,
@@ -72,32 +72,50 @@ class Table:
         """There are zeros around the map, unless positions `clamp` to it."""
         rows, row_weights, row_live = _corners(y, view.height, live, clamp, [0, 0, 1, 1])
         columns, column_weights, column_live = _corners(x, view.width, live, clamp, [0, 1, 0, 1])
-        live, weights = live & row_live & column_live, row_weights * column_weights
+        read, weights = (
+            tf.cast(live, tf.int32) * row_live * column_live,
+            row_weights * column_weights,
+        )
         if keep_infinity:
-            live &= weights > 0
+            read *= tf.cast(weights > 0, tf.int32)
         if factor is not None:
             weights *= factor
-        return Corners(self._row_of(view, rows, columns, live), weights)
+        return Corners(self._row_of(view, rows, columns) * read, weights)
 
     def weigh(self, corners: Corners) -> tf.Tensor:
         return self._read(corners.rows) * tf.expand_dims(corners.weights, -1)
 
     def blend(self, corners: Corners) -> tf.Tensor:
+        if FOR_LITERT.get():
+            shape = sizes(corners.rows, corners.rows.shape.rank)[1:]
+            return reshape(self.sum_in_chunks(corners), [*shape, self.depth])
         products = self.weigh(corners)
         if FOR_DERIVATIVES.get():  # No split: see `after_a_row_of_zeros`.
             return tf.reduce_sum(products, 0)
         # A gradient tape would keep the products for the sake of a reduce_sum.
         return tf.squeeze(tf.add_n(tf.split(products, 4)), 0)
 
-    def _row_of(self, view: View, y: tf.Tensor, x: tf.Tensor, live: tf.Tensor) -> tf.Tensor:
+    def sum_in_chunks(self, corners: Corners, points: Size = 1) -> tf.Tensor:
+        """For LiteRT. Also sums each run of `points` positions, and returns a row for each run."""
+        rows, weights = (tf.reshape(x, [x.shape[0], -1]) for x in corners)
+        return chunks.weighted_sums(self._rows, rows, weights, points)
+
+    def _row_of(self, view: View, y: tf.Tensor, x: tf.Tensor) -> tf.Tensor:
         pixel = tf.cast(y, tf.int32) * tf.cast(view.width, tf.int32) + tf.cast(x, tf.int32)
-        return tf.where(live, view.first_row + pixel * self.rows_per_pixel, 0)
+        return view.first_row + pixel * self.rows_per_pixel
 
     def _read(self, rows: tf.Tensor) -> tf.Tensor:
-        if self._rows.shape[1] == 0:
-            return tf.gather(self._rows, rows)  # GatherNd refuses an empty table.
-        # Gather's gradient is sparse, and would keep every sample's share in memory to the end.
-        return tf.gather_nd(self._rows, tf.expand_dims(rows, -1))
+        return read_rows(self._rows, rows)
+
+
+def read_rows(table: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+    """As tf.gather, whose gradient is sparse and would keep every sample's share to the end."""
+    if FOR_LITERT.get():  # Its GPU delegates take only indices of one axis.
+        shape = [*sizes(rows, rows.shape.rank), sizes(table, 2)[1]]
+        return reshape(tf.gather(table, tf.reshape(rows, [-1])), shape)
+    if table.shape[1] == 0:
+        return tf.gather(table, rows)  # GatherNd refuses an empty table.
+    return tf.gather_nd(table, tf.expand_dims(rows, -1))
 
 
 def after_a_row_of_zeros(*blocks: tf.Tensor) -> tf.Tensor:
@@ -116,10 +134,12 @@ def _corners(
 ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
     """Returns, along one axis, each corner's pixel, its weight and whether it is on the map."""
     position = select(live, position)
-    if clamp:
+    if clamp and FOR_LITERT.get():
+        position = tf.minimum(tf.maximum(position, 0), size - 1)
+    elif clamp:
         # Both keep the right-hand slope at the ends: that of the map at 0, and none at the last.
         position = tf.where(position < size - 1, tf.maximum(position, 0), size - 1)
     low = tf.stop_gradient(tf.floor(position))
-    step = tf.constant(steps, position.dtype, [4, 1, 1])
+    step = tf.constant(steps, position.dtype, [4] + [1] * position.shape.rank)
     pixel = low + step
-    return pixel, (1 - step) + (2 * step - 1) * (position - low), (pixel >= 0) & (pixel < size)
+    return pixel, (1 - step) + (2 * step - 1) * (position - low), is_within(pixel, size)

@@ -1,0 +1,1 @@
+"""What the two exporters share: tracing, rewriting, converting apart, and the check."""

@@ -1,0 +1,132 @@
+"""What an exporter is given, and its trace."""
+
+import contextlib
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
+
+import keras
+import tensorflow as tf
+
+from tf_roiops._core.exporting import graphs, precision
+from tf_roiops._core.exporting.graphs import Concrete
+
+Arrays: TypeAlias = list[Any]
+
+
+class Model:
+    """A Keras model or a `tf.function`, with the signature that it is exported for."""
+
+    def __init__(self, model: Any, signature: Sequence[Any] | None) -> None:
+        self._layers: list[keras.Layer] = []
+        if isinstance(model, keras.Layer):
+            self._layers = model._flatten_layers()
+            self._function = tf.function(
+                lambda *inputs: model(*inputs, training=False), autograph=False
+            )
+            signature = _keras_signature(model) if signature is None else signature
+        elif hasattr(model, "get_concrete_function"):
+            self._function = model
+            signature = model.input_signature if signature is None else signature
+        else:
+            raise TypeError(f"model must be a Keras model or a tf.function, got {model!r}.")
+        if signature is None:
+            raise ValueError(
+                "The model does not state its inputs. Give input_signature: a tf.TensorSpec, or a "
+                "list or dict of them, for each of its arguments."
+            )
+        self._signature = signature
+        leaves = tf.nest.flatten(signature)
+        if any(isinstance(x, tf.RaggedTensorSpec | tf.SparseTensorSpec) for x in leaves):
+            raise ValueError(
+                "An exported file takes only dense tensors, but the model has a ragged or sparse "
+                "input. Pad it, and give the real counts in an input of their own, such as "
+                "boxes_per_image."
+            )
+        self.specs: list[tf.TensorSpec] = _specs_in(signature)
+
+    def trace(self) -> "Trace":
+        """Traces in float32 what a mixed policy would compute in 16 bits."""
+        with self._float32_policies() as was_mixed:
+            concrete = self._function.get_concrete_function(*self._signature)
+
+        def call(*tensors: tf.Tensor) -> list[tf.Tensor]:
+            given = iter(tensors)
+            arguments = tf.nest.map_structure(
+                lambda x: next(given) if isinstance(x, tf.TensorSpec) else x, self._signature
+            )
+            results = tf.nest.flatten(concrete(*arguments), expand_composites=True)
+            return [x for x in results if x is not None]
+
+        flat = graphs.trace(call, [tf.TensorSpec(x.shape, x.dtype) for x in self.specs])
+        return Trace(precision.widened(flat, was_mixed), concrete)
+
+    @contextlib.contextmanager
+    def _float32_policies(self) -> Iterator[bool]:
+        mixed = [
+            (layer, layer.dtype_policy)
+            for layer in self._layers
+            if type(layer.dtype_policy) is not keras.dtype_policies.DTypePolicyMap
+            and layer.dtype_policy.name.startswith("mixed_")
+        ]
+        try:
+            for layer, _ in mixed:
+                layer.dtype_policy = "float32"
+            yield bool(mixed)
+        finally:
+            for layer, policy in mixed:
+                layer.dtype_policy = policy
+
+    def culprits(self, function: Concrete, complaint: str) -> str:
+        """Returns a sentence with the ops that a converter's complaint names, and their layers."""
+        kinds = {x.name: x.op for x in graphs.nodes(function.graph.as_graph_def()) if x.input}
+        found: dict[str, None] = {}
+        for word in dict.fromkeys(re.findall(r"[\w.-]+(?:/[\w.-]+)*", complaint)):
+            parts = word.split("/")
+            # A converter puts the names of the calls that it inlines in front.
+            name = next((x for i in range(len(parts)) if (x := "/".join(parts[i:])) in kinds), None)
+            if name and not re.search("PartitionedCall|Identity|Const", kinds[name]):
+                found[f"{kinds[name]} {self._place(name)}"] = None
+        return f"It fails at {', '.join(list(found)[:5])}. " if found else ""
+
+    def _place(self, node: str) -> str:
+        names = {layer.name for layer in self._layers}
+        for scope in reversed(node.split("/")[:-1]):
+            # TensorFlow numbers a scope that is opened again, and Keras opens each twice.
+            for name in re.sub(r"_\d+$", "", scope), scope:
+                if name in names:
+                    return f"in the layer {name!r}"
+        return f"in the node {node!r}"
+
+
+class Trace:
+    """A function from a flat list of tensors to another, and the names that its ends had."""
+
+    def __init__(self, function: Concrete, original: Concrete) -> None:
+        self.function = function
+        self.specs = graphs.specs_of(function)
+        self.argument_names: list[str] = [
+            x.name for x in _specs_in(original.structured_input_signature)
+        ]
+        self.result_names: list[str] = [x.name for x in original.outputs]
+        outputs = original.structured_outputs
+        is_flat_dict = isinstance(outputs, dict) and all(map(tf.is_tensor, outputs.values()))
+        # tf.nest flattens a dict in the order of its keys.
+        self.output_keys: list[str] | None = sorted(outputs) if is_flat_dict else None
+
+
+def _specs_in(structure: Any) -> list[tf.TensorSpec]:
+    return [x for x in tf.nest.flatten(structure) if isinstance(x, tf.TensorSpec)]
+
+
+def _keras_signature(model: keras.Layer) -> list[Any] | None:
+    if not getattr(model, "inputs", None):
+        return None
+
+    def spec(x: keras.KerasTensor) -> Any:
+        if getattr(x, "ragged", False):
+            return tf.RaggedTensorSpec(x.shape, x.dtype)
+        return tf.TensorSpec(x.shape, x.dtype, x.name)
+
+    inputs = model.input if isinstance(model, keras.Function) else model.inputs[0]
+    return [keras.tree.map_structure(spec, inputs)]

@@ -1,0 +1,130 @@
+"""Runs converters and runtimes in another process, so that their crashes and logs stay there."""
+
+import atexit
+import contextlib
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import traceback
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+_Result = TypeVar("_Result")
+# Starting takes seconds, so the process waits this long for another export before it is stopped.
+_IDLE_SECONDS = 20
+
+
+class WorkerError(Exception):
+    """The called function raised an error, or its process died."""
+
+    def __init__(self, summary: str, details: str) -> None:
+        super().__init__(details)
+        self.summary = summary
+
+
+class _Process:
+    def __init__(self) -> None:
+        self.owner = os.getpid()
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self._child = subprocess.Popen(
+            [sys.executable, "-c", f"from {__name__} import _serve; _serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            # The caller may hold all of a card's memory.
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "CUDA_VISIBLE_DEVICES": ""},
+        )
+
+    def is_alive(self) -> bool:
+        return self.owner == os.getpid() and self._child.poll() is None
+
+    def ask(self, request: Any) -> Any:
+        assert self._child.stdin and self._child.stdout
+        logged = self._log.seek(0, os.SEEK_END)
+        try:
+            pickle.dump(request, self._child.stdin)
+            self._child.stdin.flush()
+            return pickle.load(self._child.stdout)
+        except (BrokenPipeError, EOFError, pickle.UnpicklingError):
+            status = self._child.wait()
+            cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+            self._log.seek(logged)
+            log = self._log.read()[-4000:].decode(errors="replace")
+            raise WorkerError(f"Its process crashed ({cause}).", log) from None
+
+    def stop(self) -> None:
+        if self.owner == os.getpid():
+            self._child.kill()
+            with contextlib.suppress(BrokenPipeError), self._child, self._log:
+                pass
+
+
+_lock = threading.RLock()
+_process: _Process | None = None
+_timer: threading.Timer | None = None
+
+
+def start() -> _Process:
+    """Returns at once, so that the process can load TensorFlow while the caller traces."""
+    global _process
+    with _lock:
+        if not (_process and _process.is_alive()):
+            _stop()
+            _process = _Process()
+        _stop_when_idle()
+        return _process
+
+
+def call(function: Callable[..., _Result], *arguments: Any) -> _Result:
+    """`function` must be one that its module names."""
+    with _lock:
+        try:
+            failure, result = start().ask((function, arguments))
+        except BaseException:  # After an interrupt, the next reply would be to this request.
+            _stop()
+            raise
+        _stop_when_idle()
+    if failure:
+        raise WorkerError(*failure)
+    return result  # type: ignore[no-any-return]
+
+
+def _stop_when_idle() -> None:
+    global _timer
+
+    def expire() -> None:
+        with _lock:
+            if _timer is threading.current_thread():
+                _stop()
+
+    if _timer:
+        _timer.cancel()
+    _timer = threading.Timer(_IDLE_SECONDS, expire)
+    _timer.daemon = True
+    _timer.start()
+
+
+@atexit.register
+def _stop() -> None:
+    global _process
+    if _process:
+        _process.stop()
+    _process = None
+
+
+def _serve() -> None:
+    # Converters print, so the replies get a descriptor of their own.
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+        function, arguments = pickle.load(sys.stdin.buffer)
+        try:
+            reply: Any = None, function(*arguments)
+        except Exception as error:
+            reply = (str(error) or repr(error), traceback.format_exc()), None
+        pickle.dump(reply, replies)
+        replies.flush()
