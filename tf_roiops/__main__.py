@@ -12,7 +12,7 @@ import tensorflow as tf
 
 import tf_roiops
 from tf_roiops._core import devices, instruction_sets, library
-from tf_roiops._core.known_values import Case
+from tf_roiops._core.known_values import STOCK_OPS, Case
 
 
 def _describe(names: list[str]) -> dict[str, str]:
@@ -53,6 +53,12 @@ def _find_fault(case: Case, device: str, xla: bool) -> str | None:
 def _check(device: str, xla: bool) -> int:
     """Returns the number of failures."""
     print(f"\nForward and backward on {device}{', under XLA' if xla else ''}")
+    if fault := _find_fault(STOCK_OPS, device, xla):
+        print(
+            f"  TensorFlow's own ops fail here, so those of tf_roiops are not tried: {fault}\n"
+            "  The cause lies in TensorFlow or its driver. A new card may need a later TensorFlow."
+        )
+        return 1
     failures = 0
     for name, case in _cases().items():
         fault = _find_fault(case, device, xla)

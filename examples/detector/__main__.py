@@ -49,10 +49,11 @@ def run(options: argparse.Namespace) -> None:
         score("Head in int8", int8.with_int8_head(model, training, options.output / "head.tflite"))
 
     picture.draw(held_out[0], found, names).save(options.output / "detections.jpg", quality=85)
-    export.export(model, names, folder := options.output / "export")
+    export.export(model, options.scale, names, folder := options.output / "export")
     print(f"Wrote {options.output / 'detections.jpg'} and {folder}")
-    on_cpu = export.detect_on_cpu(model, held_out[0].image)
-    difference = export.difference_in_new_process(folder, held_out[0].image, on_cpu)
+    unscaled = split(photos)[1][0].image
+    on_cpu = export.detect_on_cpu(model, options.scale, unscaled)
+    difference = export.difference_in_new_process(folder, unscaled, on_cpu)
     if not difference < 0.01:
         raise RuntimeError(f"The export's detections differ from the model's by {difference}.")
     count = len(rows(on_cpu))

@@ -248,6 +248,7 @@ class BoxCase(Case):
     """The small case of each op has `output_size=(3, 2)`."""
 
     reference = reference
+    never_rounded = ("boxes",)
     draw = _Draw
     makers = {
         "roi_align": _roi_align,

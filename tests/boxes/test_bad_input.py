@@ -8,7 +8,6 @@ from tests.boxes import layouts
 from tests.boxes.cases import BOX_OPS, BOX_VARIANTS
 from tests.support import cases, harness
 from tests.support.mistakes import assert_refused_by_the_kernel, assert_refused_early
-from tests.support.processes import start_python
 
 pytestmark = pytest.mark.usefixtures("cpu")
 
@@ -239,21 +238,6 @@ def test_an_output_too_large_to_exist_is_an_error(case, size):
     errors = ValueError, tf.errors.InvalidArgumentError, tf.errors.ResourceExhaustedError
     with pytest.raises(errors):
         function(**harness.tensors_of(case))
-
-
-def test_16_bit_boxes_draw_one_warning_that_names_the_cure():
-    # In a new process, because any earlier test may have used up the warning.
-    script = """
-import sys, tensorflow as tf, tf_roiops
-for dtype in "float32", "bfloat16", "bfloat16":
-    print("calling with", dtype, file=sys.stderr, flush=True)
-    tf_roiops.roi_align(tf.ones([1, 4, 4, 1]), tf.cast([[0, 0, 2, 2]], dtype), 1)
-"""
-    process = start_python("-c", script)
-    _, log = process.communicate()
-    assert process.returncode == 0, log
-    warned = ["autocast=False" in part for part in log.split("calling with")[1:]]
-    assert warned == [False, True, False]
 
 
 @pytest.mark.parametrize("op", BOX_OPS)

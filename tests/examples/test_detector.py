@@ -7,12 +7,14 @@ from pathlib import Path
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 from PIL import Image
 
 from examples.detector import __main__ as command
 from examples.detector import crops, downloads, serve
 from examples.detector.backbone import resnet_stages
 from examples.detector.model import Detector
+from examples.detector.voc import read_image
 from tests.examples.voc_files import annotation, thing
 
 pytestmark = [pytest.mark.extended, pytest.mark.usefixtures("cpu")]
@@ -62,10 +64,15 @@ def test_the_command_trains_scores_draws_and_exports_on_a_folder(
         inside = [box for box in photo.boxes if box[2] < 250 and box[3] < 190]
         things = [thing(["oak", "pine"][i % 2], *box) for i, box in enumerate(inside)]
         (data / f"{name}.xml").write_text(annotation(*things, size=(250, 190)))
-    command.main(["--data", str(data), "--head", head, "--steps", "4", "--output", str(tmp_path)])
+    options = ["--head", head, "--steps", "4", "--scale", "0.75", "--int8"]
+    command.main(["--data", str(data), *options, "--output", str(tmp_path)])
 
     printed = capsys.readouterr().out
     assert re.search(r"Untrained: AP50 0\.\d+.*4/4.*Trained: AP50 0\.\d+", printed, re.S)
+    assert "Head in int8: AP50" in printed
+    loaded = tf.saved_model.load(tmp_path / "export")
+    served = serve.detect(loaded.serve, read_image(data / "a.png"))
+    assert 0.8 * 250 < served["proposals"][:, 2].max() <= 250.01  # In the photograph's own pixels.
     assert int(re.search(r"gives the same (\d+) detections", printed)[1]) > 0
     assert json.loads((tmp_path / "export" / "classes.json").read_text()) == ["oak", "pine"]
     with Image.open(tmp_path / "detections.jpg") as picture:

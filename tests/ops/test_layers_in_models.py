@@ -79,7 +79,7 @@ def test_fit_lowers_the_loss_and_reaches_every_weight(build, policy, device):
 
 
 @pytest.mark.parametrize("policy", ["mixed_bfloat16"], indirect=True)
-def test_a_subclassed_parent_rounds_boxes_unless_it_does_as_the_warning_says(policy):
+def test_a_subclassed_parent_is_refused_until_it_does_as_the_error_says(policy):
     class Parent(keras.layers.Layer):
         def __init__(self, **kwargs):
             super().__init__(**kwargs)
@@ -90,9 +90,9 @@ def test_a_subclassed_parent_rounds_boxes_unless_it_does_as_the_warning_says(pol
 
     features, boxes = tf.one_hot([[1001]], 1010)[..., None], tf.constant([[1001.0, 0, 1002, 1]])
     assert Parent(autocast=False)(features, boxes).numpy().item() == 1
-    tf_roiops._boxes.layouts._warn_of_rounded_boxes.cache_clear()
-    with pytest.warns(UserWarning, match="autocast=False"):
-        assert Parent()(features, boxes).numpy().item() == 0
+    assert Parent(dtype="float32")(features, boxes).numpy().item() == 1
+    with pytest.raises(TypeError, match="autocast=False"):
+        Parent()(features, boxes)
 
 
 def test_a_subclassed_model_survives_a_keras_file(tmp_path):

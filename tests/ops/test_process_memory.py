@@ -1,6 +1,7 @@
 """Memory over a process's life. Each test runs this file as a script, in a process of its own."""
 
 import ctypes
+import gc
 import json
 import resource
 import sys
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+import tf_roiops
 from tests.support import cases, harness, raw_ops
 from tests.support.processes import start_python
 from tests.support.standalone import calls
@@ -104,6 +106,26 @@ def test_ten_thousand_calls_from_several_threads_do_not_grow_memory(monkeypatch)
     heap, resident = in_a_process(growth_over_ten_thousand_calls)
     assert heap < 500_000  # 50 bytes a call. TensorFlow itself loses 800 for each error raised.
     assert resident < 16 << 20
+
+
+def growth_over_new_options():
+    ones, scores = tf.ones([1, 4, 4, 1]), tf.ones([4])
+    marks = []
+    for numbers in range(1, 200), range(200, 500):
+        for number in numbers:
+            with tf.GradientTape() as tape:
+                tape.watch(ones)
+                pooled = tf_roiops.roi_align(ones, [[0, 0, 2, 2]], 1, spatial_scale=1 / number)
+            tape.gradient(pooled, ones)
+            tf_roiops.rotated_nms(tf.ones([4, 5]), scores, number, iou_threshold=1 / number)
+        gc.collect()
+        marks.append(heap_bytes())
+    return marks[1] - marks[0]
+
+
+@pytest.mark.skipif(not hasattr(ctypes.CDLL(None), "mallinfo2"), reason="needs glibc 2.33")
+def test_a_new_option_with_every_call_keeps_no_kernels():
+    assert in_a_process(growth_over_new_options) < 1_500_000  # The kernels would take 34 MB.
 
 
 if __name__ == "__main__":

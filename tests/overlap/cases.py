@@ -61,6 +61,7 @@ class OverlapCase(Case):
     reference = reference
     makers = {"rotated_iou": _rotated_iou, "rotated_nms": _rotated_nms}
     positions = ("boxes1", "boxes2")
+    never_rounded = (*positions, "boxes")
     per_row = (*positions, "boxes", "scores", "classes")
     one_for_all_rows = ("score_threshold",)
     elements_worth_threads = 200_000

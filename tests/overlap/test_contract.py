@@ -205,3 +205,24 @@ def test_the_suppression_layer_takes_classes_and_knows_its_shape():
     assert (model.output.shape, model.output.dtype) == ((None, 3), "int32")
     got = model.predict([ROW[None], FALLING[None], np.int32([[0, 1, 1, 2]])], verbose=0)
     assert got.tolist() == [[0, 1, -1]]
+
+
+@pytest.mark.parametrize("centre", [(-1e17, 2e18), (3e38, -3e38)])
+def test_a_far_box_overlaps_nothing(centre, either):
+    boxes = tf.constant([[160, 153, 230, 23, -0.6], [*centre, 1000, 1000, 28]])
+    with tf.GradientTape() as tape:
+        tape.watch(boxes)
+        overlaps = rotated_iou(boxes, boxes)
+    np.testing.assert_allclose(overlaps, [[1, 0], [0, 0]], atol=1e-6)
+    assert not tape.gradient(overlaps, boxes)[1].numpy().any()
+    assert kept([1, 2], 2, boxes) == [1, 0]
+
+
+def test_zeros_of_either_sign_are_equal_scores(either):
+    assert kept(np.float32([-0.0, 0, -0.0, 0]), iou_threshold=1) == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("most", [9, 33, 41])
+def test_any_output_size_is_exact(most):
+    boxes = np.float32([[[9 * x, 0, 4, 2, 0] for x in range(40)]] * 2)
+    assert kept(np.ones((2, 40)), most, boxes) == [[*range(40), -1][:most]] * 2

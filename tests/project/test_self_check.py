@@ -1,5 +1,6 @@
 """`python -m tf_roiops`."""
 
+import dataclasses
 import re
 import runpy
 import sys
@@ -10,7 +11,7 @@ import tensorflow as tf
 import tf_roiops
 from tests.support import cases
 from tf_roiops._boxes import pooling
-from tf_roiops._core import instruction_sets, library
+from tf_roiops._core import instruction_sets, known_values, library
 
 OPS = set(cases.OPS)
 
@@ -36,10 +37,11 @@ def self_check(monkeypatch, capsys):
 
 
 @pytest.mark.parametrize("instruction_set", instruction_sets.available())
-def test_it_describes_the_installation_and_passes_every_op(self_check, instruction_set):
+def test_it_describes_the_installation_and_passes_every_op(self_check, instruction_set, caplog):
     with instruction_sets.force(instruction_set):
         status, report = self_check(xla=True)
     assert status == 0, report
+    assert "retracing" not in caplog.text
     assert set(re.findall(r"(\w+) +ok", report)) == OPS
     assert ("on CPU:0, under XLA" in report) == library.XLA_AVAILABLE
     assert re.search(rf"Instruction set +{instruction_set} ", report)
@@ -82,3 +84,14 @@ def test_a_card_that_goes_unused_is_explained(
     monkeypatch.setattr(tf.test, "is_built_with_cuda", lambda: with_cuda)
     monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: [])
     assert re.search(f"does not use this machine's Tesla T4: .*{advice}", self_check()[1])
+
+
+def test_a_fault_of_tensorflows_own_is_not_put_down_to_us(self_check, monkeypatch):
+    def broken(x):
+        raise tf.errors.InternalError(None, None, "no kernel image is available")
+
+    stock = known_values.STOCK_OPS
+    monkeypatch.setattr(known_values, "STOCK_OPS", dataclasses.replace(stock, run=broken))
+    status, report = self_check()
+    assert status == 1 and "FAILED" not in report
+    assert re.search("TensorFlow's own ops fail here.*no kernel image", report)

@@ -102,6 +102,7 @@ def _as_volume(case):
 
 class SamplingCase(Case):
     reference = reference
+    never_rounded = ("grid", "locations")
     draw = _Draw
     makers = {
         "grid_sample": _grid_sample,

@@ -10,7 +10,9 @@ def calls(images, boxes):
     pixels = keras.layers.Reshape((20, 4))(images[:, :5, :4])
     attention = layers.DeformAttention(2, 2, (2, 1), offset_scale=0.25)
     aggregate = layers.DeformAggregate((1, 2), offset_scale=2.0)
+    theta = keras.layers.Reshape((2, 3))(images[:, 0, :2, :3])
     return [
+        (layers.AffineGrid((2, 3), align_corners=True), theta),
         (layers.GridSample(padding_mode="reflection"), images, boxes[..., :2] / 3),
         (layers.DenseImageWarp(), images, images[..., :2]),
         (aggregate, images, images, images[..., 2:]),

@@ -158,3 +158,11 @@ def test_affine_grid_takes_the_length_of_an_unknown_size_from_theta():
 def test_affine_grid_names_a_mistake(theta, size, message):
     with pytest.raises(ValueError, match=message):
         tf_roiops.affine_grid(np.ones(theta), size)
+
+
+@pytest.mark.parametrize("variant", ["grid_sample", "grid_sample-volume"])
+def test_a_portable_graph_takes_images_and_volumes_of_unknown_rank(variant, portable):
+    case = cases.small(variant)
+    tensors = harness.tensors_of(case)
+    traced = harness.trace(harness.function_of(case), tensors, lambda *_: None)
+    harness.assert_close(traced(**tensors), case.output)

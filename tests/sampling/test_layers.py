@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+import tf_roiops
 from tests.support import cases, harness, models
 from tf_roiops import layers, porting
 
@@ -106,3 +107,38 @@ def test_dcnv4s_packed_outputs_are_split_by_group():
 def test_a_wrong_prefix_lists_the_right_ones():
     with pytest.raises(ValueError, match=r"\['encoder.attn'\]"):
         porting.deform_attention_weights({"encoder.attn.sampling_offsets.weight": 0}, "decoder")
+
+
+@pytest.mark.parametrize("in_the_call", [False, True])
+def test_a_spatial_transformer_is_exact_in_mixed_precision_and_reloads(in_the_call, tmp_path):
+    theta = keras.Input((2, 3))
+    layer = layers.AffineGrid(None if in_the_call else (3, 999), dtype="mixed_bfloat16")
+    grid = layer(theta, (3, 999)) if in_the_call else layer(theta)
+    keras.Model(theta, grid).save(tmp_path / "model.keras")
+    value = np.float32([[[0.9, 0, 0.05], [0, 1, 0]]])
+    expected = tf_roiops.affine_grid(value, (3, 999))
+    np.testing.assert_array_equal(
+        keras.saving.load_model(tmp_path / "model.keras")(value), expected
+    )
+    assert grid.shape == (None, 3, 999, 2) and grid.dtype == "float32"
+
+
+def test_a_grids_size_may_be_an_input_and_must_be_given():
+    theta, size = keras.Input((2, 3)), keras.Input(batch_shape=(2,), dtype="int32")
+    model = keras.Model([theta, size], layers.AffineGrid((9, 9), align_corners=True)(theta, size))
+    assert model([tf.eye(2, 3, [1]), tf.constant([1, 3])])[0, 0, :, 0].numpy().tolist() == [
+        -1,
+        0,
+        1,
+    ]
+    with pytest.raises(ValueError, match="needs a size"):
+        layers.AffineGrid()(theta)
+    with pytest.raises(ValueError, match="size must be"):
+        layers.AffineGrid((1, 3, 8, 8))
+
+
+@pytest.mark.parametrize("shape", [(2, 4, 5), (2, 20, 1), (20,), (2, 19)])
+def test_a_mask_of_another_shape_is_named(shape):
+    x, layer = tf.ones([2, 20, 8]), layers.DeformAttention(2, 1, 2)
+    with pytest.raises(ValueError, match=r"value_mask must have shape \[batch, pixels\]"):
+        layer(x, x, tf.zeros([2, 20, 1, 2]), [(4, 5)], value_mask=tf.ones(shape, tf.bool))

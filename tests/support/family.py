@@ -84,6 +84,7 @@ class Case:
     values = ()  # that have the call's type,
     linear = ()  # that scale the output, and so have gradients,
     positions = ()  # that have gradients and do not,
+    never_rounded = ()  # that are refused in 16 bits, at least on a large map,
     per_row = ()  # whose first axis is the output's, and may depend on data under XLA,
     one_for_all_rows = ()  # that no row of a call can have its own of,
     with_channels = ()  # and that `data_format` applies to.

@@ -7,6 +7,7 @@ from typing import Any
 import keras
 
 from tf_roiops._boxes.call import Pooled
+from tf_roiops._boxes.raggedness import Raggedness
 from tf_roiops._core.layer import OpLayer
 from tf_roiops._core.tensors import TensorLike
 from tf_roiops._core.tracing import Shape, stand_in, trace_specs
@@ -17,11 +18,13 @@ class BoxLayer(OpLayer):
 
     _function: Callable[..., Pooled]
     _coordinates = 4
+    _takes_positions = True
 
     def __init__(self, options: dict[str, Any], name: str | None = None, **kwargs: Any) -> None:
         super().__init__(
             options, name=_default_name(type(self)) if name is None else name, **kwargs
         )
+        self._raggedness = Raggedness()
         # A bad option should fail on the line that gives it, not at the first call.
         self.compute_output_shape(None, (None, None, self._coordinates))
 
@@ -33,7 +36,7 @@ class BoxLayer(OpLayer):
         boxes_per_image: TensorLike | None = None,
         image_size: TensorLike | None = None,
     ) -> Pooled:
-        return self._pool(
+        return self._pool_given(
             self._cast("features", features),
             boxes,
             box_indices=box_indices,
@@ -41,12 +44,21 @@ class BoxLayer(OpLayer):
             image_size=image_size,
         )
 
+    def _pool_given(
+        self, features: Any, boxes: TensorLike, *more: TensorLike, **optional: TensorLike | None
+    ) -> Pooled:
+        self._raggedness.see(boxes, has_counts=optional["boxes_per_image"] is not None)
+        optional["image_size"] = self._positions(optional["image_size"])
+        return self._pool(features, self._positions(boxes), *more, **optional)
+
     def compute_output_spec(
         self, features: Any, boxes: Any, *args: Any, **kwargs: Any
     ) -> keras.KerasTensor:
         spec = super().compute_output_spec(features, boxes, *args, **kwargs)
         # Keras traces a ragged input as a dense one.
-        if getattr(boxes, "ragged", False):
+        is_ragged = bool(getattr(boxes, "ragged", False))
+        self._raggedness.declared.add(is_ragged)
+        if is_ragged:
             return keras.KerasTensor(spec.shape, spec.dtype, ragged=True)
         return spec
 

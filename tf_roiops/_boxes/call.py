@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
+import numpy as np
 import tensorflow as tf
 
 from tf_roiops._boxes import formats, layouts, vectorizing
@@ -19,13 +20,28 @@ from tf_roiops._core.tensors import TensorLike
 Pooled: TypeAlias = tf.Tensor | tf.RaggedTensor
 
 _MISFITS = misplaced_channels(["offsets"], ["features"], ["features", "offsets"])
+ONE_MAP = "For a pyramid, use multilevel_roi_align or the layer MultilevelRoIAlign."
 
 
 def box_op(
     name: str, twin: Callable[..., tf.Tensor], layer: str, columns: int = 4, **more: Any
 ) -> NativeOp:
     fold = functools.partial(vectorizing.fold, columns=columns)
-    return NativeOp(name, twin, layer=layer, fold=fold, misfits=_MISFITS, **more)
+    restate = functools.partial(_with_scaled_boxes, columns=columns)
+    return NativeOp(name, twin, layer=layer, fold=fold, misfits=_MISFITS, restate=restate, **more)
+
+
+def _with_scaled_boxes(
+    inputs: Inputs, attributes: Attributes, columns: int
+) -> tuple[Inputs, Attributes]:
+    boxes, scale = inputs["boxes"], attributes.get("spatial_scale", 0)
+    rounds_first = "offsets" in inputs or attributes.get("convention") == "mxnet"
+    indices = (boxes.shape[-1:].num_elements() or 0) - columns
+    # The op itself must see whatever it may refuse.
+    if rounds_first or indices not in (0, 1) or not 2**-20 < scale < 2**20:
+        return inputs, attributes
+    factors = [1.0] * indices + [float(np.float32(scale))] * 4 + [1.0] * (columns - 4)
+    return inputs | {"boxes": boxes * factors}, attributes | {"spatial_scale": 1.0}
 
 
 def scales(name: str, values: Iterable[Any]) -> list[float]:
@@ -61,7 +77,8 @@ def pool(
     channels_first = arguments.is_channels_first(data_format)
     with op.reading_arguments():
         pyramid = bool(op.spec.inputs["features"])
-        maps = [tensors.as_map("features", m) for m in (features if pyramid else [features])]
+        given = features if pyramid else [features]
+        maps = [tensors.as_map("features", x, cure=ONE_MAP) for x in given]
         if any(level.dtype != maps[0].dtype for level in maps[1:]):
             types = ", ".join(level.dtype.name for level in maps)
             raise TypeError(f"features must all have the same type, got {types}.")

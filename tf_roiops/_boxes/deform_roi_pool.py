@@ -7,11 +7,11 @@ import keras
 import tensorflow as tf
 
 from tf_roiops._boxes.box_layer import BoxLayer
-from tf_roiops._boxes.call import Pooled
+from tf_roiops._boxes.call import ONE_MAP, Pooled
 from tf_roiops._boxes.pooling import deform_ps_roi_pool
 from tf_roiops._core import arguments, channels, tensors
 from tf_roiops._core.arguments import Pair
-from tf_roiops._core.layer import register
+from tf_roiops._core.layer import refuse_several_shapes, register
 from tf_roiops._core.sizes import reshape, sizes
 from tf_roiops._core.tensors import TensorLike
 from tf_roiops._core.tracing import Shape, stand_in
@@ -46,7 +46,7 @@ class DeformRoIPool(BoxLayer):
         modulated: bool = False,
         *,
         box_format: str = "xyxy",
-        data_format: str = "channels_last",
+        data_format: str | None = None,
         **kwargs: Any,
     ) -> None:
         options = {
@@ -62,7 +62,7 @@ class DeformRoIPool(BoxLayer):
         stored = kwargs.pop("dense_layers", None)
         super().__init__(options, **kwargs)
         self._rows, self._columns = arguments.pair("output_size", output_size)
-        self._channels_first = arguments.is_channels_first(data_format)
+        self._channels_first = arguments.is_channels_first(self.data_format)
         if stored:
             *self.hidden, self.predictor = map(keras.layers.Dense.from_config, stored)
             return
@@ -78,6 +78,7 @@ class DeformRoIPool(BoxLayer):
         )
 
     def build(self, features_shape: Shape) -> None:
+        refuse_several_shapes("features", features_shape, ONE_MAP)
         axis = 1 if self._channels_first else -1
         channels = features_shape[axis] if len(features_shape) == 4 else None
         if channels is None:
@@ -128,7 +129,7 @@ class DeformRoIPool(BoxLayer):
 
     def _predict(self, pooled: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor | None]:
         bins = self._rows * self._columns
-        hidden = tf.reshape(pooled, [tf.reduce_prod(tf.shape(pooled)[:-3]), bins * self._channels])
+        hidden = reshape(pooled, [tf.reduce_prod(tf.shape(pooled)[:-3]), bins * self._channels])
         for dense in (*self.hidden, self.predictor):
             hidden = dense(hidden)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_roiops._core import arguments, tensors
+from tf_roiops._core import arguments, rounding, tensors
 from tf_roiops._core.tensors import TensorLike
 
 BOX_FORMATS = (
@@ -46,6 +46,7 @@ def _image_size(image_size: TensorLike | None, box_format: str, dtype: tf.DType)
     if isinstance(image_size, tf.TensorShape):
         image_size = image_size.as_list()
     size = tensors.real_tensor("image_size", image_size)
+    rounding.refuse("image_size", size)
     if not size.shape.is_compatible_with([2]):
         raise ValueError(f"image_size must be (height, width), got shape {size.shape}.")
     return tf.unstack(tf.cast(size, dtype), num=2)

@@ -29,7 +29,7 @@ class RoIAlign(BoxLayer):
         mode: str = "avg",
         box_format: str = "xyxy",
         box_gradients: bool = False,
-        data_format: str = "channels_last",
+        data_format: str | None = None,
         **kwargs: Any,
     ) -> None:
         options = {
@@ -62,7 +62,7 @@ class MultilevelRoIAlign(BoxLayer):
         canonical_level: int = 4,
         box_format: str = "xyxy",
         box_gradients: bool = False,
-        data_format: str = "channels_last",
+        data_format: str | None = None,
         **kwargs: Any,
     ) -> None:
         options = {
@@ -87,7 +87,7 @@ class MultilevelRoIAlign(BoxLayer):
         image_size: TensorLike | None = None,
         levels: TensorLike | None = None,
     ) -> Pooled:
-        return self._pool(
+        return self._pool_given(
             _each_level(lambda level: self._cast("features", level), features),
             boxes,
             box_indices=box_indices,
@@ -126,7 +126,7 @@ class RoIAlignRotated(BoxLayer):
         clockwise: bool = False,
         angle_unit: str = "radians",
         box_gradients: bool = False,
-        data_format: str = "channels_last",
+        data_format: str | None = None,
         **kwargs: Any,
     ) -> None:
         options = {
@@ -154,7 +154,7 @@ class RoIPool(BoxLayer):
         *,
         spatial_scale: float = 1.0,
         box_format: str = "xyxy",
-        data_format: str = "channels_last",
+        data_format: str | None = None,
         **kwargs: Any,
     ) -> None:
         options = {
@@ -180,7 +180,7 @@ class PSRoIPool(BoxLayer):
         group_size: Pair | None = None,
         convention: str = "mxnet",
         box_format: str = "xyxy",
-        data_format: str = "channels_last",
+        data_format: str | None = None,
         **kwargs: Any,
     ) -> None:
         options = {
@@ -207,7 +207,7 @@ class PSRoIAlign(BoxLayer):
         spatial_scale: float = 1.0,
         sampling_ratio: Pair = 0,
         box_format: str = "xyxy",
-        data_format: str = "channels_last",
+        data_format: str | None = None,
         **kwargs: Any,
     ) -> None:
         options = {
@@ -238,7 +238,7 @@ class DeformPSRoIPool(BoxLayer):
         sampling_ratio: Pair = 4,
         offset_scale: float = 0.1,
         box_format: str = "xyxy",
-        data_format: str = "channels_last",
+        data_format: str | None = None,
         **kwargs: Any,
     ) -> None:
         options = {
@@ -261,7 +261,7 @@ class DeformPSRoIPool(BoxLayer):
         boxes_per_image: TensorLike | None = None,
         image_size: TensorLike | None = None,
     ) -> Pooled:
-        return self._pool(
+        return self._pool_given(
             self._cast("features", features),
             boxes,
             offsets,

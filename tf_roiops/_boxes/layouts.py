@@ -1,14 +1,12 @@
 """How boxes are divided among images. The native ops read the dense layouts themselves."""
 
 import dataclasses
-import functools
 import itertools
-import warnings
 from typing import Any
 
 import tensorflow as tf
 
-from tf_roiops._core import tensors
+from tf_roiops._core import rounding, tensors
 from tf_roiops._core.sizes import at_least, sizes
 from tf_roiops._core.tensors import TensorLike
 from tf_roiops._core.twins.selection import nan_unless
@@ -142,19 +140,8 @@ def _coordinates(value: TensorLike, dtype: tf.DType, columns: int) -> tf.Tensor:
     except ValueError as error:
         cure = "If images have different numbers of boxes, give a list with an array for each."
         raise ValueError(f"{error} {cure}") from None
-    if tensor.dtype in (tf.float16, tf.bfloat16):
-        _warn_of_rounded_boxes()
+    rounding.refuse("boxes", tensor)
     # An empty list has no columns to count.
     if tensor is not value and tensor.shape.rank in (1, 2) and tensor.shape[-1] == 0:
         tensor = tf.reshape(tensor, [*tensor.shape, columns])
     return tensors.cast(tensor, dtype)
-
-
-@functools.cache
-def _warn_of_rounded_boxes() -> None:
-    warnings.warn(
-        "tf_roiops got boxes in 16-bit floats, which have already lost pixels (bfloat16 holds "
-        "1001.3 as 1000). Keep boxes in float32. Under mixed precision, pass autocast=False to "
-        "the subclassed layers and models that hand them on.",
-        stacklevel=6,
-    )

@@ -12,7 +12,7 @@ import tensorflow as tf
 from tf_roiops._convolution.functions import BORDERS, FOREIGN_KERNEL, deform_conv2d
 from tf_roiops._core import arguments, channels, tensors
 from tf_roiops._core.arguments import Pair
-from tf_roiops._core.layer import OpLayer, register
+from tf_roiops._core.layer import OpLayer, refuse_several_shapes, register
 from tf_roiops._core.sizes import Size, at_least, sizes
 from tf_roiops._core.tensors import TensorLike
 from tf_roiops._core.tracing import Shape, stand_in, trace_specs
@@ -131,6 +131,7 @@ class DeformConv2D(OpLayer):
         self.compute_output_shape(None)
 
     def build(self, inputs_shape: Shape) -> None:
+        refuse_several_shapes("features", inputs_shape)
         axis = 1 if self._channels_first else -1
         channels = inputs_shape[axis] if len(inputs_shape) == 4 else None
         if channels is None or channels % self.groups or channels % self.offset_groups:

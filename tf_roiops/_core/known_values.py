@@ -31,7 +31,11 @@ class Case:
     def verify(self, xla: bool) -> str:
         """Returns the device that gave the result, or raises AssertionError."""
         sources = {name: tf.constant(argument.value) for name, argument in self.arguments.items()}
-        step = tf.function(self._step, jit_compile=True, autograph=False) if xla else self._step
+        step = self._step
+        if xla:  # Called directly, the cases would count as retracings of one function.
+            step = tf.function(step, jit_compile=True, autograph=False).get_concrete_function(
+                sources
+            )
         output, gradients = step(sources)
         _compare("the output", output, np.broadcast_to(self.output, output.shape))
         for name, argument in self.arguments.items():
@@ -44,6 +48,10 @@ class Case:
             output = self.run(**sources)
             total = tf.reduce_sum(tf.cast(output, tf.float32)) / output.shape[-1]
         return output, tape.gradient(total, sources, unconnected_gradients="zero")
+
+
+# Uses nothing of ours, and so tells a fault of TensorFlow's from one of this package.
+STOCK_OPS = Case(tf.square, [1, 4], {"x": Argument([1.0, 2.0], [1, 2])})
 
 
 def ramp(gradient: dict[int, float]) -> Argument:

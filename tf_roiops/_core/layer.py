@@ -7,13 +7,18 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_roiops._core import devices, tensors
+from tf_roiops._core import devices, rounding, tensors
 
 register = keras.saving.register_keras_serializable(package="tf_roiops")
+# A key of the config. Versions before 0.5 did not store it, and took positions in 16 bits.
+_REFUSES_ROUNDED = "refuses_rounded_positions"
 
 
 class OpLayer(keras.layers.Layer):
     """A layer whose `options` are its config."""
+
+    # Whether a call takes positions that `rounding` may refuse.
+    _takes_positions = False
 
     def __init__(self, options: dict[str, Any], **kwargs: Any) -> None:
         if keras.backend.backend() != "tensorflow":
@@ -21,6 +26,9 @@ class OpLayer(keras.layers.Layer):
                 f"{type(self).__name__} needs Keras' TensorFlow back end, got "
                 f"{keras.backend.backend()}. Set KERAS_BACKEND=tensorflow."
             )
+        self._refuses_rounded = kwargs.pop(_REFUSES_ROUNDED, True)
+        if options.get("data_format", "") is None:
+            options = options | {"data_format": keras.config.image_data_format()}
         # Autocast would round positions to 16 bits along with the values.
         super().__init__(**{**kwargs, "autocast": False})
         # Keras would refuse tensors written as nested lists of numbers.
@@ -36,14 +44,34 @@ class OpLayer(keras.layers.Layer):
 
     def _cast(self, name: str, values: Any) -> Any:
         """Does autocast's job for one argument."""
-        return tensors.cast(tensors.real_tensor(name, values), tf.as_dtype(self.compute_dtype))
+        if tensors.is_several_maps(values):
+            return values  # For the function to refuse, with its own cure.
+        return tensors.cast(tensors.as_map(name, values), tf.as_dtype(self.compute_dtype))
+
+    def _positions(self, positions: Any) -> Any:
+        """Lets a layer that an earlier version stored give the results that it gave then."""
+        if self._refuses_rounded:
+            return positions
+        return tf.nest.map_structure(rounding.accept, positions)
 
     def compute_output_spec(self, *args: Any, **kwargs: Any) -> keras.KerasTensor:
         # Traces `call`, so that the op checks every argument while the model is being built.
         return keras.Operation.compute_output_spec(self, *args, **kwargs)
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), **self._options()}
+        stored = {_REFUSES_ROUNDED: self._refuses_rounded} if self._takes_positions else {}
+        return {**super().get_config(), **self._options(), **stored}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Any:
+        earlier = {_REFUSES_ROUNDED: False} if cls._takes_positions else {}
+        return super().from_config(earlier | config)
+
+
+def refuse_several_shapes(name: str, shape: Any, cure: str = tensors.ONE_CALL_EACH) -> None:
+    """For `build`, which Keras gives a shape for each map of a list before any op has seen them."""
+    if not all(size is None or isinstance(size, int) for size in shape):
+        raise TypeError(f"{name} must be one tensor, got {len(shape)} maps. {cure}")
 
 
 def _plain(value: Any) -> Any:

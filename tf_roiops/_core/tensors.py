@@ -1,5 +1,6 @@
 """Converts users' arrays to the types that the native ops take."""
 
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import keras
@@ -9,6 +10,7 @@ from tf_roiops._core import channels
 
 # Anything that tf.convert_to_tensor takes.
 TensorLike: TypeAlias = Any
+ONE_CALL_EACH = "Make one call for each."
 
 
 class SymbolicError(TypeError):
@@ -17,22 +19,28 @@ class SymbolicError(TypeError):
 
 def real_tensor(name: str, value: TensorLike, hint: tf.DType | None = None) -> tf.Tensor:
     """Converts to a dense tensor of floats or integers. Python numbers become `hint`, if given."""
-    if isinstance(value, tf.Tensor):
-        tensor = value
-    else:
-        try:
-            tensor = tf.convert_to_tensor(
-                value, dtype_hint=None if hasattr(value, "dtype") else hint
-            )
-        except (TypeError, ValueError) as error:
-            if any(isinstance(x, keras.KerasTensor) for x in tf.nest.flatten(value)):
-                raise SymbolicError(
-                    f"{name} is a KerasTensor, which a function cannot take."
-                ) from None
-            raise type(error)(f"{name} must be a dense array of numbers: {error}") from None
+    tensor = _dense(name, value, hint)
     if not (tensor.dtype.is_floating or tensor.dtype.is_integer):
         raise TypeError(f"{name} must hold floats or integers, got {tensor.dtype.name}.")
     return tensor
+
+
+def _dense(name: str, value: TensorLike, hint: tf.DType | None = None) -> tf.Tensor:
+    if isinstance(value, tf.Tensor):
+        return value
+    try:
+        return tf.convert_to_tensor(value, dtype_hint=None if hasattr(value, "dtype") else hint)
+    except (TypeError, ValueError, tf.errors.InvalidArgumentError) as error:
+        parts = tf.nest.flatten(value)
+        if any(isinstance(x, keras.KerasTensor) for x in parts):
+            raise SymbolicError(f"{name} is a KerasTensor, which a function cannot take.") from None
+        if any(kind.__name__ == "Tracer" for x in parts for kind in type(x).__mro__):
+            raise TypeError(
+                f"{name} is a JAX tracer, but these ops run only in TensorFlow. Call them outside "
+                "jax.jit and jax.grad. With Keras, set KERAS_BACKEND=tensorflow."
+            ) from None
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"{name} must be a dense array of numbers: {error}") from None
 
 
 def cast(tensor: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
@@ -44,9 +52,25 @@ def position_type(values: tf.Tensor) -> tf.DType:
     return tf.float64 if values.dtype == tf.float64 else tf.float32
 
 
-def as_map(name: str, value: TensorLike) -> tf.Tensor:
-    tensor = real_tensor(name, value)
-    return tf.cast(tensor, tf.float32) if tensor.dtype.is_integer else tensor
+def is_several_maps(value: TensorLike, rank: int = 4) -> bool:
+    """Tells a pyramid from a list that spells out one map, or that holds the images of a batch."""
+    if not isinstance(value, list | tuple | Mapping):
+        return False
+    items = value.values() if isinstance(value, Mapping) else value
+    ranks = [tf.TensorShape(x.shape).rank for x in items if hasattr(x, "shape")]
+    return any(found is not None and found >= rank for found in ranks)
+
+
+def as_map(name: str, value: TensorLike, rank: int = 4, cure: str = ONE_CALL_EACH) -> tf.Tensor:
+    """Integers and booleans become float32. `cure` is for a user who gave several maps."""
+    if is_several_maps(value, rank):
+        raise TypeError(
+            f"{name} must be one tensor, got a {type(value).__name__} of {len(value)} maps. {cure}"
+        )
+    tensor = _dense(name, value)
+    if tensor.dtype.is_integer or tensor.dtype.is_bool:
+        return tf.cast(tensor, tf.float32)
+    return real_tensor(name, tensor)
 
 
 def positions(name: str, value: TensorLike, values: tf.Tensor) -> tf.Tensor:

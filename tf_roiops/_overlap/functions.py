@@ -6,7 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_roiops._core import arguments, tensors
+from tf_roiops._core import arguments, rounding, tensors
 from tf_roiops._core.native_op import NativeOp
 from tf_roiops._core.specs import Attributes
 from tf_roiops._core.tensors import TensorLike
@@ -24,7 +24,9 @@ def _fold(loop: Loop) -> Any:
 
 
 _IOU = NativeOp("RoiopsRotatedIou", twins.rotated_iou, layer="RotatedIoU", fold=_fold)
-_NMS = NativeOp("RoiopsRotatedNms", twins.rotated_nms, layer="RotatedNMS", fold=_fold)
+_NMS = NativeOp(
+    "RoiopsRotatedNms", twins.rotated_nms, layer="RotatedNMS", fold=_fold, ranks="scores"
+)
 
 
 def rotated_iou(
@@ -115,7 +117,20 @@ def rotated_nms(
         inputs["classes"] = tensors.indices("classes", classes)
         thresholds = _score_threshold(score_threshold, given_scores)
     inputs["score_threshold"] = [tensors.cast(x, inputs["scores"].dtype) for x in thresholds]
-    return _NMS(inputs, attributes, name)
+    wanted = attributes["max_output_size"]
+    if (room := _rounded_up(wanted)) == wanted or not tf.executing_eagerly():
+        return _NMS(inputs, attributes, name)
+    # A server may ask for another size with every image, and few sizes keep few kernels.
+    kept = _NMS(inputs, attributes | {"max_output_size": room}, name)
+    return tf.raw_ops.Slice(
+        input=kept, begin=[0] * kept.ndim, size=[-1] * (kept.ndim - 1) + [wanted]
+    )
+
+
+def _rounded_up(size: int) -> int:
+    """Adds under a quarter. Sizes that the op may refuse stay as they are, for its message."""
+    step = 1 << max(size.bit_length() - 3, 0)
+    return -(-size // step) * step if 0 < size < 2**20 else size
 
 
 def _angles(clockwise: bool, angle_unit: str) -> Attributes:
@@ -133,7 +148,11 @@ def _hint(*values: TensorLike) -> tf.DType:
 
 def _in_one_precision(**values: TensorLike) -> dict[str, Any]:
     dtype = _hint(*values.values())
-    return {x: tensors.cast(tensors.real_tensor(x, values[x], dtype), dtype) for x in values}
+    given = {name: tensors.real_tensor(name, x, dtype) for name, x in values.items()}
+    for name, tensor in given.items():
+        if name != "scores":
+            rounding.refuse(name, tensor)
+    return {name: tensors.cast(x, dtype) for name, x in given.items()}
 
 
 def _score_threshold(value: TensorLike | None, scores: tf.Tensor) -> list[tf.Tensor]:

@@ -12,6 +12,8 @@ from tf_roiops._overlap.functions import rotated_iou, rotated_nms
 
 
 class _OverlapLayer(OpLayer):
+    _takes_positions = True
+
     def _output_shape(self, *shapes: Shape) -> Shape:
         """Also checks the options, so that a bad one can fail on the line that gives it."""
         return tuple(trace_specs(lambda: self.call(*map(stand_in, shapes))).shape)
@@ -43,7 +45,7 @@ class RotatedIoU(_OverlapLayer):
         self._output_shape((None, 5), (None, 5))
 
     def call(self, boxes1: TensorLike, boxes2: TensorLike) -> tf.Tensor:
-        return rotated_iou(boxes1, boxes2, **self._options())
+        return rotated_iou(self._positions(boxes1), self._positions(boxes2), **self._options())
 
     def compute_output_shape(self, boxes1_shape: Shape, boxes2_shape: Shape) -> Shape:
         return self._output_shape(boxes1_shape, boxes2_shape)
@@ -78,7 +80,7 @@ class RotatedNMS(_OverlapLayer):
     def call(
         self, boxes: TensorLike, scores: TensorLike, classes: TensorLike | None = None
     ) -> tf.Tensor:
-        return rotated_nms(boxes, scores, classes=classes, **self._options())
+        return rotated_nms(self._positions(boxes), scores, classes=classes, **self._options())
 
     def compute_output_shape(self, boxes_shape: Shape, scores_shape: Shape) -> Shape:
         return self._output_shape(boxes_shape, scores_shape)

@@ -8,14 +8,16 @@ import numpy as np
 import tensorflow as tf
 
 from tf_roiops._core import arguments, tensors
-from tf_roiops._core.layer import OpLayer, register
+from tf_roiops._core.layer import OpLayer, refuse_several_shapes, register
 from tf_roiops._core.sizes import reshape, sizes
 from tf_roiops._core.tensors import TensorLike
 from tf_roiops._core.tracing import Shape
 from tf_roiops._sampling.deformable import (
     ATTENTION_MODES,
+    JOIN_LEVELS,
     counts_of,
     deform_attention,
+    on_levels,
     read_level_shapes,
 )
 
@@ -48,6 +50,8 @@ class DeformAttention(OpLayer):
         mode: As for `deform_attention`.
     """
 
+    _takes_positions = True
+
     def __init__(
         self,
         num_heads: int = 8,
@@ -78,6 +82,7 @@ class DeformAttention(OpLayer):
         self._counts = np.array(counts)
 
     def build(self, query_shape: Shape, value_shape: Shape) -> None:
+        refuse_several_shapes("value", value_shape, JOIN_LEVELS)
         channels = query_shape[-1]
         if len(query_shape) != 3 or len(value_shape) != 3 or not (channels and value_shape[-1]):
             raise ValueError(
@@ -121,13 +126,14 @@ class DeformAttention(OpLayer):
     ) -> tf.Tensor:
         query, value = self._cast("query", query), self.value_dense(self._cast("value", value))
         if value_mask is not None:
-            value = tf.where(tf.cast(value_mask, tf.bool)[..., None], value, 0)
+            value = _masked(value, value_mask)
         images, pixels, channels = sizes(value, 3)
         shape = [*sizes(query, 3)[:2], self.num_heads, int(self._counts.sum())]
         logits = tensors.positions("logits", self.logit_dense(query), value)
         offsets = tensors.positions("offsets", self.offset_dense(query), value)
-        references = tensors.positions("reference_points", reference_points, value)
-        locations = self._locate(offsets, references, read_level_shapes(level_shapes))
+        shapes = read_level_shapes(level_shapes)
+        references = on_levels("reference_points", self._positions(reference_points), value, shapes)
+        locations = self._locate(offsets, references, shapes)
         attended = deform_attention(
             reshape(value, [images, pixels, self.num_heads, channels // self.num_heads]),
             reshape(locations, [*shape, 2]),
@@ -166,3 +172,13 @@ class DeformAttention(OpLayer):
 
     def compute_output_shape(self, query_shape: Shape, value_shape: Shape | None = None) -> Shape:
         return tuple(query_shape)
+
+
+def _masked(value: tf.Tensor, value_mask: TensorLike) -> tf.Tensor:
+    mask = tf.cast(value_mask, tf.bool)
+    if not any(mask.shape.is_compatible_with([n, value.shape[1]]) for n in (value.shape[0], 1)):
+        raise ValueError(
+            f"value_mask must have shape [batch, pixels], which is {value.shape[:2]} here, got "
+            f"{mask.shape}. {JOIN_LEVELS}"
+        )
+    return tf.where(tf.expand_dims(mask, -1), value, 0)

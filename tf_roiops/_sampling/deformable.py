@@ -1,11 +1,11 @@
 """Weighted sums of samples: the cores of deformable attention and of DCNv3 and DCNv4."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import tensorflow as tf
 
-from tf_roiops._core import arguments, tensors
+from tf_roiops._core import arguments, rounding, tensors
 from tf_roiops._core.arguments import Pair
 from tf_roiops._core.misfits import misplaced_channels
 from tf_roiops._core.native_op import NativeOp
@@ -15,6 +15,7 @@ from tf_roiops._sampling import onnx, twins
 from tf_roiops._sampling.vectorizing import fold
 
 ATTENTION_MODES = ("bilinear", "discrete")
+JOIN_LEVELS = "Flatten the pixels of each level, and concatenate the levels along axis 1."
 
 _ATTENTION = NativeOp(
     "RoiopsDeformAttention",
@@ -73,12 +74,13 @@ def deform_attention(
         "mode": arguments.choice("mode", mode, ATTENTION_MODES),
     }
     with _ATTENTION.reading_arguments():
-        pixels = tensors.as_map("values", values)
+        pixels = tensors.as_map("values", values, cure=JOIN_LEVELS)
+        shapes = read_level_shapes(level_shapes)
         inputs = {
             "values": pixels,
-            "locations": tensors.positions("locations", locations, pixels),
+            "locations": on_levels("locations", locations, pixels, shapes),
             "weights": tensors.positions("weights", weights, pixels),
-            "level_shapes": read_level_shapes(level_shapes),
+            "level_shapes": shapes,
         }
     if not tf.is_tensor(level_shapes):
         _check_area(tf.get_static_value(inputs["level_shapes"]), pixels)
@@ -95,6 +97,21 @@ def read_level_shapes(level_shapes: TensorLike) -> tf.Tensor:
     if level_shapes is None:
         raise TypeError("level_shapes must hold each level's (height, width), got None.")
     return tensors.indices("level_shapes", level_shapes)[0]
+
+
+def on_levels(name: str, given: TensorLike, values: tf.Tensor, shapes: tf.Tensor) -> tf.Tensor:
+    """Reads positions that run from 0 to 1 across each level."""
+    tensor = tensors.real_tensor(name, given, tensors.position_type(values))
+
+    def sides() -> Iterator[int | None]:
+        known = tf.get_static_value(shapes)
+        # No level is longer than all of them have pixels.
+        yield from (
+            np.ravel(known).tolist() if known is not None else [values.shape[1:2].num_elements()]
+        )
+
+    rounding.refuse_unless_small(name, tensor, sides())
+    return tensors.positions(name, tensor, values)
 
 
 def _check_area(shapes: np.ndarray | None, values: tf.Tensor) -> None:

@@ -1,15 +1,17 @@
 """The sampling functions as layers. Options go to the constructor, and tensors to the call."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
 
+from tf_roiops._core import arguments
 from tf_roiops._core.arguments import Pair
 from tf_roiops._core.layer import OpLayer, register
 from tf_roiops._core.tensors import TensorLike
 from tf_roiops._core.tracing import Shape, stand_in, trace_specs
 from tf_roiops._core.window import Padding
+from tf_roiops._sampling.affine import affine_grid
 from tf_roiops._sampling.deformable import deform_aggregate
 from tf_roiops._sampling.warping import dense_image_warp, grid_sample
 
@@ -35,6 +37,7 @@ class GridSample(_SamplingLayer):
     """`tf_roiops.grid_sample` as a layer: `layer(features, grid)`."""
 
     _function = staticmethod(grid_sample)
+    _takes_positions = True
 
     def __init__(
         self,
@@ -43,7 +46,7 @@ class GridSample(_SamplingLayer):
         padding_mode: str = "zeros",
         align_corners: bool = False,
         coordinates: str = "normalized",
-        data_format: str = "channels_last",
+        data_format: str | None = None,
         **kwargs: Any,
     ) -> None:
         options = {
@@ -56,10 +59,42 @@ class GridSample(_SamplingLayer):
         super().__init__(options, **kwargs)
 
     def call(self, features: TensorLike, grid: TensorLike) -> tf.Tensor:
-        return self._sample("features", features, grid)
+        return self._sample("features", features, self._positions(grid))
 
     def compute_output_shape(self, features_shape: Shape, grid_shape: Shape) -> Shape:
         return self._output_shape(features_shape, grid_shape)
+
+
+@register
+class AffineGrid(OpLayer):
+    """`tf_roiops.affine_grid` as a layer: `layer(theta)`, or `layer(theta, size)`.
+
+    A `size` in the call takes the place of the layer's own, and may be a tensor. The grid stays in
+    float32 under mixed precision.
+    """
+
+    def __init__(
+        self, size: Sequence[int] | None = None, *, align_corners: bool = False, **kwargs: Any
+    ) -> None:
+        if isinstance(size, tf.TensorShape):
+            size = size.as_list()
+        options = {"size": size, "align_corners": arguments.flag("align_corners", align_corners)}
+        super().__init__(options, **kwargs)
+        if size is not None:  # A bad size should fail on the line that gives it.
+            self.compute_output_shape([None] * 3)
+
+    def call(self, theta: TensorLike, size: TensorLike | None = None) -> tf.Tensor:
+        if size is None and self.size is None:
+            raise ValueError("AffineGrid needs a size. Give one to its constructor or to the call.")
+        size = self.size if size is None else size
+        return affine_grid(theta, size, align_corners=self.align_corners)
+
+    def compute_output_shape(self, theta_shape: Shape) -> Shape:
+        def grid() -> tf.Tensor:
+            size = stand_in([None], "int32") if self.size is None else None
+            return self.call(stand_in(theta_shape), size)
+
+        return tuple(trace_specs(grid).shape)
 
 
 @register
@@ -68,7 +103,7 @@ class DenseImageWarp(_SamplingLayer):
 
     _function = staticmethod(dense_image_warp)
 
-    def __init__(self, *, data_format: str = "channels_last", **kwargs: Any) -> None:
+    def __init__(self, *, data_format: str | None = None, **kwargs: Any) -> None:
         super().__init__({"data_format": data_format}, **kwargs)
 
     def call(self, image: TensorLike, flow: TensorLike) -> tf.Tensor:
@@ -94,7 +129,7 @@ class DeformAggregate(_SamplingLayer):
         dilations: Pair = 1,
         offset_scale: float = 1.0,
         remove_center: bool = False,
-        data_format: str = "channels_last",
+        data_format: str | None = None,
         **kwargs: Any,
     ) -> None:
         options = {

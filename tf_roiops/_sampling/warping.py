@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from tf_roiops._core import arguments, tensors
+from tf_roiops._core import arguments, rounding, tensors
 from tf_roiops._core.misfits import Misfit, misplaced_channels
 from tf_roiops._core.native_op import NativeOp
 from tf_roiops._core.tensors import TensorLike
@@ -49,7 +49,7 @@ def grid_sample(
 
     Args:
         features: `[batch, height, width, channels]`, or `[batch, depth, height, width, channels]`.
-            Integers are taken as float32.
+            Integers and booleans are taken as float32.
         grid: `[batch, ..., 2]` as **(x, y)**, or `[batch, ..., 3]` as (x, y, z), with one or more
             axes in the middle.
         mode: "bilinear", "nearest" or, for images, "bicubic".
@@ -72,9 +72,14 @@ def grid_sample(
         "coordinates": arguments.choice("coordinates", coordinates, ("normalized", "pixels")),
     }
     with _GRID_SAMPLE.reading_arguments():
-        image = tensors.as_map("features", features)
-        points = tensors.positions("grid", grid, image)
-    return _GRID_SAMPLE({"features": image, "grid": points}, attributes, name)
+        points = tensors.real_tensor("grid", grid, tf.float64)
+        # A list of tensors of rank 4 may be a batch of volumes.
+        image = tensors.as_map("features", features, 4 + (points.shape[-1:] == [3]))
+    sides = image.shape[2:] if attributes["channels_first"] else image.shape[1:-1]
+    span = 1 if attributes["coordinates"] == "pixels" else 2
+    rounding.refuse_unless_small("grid", points, sides if sides.rank else [None], span)
+    inputs = {"features": image, "grid": tensors.positions("grid", points, image)}
+    return _GRID_SAMPLE(inputs, attributes, name)
 
 
 def dense_image_warp(
@@ -94,7 +99,7 @@ def dense_image_warp(
     [0.0, 0.5, 1.5, 2.5]
 
     Args:
-        image: `[batch, height, width, channels]`. Integers are taken as float32.
+        image: `[batch, height, width, channels]`. Integers and booleans are taken as float32.
         flow: `[batch, height, width, 2]`, in pixels.
         data_format: "channels_last" or "channels_first", for both and the result.
         name: A name for the op.

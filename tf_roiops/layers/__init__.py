@@ -13,9 +13,10 @@ from tf_roiops._boxes.layers import (
 from tf_roiops._convolution.layers import DeformConv2D
 from tf_roiops._overlap.layers import RotatedIoU, RotatedNMS
 from tf_roiops._sampling.attention_layer import DeformAttention
-from tf_roiops._sampling.layers import DeformAggregate, DenseImageWarp, GridSample
+from tf_roiops._sampling.layers import AffineGrid, DeformAggregate, DenseImageWarp, GridSample
 
 __all__ = [
+    "AffineGrid",
     "DeformAggregate",
     "DeformAttention",
     "DeformConv2D",

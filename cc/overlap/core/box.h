@@ -19,7 +19,7 @@ struct Angles {
   TF_ROIOPS_INLINE double unit() const { return (clockwise ? 1 : -1) * (degrees ? M_PI / 180 : 1); }
 };
 
-// An empty box has sides of 0, and one that is out of range is all NaN.
+// An empty or far box has sides of 0. One that is not finite, or is too large, is all NaN.
 template <class P>
 struct alignas(16) Box {
   P x, y, half_width, half_height;
@@ -31,10 +31,14 @@ struct alignas(16) Box {
 
 template <class P>
 TF_ROIOPS_INLINE Box<P> ReadBox(const P* row, Angles angles) {
-  bool in_range = IsFinite(row[4]);
+  bool in_range = IsFinite(row[4]), is_far = false;
   TF_ROIOPS_UNROLL
-  for (int i = 0; i < 4; ++i) in_range &= Max(row[i], -row[i]) <= kLargestCoordinate;
+  for (int i = 0; i < 2; ++i) {
+    in_range &= IsFinite(row[i]) && Max(row[i + 2], -row[i + 2]) <= kLargestCoordinate;
+    is_far |= Max(row[i], -row[i]) > kLargestCoordinate;
+  }
   if (!in_range) return {NAN, NAN, NAN, NAN, NAN, NAN};
+  if (is_far) return {0, 0, 0, 0, 1, 0};
   if (Min(row[2], row[3]) < kShortestSide) return {row[0], row[1], 0, 0, 1, 0};
 
   // Whole quarter turns are taken out first, so that 90 degrees is exact.
