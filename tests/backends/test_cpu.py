@@ -28,6 +28,7 @@ def thread_runner():
         yield started
 
 
+@pytest.mark.covers("run_on_cpu variant", "variant name", "run_on_cpu name")
 @pytest.mark.parametrize(("name", "dtype"), CASES)
 @pytest.mark.parametrize("variant", cases.VARIANTS)
 def test_results_are_the_references(run_on_cpu, variant, name, dtype):
@@ -52,7 +53,7 @@ def _enough_for_several_threads(variant):
 
 @pytest.mark.parametrize(
     "variant",
-    slow_unless(cases.VARIANTS, lambda x: x not in ("grid_sample-volume", "deform_attention")),
+    slow_unless(cases.VARIANTS, lambda x: x in cases.OPS and x != "deform_attention"),
 )
 def test_threads_do_not_race(thread_runner, variant):
     for call in _enough_for_several_threads(variant):

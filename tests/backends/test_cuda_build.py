@@ -9,6 +9,7 @@ import pytest
 
 from build_support import settings
 from tests.support import cases
+from tests.support.marks import slow_unless
 
 _REPORT = re.compile(
     r"Function properties for (.*)\n.* (\d+) bytes spill stores.*\n.*Used (\d+) reg"
@@ -28,25 +29,24 @@ def resources(nvcc, architecture, source, *flags):
     return {name: (int(spilled), int(used)) for name, spilled, used in _REPORT.findall(report)}
 
 
-@pytest.mark.slow
-def test_float32_and_16_bit_kernels_take_few_registers_and_spill_none(toolkit):
-    # The sort's kernels are CUB's.
-    sources = [x for x in settings.sources()["CUDA_KERNEL_SOURCES"] if x != "cc/cuda/sort.cu"]
-    for architecture in toolkit.architectures:
-        with ThreadPoolExecutor(settings.jobs()) as pool:
-            reports = [pool.submit(resources, toolkit.nvcc, architecture, x) for x in sources]
-        for source, report in zip(sources, reports, strict=True):
-            assert any("RunThreads" in name for name in report.result()), source
-            for name, (spilled, registers) in report.result().items():
-                # With 80, a multiprocessor holds 24 warps.
-                most = max([80, *(n for x, n in _MAY_TAKE.items() if re.search(x, name))])
-                assert "<double" in name or (not spilled and registers <= most), (
-                    name,
-                    architecture,
-                )
+# The sort's kernels are CUB's.
+SOURCES = [x for x in settings.sources()["CUDA_KERNEL_SOURCES"] if x != "cc/cuda/sort.cu"]
 
 
-@pytest.mark.slow
+@pytest.mark.extended
+@pytest.mark.parametrize("source", slow_unless(SOURCES, lambda x: x == SOURCES[0]))
+def test_float32_and_16_bit_kernels_take_few_registers_and_spill_none(source, toolkit):
+    with ThreadPoolExecutor(settings.jobs()) as pool:
+        reports = pool.map(lambda x: resources(toolkit.nvcc, x, source), toolkit.architectures)
+    for architecture, report in zip(toolkit.architectures, reports, strict=True):
+        assert any("RunThreads" in name for name in report)
+        for name, (spilled, registers) in report.items():
+            # With 80, a multiprocessor holds 24 warps.
+            most = max([80, *(n for x, n in _MAY_TAKE.items() if re.search(x, name))])
+            assert "<double" in name or (not spilled and registers <= most), (name, architecture)
+
+
+@pytest.mark.extended
 def test_a_spill_would_be_noticed(toolkit, tmp_path):
     source = tmp_path / "crowded.cu"
     source.write_text("""

@@ -14,6 +14,7 @@ pytestmark = pytest.mark.extended
 NAMES = ("small0", "small1", "small2", "small6")
 
 
+@pytest.mark.covers("on_cuda variant name", "on_cuda variant dtype", "name dtype")
 @pytest.mark.parametrize("dtype", calls.FLOAT_TYPES)
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("variant", cases.VARIANTS)

@@ -7,6 +7,7 @@ import pytest
 
 from tests.backends.traffic import COUNTED, count, passes
 from tests.support import cases
+from tests.support.marks import slow_unless
 from tests.support.standalone import calls, checks
 
 pytestmark = pytest.mark.extended
@@ -15,6 +16,7 @@ pytestmark = pytest.mark.extended
 BUSY = 10_000
 
 
+@pytest.mark.covers
 @pytest.mark.parametrize("name", ["small0", "small1", "small2"])
 @pytest.mark.parametrize("variant", cases.VARIANTS)
 def test_the_obvious_kernels_do_the_whole_job(runner, variant, name):
@@ -22,7 +24,6 @@ def test_the_obvious_kernels_do_the_whole_job(runner, variant, name):
     checks.against_reference(run, cases.get(variant, name), "float32", tangent=False)
 
 
-@pytest.mark.slow
 def test_the_counts_are_those_that_can_be_worked_out_by_hand(counting_runner):
     # One warp reads one pixel of 32 channels: 4 sectors. The box is one more, and the output 4.
     arrays = {"features": np.ones((1, 3, 3, 32)), "boxes": np.float32([[0, 1, 1, 1, 1]])}
@@ -37,8 +38,9 @@ def test_the_counts_are_those_that_can_be_worked_out_by_hand(counting_runner):
     assert (traffic.launches, traffic.sectors, traffic.atomics) == (2, 9 + 36 + 4, 32)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("workload", COUNTED, ids=lambda x: x.name)
+@pytest.mark.parametrize(
+    "workload", slow_unless(COUNTED, lambda x: x.name == "detr_decoder"), ids=lambda x: x.name
+)
 def test_no_default_pass_wastes_memory_traffic_or_leaves_the_card_empty(counting_runner, workload):
     for name, call in passes(workload).items():
         ours, obvious = (

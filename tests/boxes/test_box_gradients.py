@@ -109,6 +109,7 @@ def test_through_a_format_a_layout_and_a_layer(layout, twin, cpu):
     np.testing.assert_allclose(tape.gradient(total, boxes)[:, 0], [[10, 0, 0, 0]] * 2, atol=1e-5)
 
 
+@pytest.mark.covers
 @pytest.mark.parametrize("name", ["small0", "small1"])
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_it_can_be_differentiated_again(variant, name, cpu):

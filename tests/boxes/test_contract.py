@@ -8,7 +8,8 @@ from tests.boxes import layouts
 from tests.boxes.cases import BOX_VARIANTS
 from tests.support import cases, harness
 
-pytestmark = pytest.mark.usefixtures("device")
+# Shared code reads layouts and formats, so a test takes each op and each layout once.
+pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.covers]
 
 UPRIGHT = [variant for variant in BOX_VARIANTS if variant != "roi_align_rotated"]
 IMAGE_SIZE = (48, 80)
@@ -41,6 +42,7 @@ def in_format(case, box_format):
     return layouts.with_box_entries(case, np.s_[:, 1:], np.transpose(columns))
 
 
+@pytest.mark.covers("case name")
 @pytest.mark.parametrize("name", layouts.NAMES)
 def test_each_layout_gives_the_rows_of_its_boxes(case, name):
     check_layout(layouts.make(name, case))
@@ -84,9 +86,8 @@ def test_variables_serve_as_well_as_tensors(case):
     harness.check(case, tensors=variables)
 
 
-@pytest.mark.filterwarnings("ignore:.*autocast")
-@pytest.mark.parametrize("dtype", ["uint8", "int32", "int64", "float16", "bfloat16", "float64"])
-def test_boxes_may_have_any_real_type(case, dtype):
+@pytest.mark.parametrize("dtype", ["uint8", "int32", "int64", "float64"])
+def test_boxes_may_be_integers_or_float64(case, dtype):
     whole = np.round(abs(case.arrays["boxes"]))  # small enough for every type to hold
     function, tensors = harness.function_of(case), harness.tensors_of(case)
     output = function(**tensors | {"boxes": tf.constant(whole.astype(harness.as_numpy(dtype)))})

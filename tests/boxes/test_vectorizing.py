@@ -12,6 +12,7 @@ from tests.support.vectorizing import without_a_loop
 pytestmark = pytest.mark.usefixtures("cpu")
 
 
+@pytest.mark.covers("name varied", "variant")
 @pytest.mark.parametrize("varied", ["features", "boxes"])
 @pytest.mark.parametrize("name", [x for x in layouts.NAMES if x not in ("ragged", "list")])
 @pytest.mark.parametrize("variant", ["deform_ps_roi_pool", "roi_align_rotated"])

@@ -106,6 +106,7 @@ def test_a_geometry_that_cannot_fit_or_would_wrap_is_refused(case, options):
         harness.function_of(case, **options)(**harness.tensors_of(case))
 
 
+@pytest.mark.extended  # With oneDNN, TensorFlow waits ten seconds before it refuses.
 def test_columns_too_large_to_exist_are_an_error():
     features, offsets = tf.zeros([1, 0, 2**20, 2**30]), tf.zeros([1, 2, 2**20, 2])
     errors = ValueError, tf.errors.InvalidArgumentError, tf.errors.ResourceExhaustedError

@@ -24,12 +24,12 @@ def test_the_default_run_lowers_the_loss_and_writes_a_picture(tmp_path, capsys):
 
 
 def test_a_box_on_a_large_rotated_photograph_crops_what_a_viewer_shows_there(tmp_path, monkeypatch):
-    upright = Image.new("RGB", (1200, 2000), "blue")
-    upright.paste("red", (100, 1400, 500, 1900))
+    upright = Image.new("RGB", (300, 2000), "blue")
+    upright.paste("red", (20, 1400, 140, 1900))
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
     upright.rotate(90, expand=True).save(tmp_path / "photo.jpg", exif=exif)
-    (tmp_path / "boxes.csv").write_text("x1,y1,x2,y2\n130,1430,470,1870\n600,100,900,900\n")
+    (tmp_path / "boxes.csv").write_text("x1,y1,x2,y2\n50,1430,110,1870\n170,100,280,900\n")
     seen, draw = [], demo.draw
     monkeypatch.setattr(demo, "draw", lambda *parts: seen.append(parts[1]) or draw(*parts))
     monkeypatch.chdir(tmp_path)

@@ -6,6 +6,7 @@ import tensorflow as tf
 
 import tf_roiops
 from tests.support import cases, harness
+from tests.support.marks import slow_unless
 from tests.support.vectorizing import without_a_loop
 from tests.support.xla import compiled, needs_xla
 from tf_roiops._core import instruction_sets
@@ -28,7 +29,7 @@ def test_a_twin_gives_the_same(op, portable):
 
 
 @needs_xla
-@pytest.mark.parametrize("op", OPS)
+@pytest.mark.parametrize("op", slow_unless(OPS, lambda op: op in OPS[::3]))
 def test_xla_gives_the_same(op, device):
     case = cases.small(op)
     function = harness.through_channels_first(case)
@@ -99,6 +100,7 @@ def _warped(features, **options):
     return tf_roiops.grid_sample(features, np.float32(grid), **options)
 
 
+@pytest.mark.covers("function instruction_set", "dtype instruction_set")
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
 @pytest.mark.parametrize("instruction_set", instruction_sets.available())
 @pytest.mark.parametrize("function", [_pooled, _warped])

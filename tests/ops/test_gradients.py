@@ -131,6 +131,7 @@ def test_a_second_order_gradient_is_right(variant, first, second):
     assert dot(got, direction) == pytest.approx(expected, rel=1e-5, abs=1e-5)
 
 
+@pytest.mark.covers
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("variant", cases.having("map_name"))
 def test_a_map_has_a_third_order_gradient(variant, mode):
@@ -207,9 +208,12 @@ def checking_numerics():
 
 
 @pytest.mark.parametrize(
-    "twin", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["native", "portable"]
+    ("variant", "twin"),
+    slow_unless(
+        itertools.product(cases.VARIANTS, [False, True]),
+        lambda variant, twin: variant in (["roi_align"] if twin else cases.OPS[::2]),
+    ),
 )
-@pytest.mark.parametrize("variant", cases.VARIANTS)
 def test_healthy_data_makes_no_nan_or_infinity_on_the_way(variant, twin, checking_numerics):
     case = cases.small(variant).quick_to_trace()
     ones = {name: harness.each(np.ones_like, case.arrays[name]) for name in case.differentiable}

@@ -11,6 +11,7 @@ import pytest
 import tensorflow as tf
 
 import tf_roiops
+from tests.support.marks import slow_unless
 from tests.support.processes import start_python
 
 MB = 1 << 20
@@ -75,7 +76,13 @@ def report():
 
 
 @pytest.mark.extended
-@pytest.mark.parametrize(("setting", "limit"), [(None, 256), ("100", 100), ("0", 0), ("x", 256)])
+@pytest.mark.parametrize(
+    ("setting", "limit"),
+    slow_unless(
+        [(None, 256), ("100", 100), ("0", 0), ("x", 256)],
+        lambda setting, _: setting in ("100", "x"),
+    ),
+)
 def test_what_is_kept_is_limited_and_linux_may_take_it(setting, limit, monkeypatch):
     monkeypatch.delenv("TF_ROIOPS_KEEP_MB", raising=False)
     if setting:

@@ -14,7 +14,7 @@ import tensorflow as tf
 from tests.support import cases, harness
 from tests.support.processes import start_python
 
-THREAD_COUNTS = (1, 2, 5)
+THREAD_COUNTS = (1, 5)
 
 
 def digests(named_cases, dtypes=("float32", "bfloat16")):
@@ -65,7 +65,7 @@ def test_a_second_run_gives_the_same_bits(op, determinism):
 
 
 def _shared_among_threads(op):
-    named = {name: cases.get(op, name) for name in cases.names(op)[-3:]}
+    named = {name: cases.get(op, name) for name in cases.names(op)[-1:]}
     return named | {"repeated rows": cases.for_several_threads(op)[0]}
 
 

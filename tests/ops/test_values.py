@@ -7,31 +7,36 @@ import pytest
 import tensorflow as tf
 
 from tests.support import cases, harness
+from tests.support.marks import slow_unless
 from tf_roiops._core import instruction_sets
 
 NAMED = [(op, name) for op in cases.OPS for name in cases.names(op)]
+# The rest of the suite runs on the active one.
+OTHER_INSTRUCTION_SETS = [x for x in instruction_sets.available() if x != instruction_sets.active()]
 
 
+@pytest.mark.covers("op name", "op dtype", "name dtype")
 @pytest.mark.parametrize("dtype", harness.FLOAT_TYPES)
 @pytest.mark.parametrize(("op", "name"), NAMED)
 def test_output_and_gradients_match_the_reference(op, name, dtype, device):
     harness.check(cases.get(op, name), dtype)
 
 
-@pytest.mark.parametrize("seed", range(100, 120))
+@pytest.mark.parametrize("seed", slow_unless(range(100, 120), lambda seed: seed < 108))
 @pytest.mark.parametrize("op", cases.OPS)
 def test_options_mixed_at_random_match_the_reference(op, seed, device):
     harness.check(cases.make(op, seed))
 
 
+@pytest.mark.covers(
+    "instruction_set op name", "instruction_set op dtype", "instruction_set name dtype"
+)
 @pytest.mark.parametrize("dtype", harness.FLOAT_TYPES)
-@pytest.mark.parametrize("op", cases.OPS)
-@pytest.mark.parametrize("instruction_set", instruction_sets.available())
-def test_each_instruction_set_matches_the_reference(instruction_set, op, dtype, cpu):
+@pytest.mark.parametrize(("op", "name"), NAMED)
+@pytest.mark.parametrize("instruction_set", OTHER_INSTRUCTION_SETS)
+def test_each_instruction_set_matches_the_reference(instruction_set, op, name, dtype, cpu):
     with instruction_sets.force(instruction_set):
-        for name in cases.names(op):
-            print(name)  # shown on failure
-            harness.check(cases.get(op, name), dtype)
+        harness.check(cases.get(op, name), dtype)
 
 
 @pytest.mark.parametrize("variant", cases.VARIANTS)

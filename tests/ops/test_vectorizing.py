@@ -12,6 +12,7 @@ pytestmark = pytest.mark.usefixtures("device")
 INPUTS = [(x, name) for x in cases.VARIANTS for name in [*cases.small(x).differentiable, "all"]]
 
 
+@pytest.mark.covers("variant", "varied")
 @pytest.mark.parametrize(("variant", "varied"), INPUTS)
 def test_each_turn_gets_its_own_output_and_gradients(variant, varied):
     case = cases.small(variant)

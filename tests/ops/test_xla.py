@@ -1,5 +1,7 @@
 """Every op and gradient under jit_compile=True."""
 
+import itertools
+
 import keras
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ import tensorflow as tf
 
 import tf_roiops
 from tests.support import cases, harness
+from tests.support.marks import slow_unless
 from tests.support.processes import start_python
 from tests.support.xla import assert_same, compiled, needs_xla, step_of
 from tf_roiops import layers
@@ -14,6 +17,7 @@ from tf_roiops import layers
 pytestmark = needs_xla
 
 
+@pytest.mark.covers
 @pytest.mark.parametrize("dtype", harness.FLOAT_TYPES)
 @pytest.mark.parametrize("variant", cases.VARIANTS)
 def test_outputs_and_gradients_are_the_references(variant, dtype, device):
@@ -22,8 +26,13 @@ def test_outputs_and_gradients_are_the_references(variant, dtype, device):
     harness.check(case, dtype, function=compiled(lambda **tensors: function(**tensors)))
 
 
-@pytest.mark.parametrize("kept", ["some", "none"])
-@pytest.mark.parametrize("variant", cases.having("per_row"))
+@pytest.mark.parametrize(
+    ("variant", "kept"),
+    slow_unless(
+        itertools.product(cases.having("per_row"), ["some", "none"]),
+        lambda variant, kept: kept == "some" or variant in cases.OPS[::3],
+    ),
+)
 def test_a_count_decided_inside_the_cluster(variant, kept, device):
     """The dropped rows hold NaN."""
     case = cases.small(variant)

@@ -35,7 +35,7 @@ def test_the_layer_is_transformers_module(references):
         harness.assert_close(got, wanted)
 
 
-@pytest.mark.slow
+@pytest.mark.extended
 def test_d_fine_detects_the_same_with_our_function(tmp_path):
     # Apart from the environment, since keras-hub 0.32 fails to import under Keras 3.16.
     needs = (
@@ -43,6 +43,7 @@ def test_d_fine_detects_the_same_with_our_function(tmp_path):
     )
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", tmp_path]
     subprocess.run([*pip, *needs.split()], check=True)
-    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
-    script = [sys.executable, "-m", "tests.peers.attention.d_fine"]
+    # Without AVX-512, oneDNN takes seconds for each image.
+    environment = os.environ | {"PYTHONPATH": str(tmp_path), "TF_ENABLE_ONEDNN_OPTS": "0"}
+    script = [sys.executable, "-m", "tests.peers.attention.d_fine", "320", "1"]
     subprocess.run(script, check=True, env=environment, cwd=Path(__file__).parents[2])

@@ -1,6 +1,10 @@
-"""Checks and times the manual's swap in keras-hub's D-FINE. test_attention.py runs this."""
+"""Checks and times the manual's swap in keras-hub's D-FINE. test_attention.py runs this.
+
+Its optional arguments are the side of the image and the number of timed rounds.
+"""
 
 import re
+import sys
 import time
 
 import numpy as np
@@ -64,12 +68,12 @@ def milliseconds(function, images):
     return 1000 * (time.perf_counter() - start)
 
 
-def main():
-    rng, model = np.random.default_rng(0), d_fine(640)
+def main(side=640, rounds=15):
+    rng, model = np.random.default_rng(0), d_fine(side)
     for weight in model.trainable_weights:
         if not np.any(weight):  # The heads start at zero, and would hide the attention.
             weight.assign(rng.normal(0, 0.05, weight.shape))
-    images = tf.constant(rng.random((1, 640, 640, 3), np.float32))
+    images = tf.constant(rng.random((1, side, side, 3), np.float32))
     theirs = traced(model, images)
     swap_from_the_manual()(model)
     ours = traced(model, images)
@@ -77,9 +81,9 @@ def main():
     got, expected = ours(images), theirs(images)
     for name in "intermediate_logits", "intermediate_reference_points":
         np.testing.assert_allclose(got[name], expected[name], atol=1e-3, err_msg=name)
-    times = np.median([[milliseconds(f, images) for f in (theirs, ours)] for _ in range(15)], 0)
+    times = np.median([[milliseconds(f, images) for f in (theirs, ours)] for _ in range(rounds)], 0)
     print("An image takes {:.0f} ms before the swap, and {:.0f} after".format(*times))
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

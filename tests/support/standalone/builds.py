@@ -132,8 +132,9 @@ def buffer_stress(sanitizer):
     return compiler.link("buffer-stress", compiler.compile(sources))
 
 
-def aarch64_runner():
-    compiler = _Compiler("aarch64", ("aarch64-linux-gnu-g++", "-static"))
+def aarch64_runner(optimised=True):
+    flags = () if optimised else ("-O0", "-Dalways_inline=")
+    compiler = _Compiler("aarch64", ("aarch64-linux-gnu-g++", "-static", *flags))
     return compiler.link("runner", compiler.cpu_kernels("aarch64") + compiler.compile(_RUNNER))
 
 
