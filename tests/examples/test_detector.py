@@ -10,9 +10,11 @@ import pytest
 import tensorflow as tf
 from PIL import Image
 
+import tf_roiops
 from examples.detector import __main__ as command
 from examples.detector import crops, downloads, serve
 from examples.detector.backbone import resnet_stages
+from examples.detector.export import at_scale
 from examples.detector.model import Detector
 from examples.detector.voc import read_image
 from tests.examples.voc_files import annotation, thing
@@ -118,3 +120,11 @@ def test_the_command_stops_early_with_the_cause(tmp_path, sides, more, message):
         (tmp_path / f"{name}.xml").write_text(annotation(thing("a", 1, 1, side, side), size=(0, 0)))
     with pytest.raises(SystemExit, match=message):
         command.main(["--data", str(tmp_path), "--output", str(tmp_path / "out"), *more])
+
+
+def test_the_whole_detector_passes_the_check_of_its_onnx_file(trees, tmp_path):
+    keras.utils.set_random_seed(0)
+    model, image = Detector(downloads.resnet18(), "roi-align", 2), np.asarray(trees[2].image)
+    model(example := image[None, :150, :131])
+    errors = tf_roiops.export_onnx(at_scale(model, 1), tmp_path / "model", example_inputs=example)
+    assert errors.keys() >= {"boxes", "scores"} and np.isfinite(list(errors.values())).all()

@@ -224,8 +224,17 @@ def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(export, path, m
 
 
 def test_held_tensors_are_stored_and_unused_inputs_stay(export, path):
-    held, weight = tf.range(300.0), tf.Variable(2.0)
-    export(function(lambda x, unused: x * held * weight, [300], [1]), path)
+    held, weight, small = tf.range(300.0), tf.Variable(2.0), tf.constant([7])
+    inner = tf.function(lambda x: x * held * weight * tf.cast(small % 2, tf.float32))
+    # With argmax, each exporter edits the graph.
+    export(
+        function(
+            lambda x, unused: inner(x) * keras.ops.cast(keras.ops.argmax(x) + 1, "float32"),
+            [300],
+            [1],
+        ),
+        path,
+    )
     ones = np.ones(300, "f")
     harness.assert_close(run(path, a=ones, b=ones[:1]), 2 * held)
 
@@ -277,3 +286,11 @@ def test_a_ragged_input_is_refused(export, path):
     inputs = [keras.Input((8, 8, 1)), keras.Input((None, 4), ragged=True)]
     with pytest.raises(ValueError, match="boxes_per_image"):
         export(keras.Model(inputs, tf_roiops.layers.RoIAlign(1)(*inputs)), path)
+
+
+def test_an_error_tells_numbered_layers_apart(export, path):
+    sound, odd = (
+        keras.layers.Lambda(x, name=n) for x, n in ((tf.abs, "f"), (tf.math.digamma, "f_1"))
+    )
+    with pytest.raises(ValueError, match="Digamma in the layer 'f_1'"):
+        export(keras.Sequential([keras.Input((4,)), sound, odd]), path)

@@ -16,9 +16,9 @@ from tf_roiops._core.exporting.graphs import Concrete
 from tf_roiops._core.exporting.model import Arrays, Model
 
 _OP_CURE = (
-    "If the model has 16-bit or float64 weights, build it again in float32 and copy them. If a "
-    "tensor has an unknown rank, state it with tf.ensure_shape. Otherwise replace the op that is "
-    "named."
+    "If the model has 16-bit or float64 weights, build it again in float32 and copy them. Some ops "
+    "need known sizes: give those in input_signature, or state them with tf.ensure_shape. "
+    "Otherwise replace the op that is named."
 )
 _FLOAT_CURE = (
     "The converter has changed what the model computes. Give fixed sizes in input_signature, or "

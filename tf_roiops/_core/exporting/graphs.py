@@ -94,7 +94,10 @@ def from_graph(graph: Graph, original: Concrete) -> Concrete:
 
     def call(*arguments: tf.Tensor) -> list[tf.Tensor]:
         given = zip(original.inputs, [*arguments, *original.captured_inputs], strict=True)
-        binding = {x.name: _as_type(value, types[x.op.name]) for x, value in given}
+        # A small tensor that was captured is an input in name, but a constant in the graph.
+        binding = {
+            x.name: _as_type(value, types[x.op.name]) for x, value in given if x.op.name in types
+        }
         wanted = [x.name for x in original.outputs]
         results = tf.graph_util.import_graph_def(graph, binding, wanted, name="")
         for variable in original.variables:

@@ -91,11 +91,13 @@ class Model:
 
     def _place(self, node: str) -> str:
         names = {layer.name for layer in self._layers}
-        for scope in reversed(node.split("/")[:-1]):
-            # TensorFlow numbers a scope that is opened again, and Keras opens each twice.
-            for name in re.sub(r"_\d+$", "", scope), scope:
-                if name in names:
-                    return f"in the layer {name!r}"
+        scopes = node.split("/")[:-1]
+        # Some versions of Keras open each scope twice, and TensorFlow then numbers it.
+        if scopes and scopes[0] not in names:
+            scopes = [re.sub(r"_\d+$", "", scope) for scope in scopes]
+        for scope in reversed(scopes):
+            if scope in names:
+                return f"in the layer {scope!r}"
         return f"in the node {node!r}"
 
 
