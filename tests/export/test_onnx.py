@@ -209,6 +209,9 @@ def test_a_model_that_cannot_run_is_refused_and_an_older_file_is_kept(path):
 def test_wrong_arguments_are_named(path):
     with pytest.raises(ValueError, match="opset must be from 15 to 21"):
         tf_roiops.export_onnx(pooling_model("float32"), path, opset=22)
+    echo = tf.function(lambda x: {"x": x + 1}, input_signature=[tf.TensorSpec([2], name="x")])
+    with pytest.raises(ValueError, match="a name of its own"):
+        tf_roiops.export_onnx(echo, path)
     with pytest.raises(ValueError, match="Give input_signature"):
         tf_roiops.export_onnx(tf.function(tf.abs), path)
     with pytest.raises(TypeError, match=r"a Keras model or a tf\.function"):

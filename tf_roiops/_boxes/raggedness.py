@@ -27,5 +27,5 @@ class Raggedness:
             raise ValueError(
                 "This layer's boxes are ragged, but the export has made them dense, so the served "
                 "model would pool their padding. Give the layer padded boxes and boxes_per_image, "
-                "or give the export an input_signature with a tf.RaggedTensorSpec for the boxes."
+                "or give keras.export.ExportArchive a tf.function that takes a tf.RaggedTensorSpec."
             )

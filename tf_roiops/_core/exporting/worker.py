@@ -30,13 +30,15 @@ class _Process:
     def __init__(self) -> None:
         self.owner = os.getpid()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        # It must import what the caller does, and not what lies in the current folder.
+        code = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import _serve; _serve()"
         self._child = subprocess.Popen(
-            [sys.executable, "-c", f"from {__name__} import _serve; _serve()"],
+            [sys.executable, "-c", code, *sys.path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
             # The caller may hold all of a card's memory.
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "CUDA_VISIBLE_DEVICES": ""},
+            env=os.environ | {"CUDA_VISIBLE_DEVICES": ""},
         )
 
     def is_alive(self) -> bool:

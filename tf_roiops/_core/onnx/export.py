@@ -60,6 +60,11 @@ def export_onnx(
     trace = given.trace()
     names = trace.argument_names
     outputs = trace.output_keys or trace.result_names[: len(trace.function.outputs)]
+    if len({*names, *outputs}) < len(names + outputs):
+        raise ValueError(
+            f"ONNX needs a name of its own for each input and output, got {names} and {outputs}. "
+            "Rename one in input_signature, or in the dict that the model returns."
+        )
     if example_inputs is not None:
         example_inputs = inputs.read("example_inputs", example_inputs, trace.specs, names)
     # A SavedModel allows fewer characters in a name than ONNX does.
