@@ -1,5 +1,7 @@
 """`export_litert`, in each quantization. test_converters.py has each op with unknown sizes."""
 
+import functools
+
 import keras
 import numpy as np
 import pytest
@@ -226,3 +228,11 @@ def test_a_model_that_keeps_state_is_left_as_it_was(path):
     arrays = {"x": np.float32([10, 20])}
     harness.assert_close(exported(lambda x: total.assign_add(x) * 1, arrays, path), [11, 22])
     assert total.numpy().tolist() == [1, 2]
+
+
+def test_int8_converts_when_only_its_marks_were_maxima(path):
+    rng = np.random.default_rng(0)
+    arrays = {"x": rng.random((1, 5, 6, 2), "f"), "grid": rng.random((1, 7, 2), "f")}
+    sample = functools.partial(tf_roiops.grid_sample, padding_mode="reflection")
+    got = exported(lambda *x: sample(*x), arrays, path, representative_dataset=[arrays])
+    np.testing.assert_allclose(got, sample(*arrays.values()), atol=0.01)

@@ -92,6 +92,12 @@ class File:
         for index, buffer in enumerate(self.model.buffers):
             if index not in used:
                 buffer.data = None
+        # The calibrator refuses a file that lists a kind of op and has none of it.
+        ops = [op for graph in self.model.subgraphs for op in graph.operators or []]
+        kinds = sorted({op.opcodeIndex for op in ops})
+        self.model.operatorCodes = [self.model.operatorCodes[index] for index in kinds]
+        for op in ops:
+            op.opcodeIndex = kinds.index(op.opcodeIndex)
         builder = flatbuffers.Builder()
         builder.Finish(self.model.Pack(builder), file_identifier=b"TFL3")
         return bytes(builder.Output())
