@@ -34,6 +34,7 @@ ChannelsLastCall::ChannelsLastCall(const Op& op, const Operands& given_inputs,
                         results.All(op.Declared(input.name)).size() == results.tensors.size();
     if (!copy || unread) continue;
     copy->to = input.data = allocate(input.bytes());
+    copy->input = i;
     before.push_back(*copy);
   }
   for (size_t i = 0; i < results.tensors.size() && !results_in_place; ++i) {

@@ -13,6 +13,8 @@ struct Transposition {
   int64_t images, rows, parts, columns;
   const void* from;
   void* to;
+  // Of one that comes before a call: which input it copies.
+  int input = 0;
 
   TF_ROIOPS_INLINE int64_t elements() const { return images * rows * parts * columns; }
 };

@@ -15,8 +15,9 @@ struct OneLane {
 
   static TF_ROIOPS_INLINE Real All(P value) { return value; }
   static TF_ROIOPS_INLINE Int ToInt(Real whole) { return static_cast<Int>(whole); }
+  static TF_ROIOPS_INLINE Real ToReal(Int whole) { return static_cast<Real>(whole); }
   // NaN becomes `high`.
-  static TF_ROIOPS_INLINE Real Held(Real value, Real low, Real high) {
+  static TF_ROIOPS_INLINE Real Clamped(Real value, Real low, Real high) {
     return Max(Min(high, value), low);
   }
   static TF_ROIOPS_INLINE Real RoundToEven(Real value) { return rint(value); }

@@ -22,10 +22,10 @@ Operand ChangeIn(const Operand& operand, std::string_view name) {
 }
 
 void CheckType(const Tensor& tensor, Type type, DType call) {
-  const bool integers = tensor.dtype >= DType::kInt32;
   if (type == Type::kInteger) {
-    if (!integers) Refuse(tensor.name, " must be int32 or int64, got ", tensor.dtype);
-  } else if (integers) {
+    if (tensor.dtype == DType::kInt32 || tensor.dtype == DType::kInt64) return;
+    Refuse(tensor.name, " must be int32 or int64, got ", tensor.dtype);
+  } else if (type != Type::kByte && tensor.dtype > DType::kFloat64) {
     Refuse(tensor.name, " must be floats, got ", tensor.dtype);
   } else if (tensor.dtype != TypeIn(call, type)) {
     Refuse(tensor.name, " must be ", TypeIn(call, type), ", got ", tensor.dtype);
@@ -36,7 +36,8 @@ void CheckType(const Tensor& tensor, Type type, DType call) {
 
 DType TypeIn(DType call, Type type) {
   if (type == Type::kInteger) return DType::kInt32;
-  return type == Type::kValue ? call : PrecisionFor(call);
+  if (type == Type::kByte) return DType::kUInt8;
+  return type == Type::kValue ? OutputFor(call) : PrecisionFor(call);
 }
 
 Op::Op(const std::string& name, const std::string& attributes)

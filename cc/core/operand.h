@@ -14,6 +14,7 @@ enum class Type {
   kValue,     // Any float type, the same for all the values of a call.
   kPosition,  // float64 beside float64 values, and otherwise float32.
   kInteger,   // int32 or int64. A result is int32.
+  kByte,      // uint8 or bool. A result is bool. In a call of this type, values are float32.
 };
 
 // How the first result depends on an input while the others are held.
@@ -46,7 +47,7 @@ struct Operand {
   int channel_axis = kNoAxis;
 
   template <class T>
-  constexpr Operand With(T Operand::* member, T value) const {
+  constexpr Operand With(T Operand::*member, T value) const {
     Operand changed = *this;
     changed.*member = value;
     return changed;

@@ -21,8 +21,8 @@
 
 namespace tf_roiops {
 
-// Tables in the adapters and the tests follow this order.
-enum class DType { kFloat16, kBFloat16, kFloat32, kFloat64, kInt32, kInt64 };
+// Tables in the adapters and the tests follow this order. A boolean is a kUInt8 that is 0 or 1.
+enum class DType { kFloat16, kBFloat16, kFloat32, kFloat64, kInt32, kInt64, kUInt8 };
 
 struct Float16 {
   uint16_t bits;
@@ -43,11 +43,28 @@ struct Precision<double> {
 template <class T>
 using PrecisionOf = typename Precision<T>::Type;
 
+// The type of what is read from a map of type T: float32 for bytes, and otherwise T.
+template <class T>
+struct Output {
+  using Type = T;
+};
+template <>
+struct Output<uint8_t> {
+  using Type = float;
+};
+template <class T>
+using OutputOf = typename Output<T>::Type;
+
+TF_ROIOPS_INLINE DType OutputFor(DType dtype) {
+  return dtype == DType::kUInt8 ? DType::kFloat32 : dtype;
+}
+
 TF_ROIOPS_INLINE DType PrecisionFor(DType dtype) {
   return dtype == DType::kFloat64 ? dtype : DType::kFloat32;
 }
 
 TF_ROIOPS_INLINE int64_t SizeOf(DType dtype) {
+  if (dtype == DType::kUInt8) return 1;
   if (dtype == DType::kFloat16 || dtype == DType::kBFloat16) return 2;
   return dtype == DType::kFloat32 || dtype == DType::kInt32 ? 4 : 8;
 }

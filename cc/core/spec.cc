@@ -11,6 +11,15 @@ std::map<std::string, OpSpec>& Registry() {
   return specs;
 }
 
+OpSpec ForBytes(OpSpec spec) {
+  spec.name += "Bytes";
+  spec.inputs.front().type = Type::kByte;
+  for (Operand& input : spec.inputs) input.role = Role::kConstant;
+  spec.role = nullptr;
+  spec.may_select = spec.reads_bytes = false;
+  return spec;
+}
+
 }  // namespace
 
 std::vector<std::string_view> OpSpec::gradient_names() const {
@@ -29,6 +38,7 @@ std::vector<std::string> OpSpec::op_names() const {
 }
 
 void Register(OpSpec spec) {
+  if (spec.reads_bytes) Register(ForBytes(spec));
   const std::string name = spec.name;
   if (spec.has_channels()) spec.attributes.push_back("channels_first: bool = false");
   if (!Registry().emplace(name, std::move(spec)).second) {

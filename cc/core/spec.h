@@ -49,6 +49,9 @@ struct OpSpec {
   // If the first result's channels are [parts][channels] when last and [channels][parts] when
   // first.
   int (*channel_parts)(const Op& op) = nullptr;
+  // Whether its first input may also be uint8 or bool, and is then read as it is. A result cannot
+  // have another type in the same op, so this declares a second one, which has no gradient op.
+  bool reads_bytes = false;
 
   bool has_channels() const { return results.front().channel_axis != Operand::kNoAxis; }
   // The inputs that can have a gradient. If there are any, the op has a gradient op.

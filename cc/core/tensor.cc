@@ -24,8 +24,8 @@ std::ostream& operator<<(std::ostream& stream, const Shape& shape) {
 }
 
 std::ostream& operator<<(std::ostream& stream, DType dtype) {
-  static constexpr const char* kNames[] = {"float16", "bfloat16", "float32",
-                                           "float64", "int32",    "int64"};
+  static constexpr const char* kNames[] = {"float16", "bfloat16", "float32", "float64",
+                                           "int32",   "int64",    "uint8"};
   return stream << kNames[static_cast<int>(dtype)];
 }
 

@@ -34,6 +34,13 @@ class PaddedRows {
             to_copy_};
   }
 
+  // The row that starts at an element, and one that does not exist.
+  intptr_t At(int64_t element) const {
+    const intptr_t address = data_ + (element << shift_);
+    return address > last_whole_ ? address + to_copy_ : address;
+  }
+  intptr_t zeros() const { return zeros_; }
+
  private:
   intptr_t data_;
   uint32_t shift_;

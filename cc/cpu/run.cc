@@ -10,13 +10,23 @@ void Run(const Op& op, const Operands& inputs, const Operands& results, const Th
   const Family& family = Families::Of(op.spec());
   if (!op.channels_first()) return family.run(op, inputs, results, pool);
   std::vector<Buffer> copies;
-  const bool in_place = !op.is_gradient() && !op.is_tangent() && family.writes_channels_first(op);
-  const ChannelsLastCall call(op, inputs, results, in_place, [&](int64_t bytes) {
-    void* data = copies.emplace_back(bytes).data();
-    PrepareToWrite(data, bytes, pool);
-    return data;
-  });
-  for (const Transposition& copy : call.before) Transpose(copy, pool);
+  const bool forward = !op.is_gradient() && !op.is_tangent();
+  const ChannelsLastCall call(op, inputs, results, forward && family.writes_channels_first(op),
+                              [&](int64_t bytes) { return copies.emplace_back(bytes).data(); });
+  const auto prepare = [&](const Transposition& copy, const void* scratch) {
+    PrepareToWrite(const_cast<void*>(scratch), copy.elements() * SizeOf(copy.dtype), pool);
+  };
+  for (auto copy = call.before.rbegin(); copy != call.before.rend(); ++copy) {
+    if (forward && family.few_pixels) {
+      if (const auto runs = family.few_pixels(op, call.inputs, copy->input)) {
+        TransposePixels(*copy, *runs, pool);
+        continue;
+      }
+    }
+    prepare(*copy, copy->to);
+    Transpose(*copy, pool);
+  }
+  for (const Transposition& copy : call.after) prepare(copy, copy.from);
   family.run(op, call.inputs, call.results, pool);
   for (const Transposition& copy : call.after) Transpose(copy, pool);
 }

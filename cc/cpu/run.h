@@ -1,9 +1,11 @@
 // The CPU back end's one entry point.
 #pragma once
 
+#include <optional>
+
 #include "cc/core/family_table.h"
 #include "cc/core/op.h"
-#include "cc/cpu/thread_pool.h"
+#include "cc/cpu/transpose.h"
 
 namespace tf_roiops::cpu {
 
@@ -16,6 +18,10 @@ struct Family {
   // Whether an op with `channels_first` writes its output that way itself, a piece at a time while
   // that is in cache. Not asked of gradient and tangent ops.
   bool (*writes_channels_first)(const Op& op) = [](const Op&) { return false; };
+  // If a forward pass reads little of a map that is input number `input`, the pixels that it reads.
+  // With `channels_first`, only those are then transposed. The later inputs are ready to be read.
+  std::optional<std::vector<PixelRun>> (*few_pixels)(const Op& op, const Operands& inputs,
+                                                     int input) = nullptr;
 };
 using Families = FamilyTable<Family>;
 

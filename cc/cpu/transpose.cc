@@ -68,4 +68,19 @@ void Transpose(const Transposition& copy, const ThreadPool& pool) {
   });
 }
 
+void TransposePixels(const Transposition& copy, const std::vector<PixelRun>& runs,
+                     const ThreadPool& pool) {
+  const Transposer transpose = TransposerFor(copy.dtype);
+  // A run costs at least a line of the cache for each channel.
+  const double bytes = double(runs.size()) * copy.rows * kCacheLine;
+  pool.For(bytes).ParallelRuns(runs.size(), [&](int64_t begin, int64_t end, int) {
+    for (const PixelRun* run = runs.data() + begin; run != runs.data() + end; ++run) {
+      const int64_t image = run->image * copy.rows * copy.columns;
+      transpose({Advance(copy.from, copy.dtype, image + run->first), copy.columns, int(copy.rows),
+                 int(run->count), Advance(copy.to, copy.dtype, image + run->first * copy.rows),
+                 copy.rows});
+    }
+  });
+}
+
 }  // namespace tf_roiops::cpu

@@ -34,4 +34,12 @@ class TransposingWriter {
 
 void Transpose(const Transposition& copy, const ThreadPool& pool);
 
+// Adjacent pixels of one image of a map.
+struct PixelRun {
+  int64_t image, first, count;
+};
+// Copies only some pixels of a map whose channels are first. The runs must not overlap.
+void TransposePixels(const Transposition& copy, const std::vector<PixelRun>& runs,
+                     const ThreadPool& pool);
+
 }  // namespace tf_roiops::cpu

@@ -9,6 +9,7 @@
 namespace tf_roiops::cuda {
 
 TF_ROIOPS_DEVICE float Widen(float value) { return value; }
+TF_ROIOPS_DEVICE float Widen(uint8_t value) { return value; }
 TF_ROIOPS_DEVICE double Widen(double value) { return value; }
 TF_ROIOPS_DEVICE float Widen(BFloat16 value) {
   const uint32_t bits = uint32_t{value.bits} << 16;
@@ -108,6 +109,7 @@ template <class Element, int kWidth>
 struct Access {
   using T = Element;
   using P = PrecisionOf<T>;
+  using Out = OutputOf<T>;
   using V = Values<P, kWidth>;
   static constexpr int N = kWidth;
 };
@@ -123,7 +125,7 @@ void WithElement(DType dtype, Run run) {
 // Calls run(Access), with 16-byte packs if runs of `channels` and the OR of all addresses allow.
 template <class T, class Run>
 void WithWidth(int channels, uintptr_t address_bits, Run run) {
-  constexpr int kWide = 16 / sizeof(T);
+  constexpr int kWide = 16 / sizeof(OutputOf<T>);
   if (channels % kWide == 0 && address_bits % 16 == 0) return run(Access<T, kWide>{});
   run(Access<T, 1>{});
 }
@@ -132,6 +134,13 @@ template <class Run>
 void WithAccess(DType dtype, int channels, uintptr_t address_bits, Run run) {
   WithElement(dtype,
               [&](auto element) { WithWidth<decltype(element)>(channels, address_bits, run); });
+}
+
+// As WithAccess, for a forward pass, whose map may also hold bytes.
+template <class Run>
+void WithMapAccess(DType dtype, int channels, uintptr_t address_bits, Run run) {
+  if (dtype == DType::kUInt8) return WithWidth<uint8_t>(channels, address_bits, run);
+  WithAccess(dtype, channels, address_bits, run);
 }
 
 }  // namespace tf_roiops::cuda

@@ -17,7 +17,8 @@ uintptr_t AddressBits(const Op& op, const Operands& inputs, const Operands& resu
   uintptr_t bits = 0;
   for (const Operands* operands : {&inputs, &results}) {
     for (const Tensor& tensor : operands->tensors) {
-      if (op.Declared(tensor.name).type != Type::kValue) continue;
+      const Type type = op.Declared(tensor.name).type;
+      if (type != Type::kValue && type != Type::kByte) continue;
       bits |= reinterpret_cast<uintptr_t>(tensor.data);
     }
   }

@@ -56,6 +56,7 @@ void TransposeBy(const Transposition& copy, const Device& device) {
 }  // namespace
 
 void Transpose(const Transposition& copy, const Device& device) {
+  if (SizeOf(copy.dtype) == 1) return TransposeBy<uint8_t, 4>(copy, device);
   if (SizeOf(copy.dtype) == 2) return TransposeBy<uint16_t, 4>(copy, device);
   if (SizeOf(copy.dtype) == 4) return TransposeBy<uint32_t, 4>(copy, device);
   TransposeBy<uint64_t, 2>(copy, device);

@@ -33,14 +33,15 @@ absl::Status InferShapes(const std::string& name, InferenceContext* context) {
 }
 
 constexpr const char* kAllowed[] = {"{half, bfloat16, float, double}", "{float, double}",
-                                    "{int32, int64}"};
+                                    "{int32, int64}", "{uint8, bool}"};
 
 const char* Allowed(Type type) { return kAllowed[static_cast<int>(type)]; }
 
 class Definition {
  public:
   // A gradient or tangent op has its op's inputs and attributes.
-  Definition(const std::string& name, const OpSpec& spec) : builder_(name) {
+  Definition(const std::string& name, const OpSpec& spec)
+      : builder_(name), of_bytes_(spec.inputs.front().type == Type::kByte) {
     for (const Operand& input : spec.inputs) AddInput(input);
     for (const std::string& attribute : spec.attributes) builder_.Attr(attribute);
     for (const auto& [attribute, type] : types_) {
@@ -61,8 +62,10 @@ class Definition {
   }
 
  private:
-  static std::string TypeOf(const Operand& operand) {
-    return operand.type == Type::kValue ? "T" : operand.type == Type::kPosition ? "P" : "int32";
+  std::string TypeOf(const Operand& operand) const {
+    if (operand.type == Type::kValue) return of_bytes_ ? "float" : "T";
+    if (operand.type == Type::kByte) return of_bytes_ ? "T" : "bool";
+    return operand.type == Type::kPosition ? "P" : "int32";
   }
 
   void AddInput(const Operand& input) {
@@ -101,6 +104,7 @@ class Definition {
   }
 
   tf::OpDefBuilder builder_;
+  const bool of_bytes_;
   // The attributes that each hold one type.
   std::vector<std::pair<std::string, Type>> types_;
 };

@@ -43,8 +43,9 @@ std::string AttributeText(const tf::OpDef& definition, const AttrFinder& attrs) 
 }
 
 DType Translate(const std::string& name, int dtype) {
-  constexpr tf::DataType kTypes[] = {tf::DT_HALF,   tf::DT_BFLOAT16, tf::DT_FLOAT,
-                                     tf::DT_DOUBLE, tf::DT_INT32,    tf::DT_INT64};
+  constexpr tf::DataType kTypes[] = {tf::DT_HALF,  tf::DT_BFLOAT16, tf::DT_FLOAT, tf::DT_DOUBLE,
+                                     tf::DT_INT32, tf::DT_INT64,    tf::DT_UINT8};
+  if (dtype == tf::DT_BOOL) return DType::kUInt8;
   for (const tf::DataType& type : kTypes) {
     if (type == dtype) return DType(&type - kTypes);
   }

@@ -26,6 +26,7 @@ void Rename(RoiopsTensor& tensor, std::string_view name) {
 
 Drawing::Drawing(Choices& choices) : choose(choices), spec(AnySpec(choices)), op_(spec.name) {
   dtype_ = choose.Among({DType::kFloat32, DType::kFloat16, DType::kBFloat16, DType::kFloat64});
+  if (spec.inputs.front().type == Type::kByte) dtype_ = DType::kUInt8;
   const bool gradient = choose.OneIn(2) && !spec.gradient_names().empty();
   Fuzzings::Of(spec).draw(*this);
   if (spec.has_channels() && choose.OneIn(4)) MoveChannelsFirst();
@@ -63,7 +64,10 @@ RoiopsTensor& Drawing::Add(const Operand& input, const Sizes& sizes) {
   RoiopsTensor& tensor = call_.inputs[call_.input_count++];
   Rename(tensor, input.name);
   const bool wide = input.type == Type::kInteger && choose.OneIn(2);
-  tensor.dtype = static_cast<int32_t>(wide ? DType::kInt64 : TypeIn(dtype_, input.type));
+  const DType dtype = input.name == spec.inputs.front().name
+                          ? TypeIn(dtype_, spec.inputs.front().type)
+                          : TypeIn(dtype_, input.type);
+  tensor.dtype = static_cast<int32_t>(wide ? DType::kInt64 : dtype);
   tensor.rank = sizes.size();
   std::copy(sizes.begin(), sizes.end(), tensor.sizes);
   return tensor;
@@ -119,7 +123,7 @@ void Drawing::Spoil() {
       tensor.rank = choose.Below(7);
       break;
     case 2:
-      tensor.dtype = choose.Below(6);
+      tensor.dtype = choose.Below(7);
       break;
     case 3:
       Rename(tensor, choose.OneIn(4) ? kGrad : AnyInput(choose));

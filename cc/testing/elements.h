@@ -6,6 +6,7 @@
 namespace tf_roiops::testing {
 
 inline double Load(const void* data, DType dtype, int64_t index) {
+  if (dtype == DType::kUInt8) return static_cast<const uint8_t*>(data)[index];
   if (dtype == DType::kInt32) return static_cast<const int32_t*>(data)[index];
   if (dtype == DType::kInt64) return static_cast<const int64_t*>(data)[index];
   if (dtype == DType::kFloat64) return static_cast<const double*>(data)[index];
@@ -27,6 +28,9 @@ inline void Store(void* data, DType dtype, int64_t index, double value) {
       return;
     case DType::kFloat64:
       static_cast<double*>(data)[index] = value;
+      return;
+    case DType::kUInt8:
+      static_cast<uint8_t*>(data)[index] = static_cast<uint8_t>(Max(held(255), 0.0));
       return;
     case DType::kInt32:
       static_cast<int32_t*>(data)[index] = static_cast<int32_t>(held(0x1p31 - 1));

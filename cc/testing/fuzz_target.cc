@@ -97,7 +97,7 @@ void TestOneInput(Choices choices) {
   const Op op(on_cpu.op, on_cpu.attributes);
   if (!small) return;
   constexpr double kShares[] = {1e-2, 5e-2, 1e-3, 1e-9};
-  const double share = kShares[on_cpu.inputs[0].dtype];
+  const double share = kShares[int(OutputFor(DType(on_cpu.inputs[0].dtype)))];
   Compare(on_cuda, with_atomics, share, "CUDA with and without atomics");
   if (!accepted || Fuzzings::Of(op.spec()).may_differ(op)) return;
   Compare(on_cpu, on_cuda, share, "the CPU and CUDA");

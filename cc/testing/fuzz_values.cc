@@ -31,6 +31,7 @@ bool IsSummed(const Op& op, std::string_view name) {
 
 double Ordinary(const Element& element) {
   if (const auto value = Fuzzings::Of(element.op.spec()).value(element)) return *value;
+  if (element.tensor.dtype == DType::kUInt8) return element.Below(256);
   // Few values, so that maxima tie, but inexact ones, so that the order of a sum shows.
   if (IsSummed(element.op, element.tensor.name)) return element.Below(127) / 63 - 1;
   return element.Below(49) / 8 - 3;

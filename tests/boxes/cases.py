@@ -265,6 +265,7 @@ class BoxCase(Case):
     }
     large_counts = {"roi_align": 3}
     map_name = "features"
+    reads_bytes = True
     values = linear = ("features",)
     positions = ("offsets",)
     per_row = ("boxes", "levels", "offsets")

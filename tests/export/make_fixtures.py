@@ -50,6 +50,9 @@ def every_op():
             case = cases.small(op)
             moved = harness.through_channels_first(case)
             results[f"{op}_channels_first"] = moved(**harness.tensors_of(case))
+        for op in cases.having("reads_bytes", cases.OPS):
+            case = cases.small(op).with_bytes()
+            results[f"{op}_bytes"] = harness.function_of(case)(**harness.tensors_of(case, "uint8"))
         return results
 
     module = tf.Module()

@@ -114,3 +114,24 @@ def test_large_tensors_have_the_bits_of_channels_last(function, instruction_set,
     assert np.array_equal(got, expected)
     with instruction_sets.force(instruction_set):
         assert np.array_equal(*(tape.gradient(x, last, expected) for x in (got, expected)))
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [x for x in VARIANTS if (case := cases.small(x)).map_name not in (None, *case.per_row)],
+)
+def test_a_few_rows_read_nothing_that_an_earlier_call_left_behind(variant, cpu):
+    """Only the pixels under a few boxes are transposed, into memory that is used again."""
+    case = cases.small(variant)
+
+    def enlarged(x):  # Past the size from which freed memory is kept.
+        side = int(np.sqrt(2.2e6 / x.shape[0] / x.shape[3])) + 1
+        return np.pad(x, [(0, 0), (0, side), (0, side), (0, 0)], mode="wrap")
+
+    case = case.with_maps(harness.each(enlarged, case.maps))
+    function, tensors = harness.through_channels_first(case), harness.tensors_of(case)
+    size = tf.nest.flatten(case.maps)[0].size
+    tf_roiops.grid_sample(
+        tf.fill([1, 2, 1, size // 2], np.nan), tf.zeros([1, 1, 2]), data_format="channels_first"
+    )
+    np.testing.assert_array_equal(function(**tensors), harness.output_of(case))

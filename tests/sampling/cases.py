@@ -128,6 +128,10 @@ class SamplingCase(Case):
             return ()
         return "features", "image", "flow", "offsets", "weights"
 
+    @property
+    def reads_bytes(self):
+        return self.op in ("grid_sample", "dense_image_warp")
+
     def raw_attributes(self):
         attributes = super().raw_attributes()
         if self.op == "deform_attention":

@@ -92,6 +92,8 @@ class Case:
     map_name = None
     # Whether the output is linear only once a maximum's winners are known.
     selects = False
+    # Whether a map of uint8 or bool is read as it is.
+    reads_bytes = False
     # An output this large is shared among threads.
     elements_worth_threads = 600_000
     # What a message may name in place of an argument.
@@ -137,6 +139,15 @@ class Case:
 
     def with_maps(self, maps):
         return self.replace(**{self.map_name: maps})
+
+    def with_bytes(self, dtype="uint8"):
+        """Returns the case with its maps in uint8 or bool."""
+
+        def convert(x):
+            return x > 0 if dtype == "bool" else np.uint8(np.minimum(abs(x) * 100, 255))
+
+        maps = self.maps
+        return self.with_maps(list(map(convert, maps)) if isinstance(maps, list) else convert(maps))
 
     def output_type(self, dtype):
         """Names it, for a call of type `dtype`."""

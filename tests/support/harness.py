@@ -26,6 +26,8 @@ def function_of(case, **options):
 
 def tensors_of(case, dtype="float32"):
     typed = {*case.values, *case.differentiable}
+    if dtype in ("uint8", "bool"):
+        typed = {case.map_name}
     if dtype in _ROUNDING:
         typed -= set(case.never_rounded)
 

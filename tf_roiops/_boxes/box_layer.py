@@ -37,7 +37,7 @@ class BoxLayer(OpLayer):
         image_size: TensorLike | None = None,
     ) -> Pooled:
         return self._pool_given(
-            self._cast("features", features),
+            self._cast_unless_bytes("features", features),
             boxes,
             box_indices=box_indices,
             boxes_per_image=boxes_per_image,
@@ -49,7 +49,9 @@ class BoxLayer(OpLayer):
     ) -> Pooled:
         self._raggedness.see(boxes, has_counts=optional["boxes_per_image"] is not None)
         optional["image_size"] = self._positions(optional["image_size"])
-        return self._pool(features, self._positions(boxes), *more, **optional)
+        return self._in_compute_type(
+            self._pool(features, self._positions(boxes), *more, **optional)
+        )
 
     def compute_output_spec(
         self, features: Any, boxes: Any, *args: Any, **kwargs: Any

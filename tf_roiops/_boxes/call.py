@@ -78,7 +78,9 @@ def pool(
     with op.reading_arguments():
         pyramid = bool(op.spec.inputs["features"])
         given = features if pyramid else [features]
-        maps = [tensors.as_map("features", x, cure=ONE_MAP) for x in given]
+        maps = [tensors.as_map_or_bytes("features", x, cure=ONE_MAP) for x in given]
+        if any(level.dtype != maps[0].dtype for level in maps[1:]):
+            maps = tensors.bytes_to_floats(maps)
         if any(level.dtype != maps[0].dtype for level in maps[1:]):
             types = ", ".join(level.dtype.name for level in maps)
             raise TypeError(f"features must all have the same type, got {types}.")

@@ -262,7 +262,7 @@ class DeformPSRoIPool(BoxLayer):
         image_size: TensorLike | None = None,
     ) -> Pooled:
         return self._pool_given(
-            self._cast("features", features),
+            self._cast_unless_bytes("features", features),
             boxes,
             offsets,
             box_indices=box_indices,

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import tensorflow as tf
 
-from tf_roiops._core import library, twins
+from tf_roiops._core import library, tensors, twins
 from tf_roiops._core.specs import Attributes, Declared, Inputs, Role, Spec, decode
 
 InOrder: TypeAlias = list[tf.Tensor | None]
@@ -42,6 +42,8 @@ class Gradients:
             tf.RegisterGradient(self.spec.name + "Grad")(self._second_order)
         else:
             tf.no_gradient(self.spec.name)
+        if self.spec.bytes_op:
+            tf.RegisterGradient(self.spec.bytes_op)(self._beside_bytes)
         if self.spec.has_tangent:
             tf.RegisterGradient(self.spec.name + "Tangent")(self._of_tangent)
 
@@ -78,6 +80,14 @@ class Gradients:
         node = self._read(operation)
         return node.in_order(self._backward(node, tf.convert_to_tensor(grad)))
 
+    def _beside_bytes(self, operation: tf.Operation, grad: tf.Tensor) -> InOrder:
+        """A map of bytes has no gradient. Those of the other inputs read a float32 copy of it."""
+        node, first = self._read(operation), self.spec.first_input
+        node.wanted = [name for name in node.wanted if name != first]
+        if node.wanted:
+            node.inputs[first] = tensors.bytes_to_floats(node.inputs[first])
+        return node.in_order(self._backward(node, tf.convert_to_tensor(grad)))
+
     def _second_order(self, operation: tf.Operation, *upstream: tf.Tensor) -> InOrder:
         node, grad = self._read(operation), operation.inputs[-1]
         names = decode(operation.get_attr("with_respect_to"))
@@ -92,7 +102,7 @@ class Gradients:
     def _of_tangent(self, operation: tf.Operation, grad: tf.Tensor) -> InOrder:
         """A maximum is linear once its winners are known, and they do not move with its input."""
         node = self._read(operation)
-        selecting = next(iter(node.inputs))
+        selecting = self.spec.first_input
         spread = self._backward(
             dataclasses.replace(node, wanted=[selecting]), tf.convert_to_tensor(grad)
         )

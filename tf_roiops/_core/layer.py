@@ -48,6 +48,16 @@ class OpLayer(keras.layers.Layer):
             return values  # For the function to refuse, with its own cure.
         return tensors.cast(tensors.as_map(name, values), tf.as_dtype(self.compute_dtype))
 
+    def _cast_unless_bytes(self, name: str, values: Any) -> Any:
+        """For an op that reads bytes as they are. Its result then needs `_in_compute_type`."""
+        if tensors.is_several_maps(values) or self.compute_dtype == "float64":
+            return self._cast(name, values)
+        tensor = tensors.as_map_or_bytes(name, values)
+        return tensor if tensor.dtype in tensors.BYTES else self._cast(name, tensor)
+
+    def _in_compute_type(self, result: Any) -> Any:
+        return tensors.cast(result, tf.as_dtype(self.compute_dtype))
+
     def _positions(self, positions: Any) -> Any:
         """Lets a layer that an earlier version stored give the results that it gave then."""
         if self._refuses_rounded:

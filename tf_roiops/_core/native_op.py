@@ -49,6 +49,9 @@ class NativeOp:
         twin, onnx = (channels.around(self.spec, x, output_to_front) for x in (twin, onnx))
         self._twin, self._layer, self._misfits, self._onnx = twin, layer, misfits, onnx
         self._run = BoundedKernels(self._native, restate)
+        self._run_on_bytes = self.spec.bytes_op and BoundedKernels(
+            getattr(library.ops, self.spec.bytes_op), restate
+        )
         self.ALL.append(self)
         Gradients(self.spec, self, twin).register()
         if fold:
@@ -73,12 +76,22 @@ class NativeOp:
             return self._call_twin(self._twin, inputs, attributes, name)
         devices.warn_once_of_shortcoming()
         try:
+            if self._run_on_bytes and self._holds_bytes(inputs):
+                return self._run_on_bytes(inputs, attributes, name)
             return self._run(inputs, attributes, name)
         except (tf.errors.InvalidArgumentError, ValueError):
             # Eager calls skip shape inference. Run it now, so that a mistake in shapes or options
             # is the same ValueError as under tracing, and names a likely cure.
-            self._result_specs(inputs, attributes)
+            self._result_specs(self._in_floats(inputs), attributes)
             raise
+
+    def _holds_bytes(self, inputs: Inputs) -> bool:
+        first = inputs[self.spec.first_input]
+        return (first[0] if isinstance(first, list) else first).dtype in tensors.BYTES
+
+    def _in_floats(self, inputs: Inputs) -> Inputs:
+        first = self.spec.first_input
+        return inputs | {first: tensors.bytes_to_floats(inputs[first])}
 
     def trace_for_onnx(self, inputs: Inputs, attributes: Attributes, opset: int) -> Any:
         def best(**arguments: Any) -> Any:
@@ -90,6 +103,7 @@ class NativeOp:
     def _call_twin(
         self, twin: Callable[..., Any], inputs: Inputs, attributes: Attributes, name: str | None
     ) -> Any:
+        inputs = self._in_floats(inputs)
         specs = self._result_specs(inputs, attributes)
         with tf.name_scope(name or self.spec.name.removeprefix("Roiops")) as scope:
 

@@ -15,6 +15,10 @@ def accept(value: Any) -> Any:
     return tf.cast(value, tf.float32) if tf.is_tensor(value) and value.dtype in _STEPS else value
 
 
+def may_refuse(tensor: tf.Tensor) -> bool:
+    return tensor.dtype in _STEPS
+
+
 def refuse(name: str, tensor: tf.Tensor) -> None:
     """For positions in an image of any size, such as boxes."""
     if tensor.dtype in _STEPS:

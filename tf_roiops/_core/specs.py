@@ -37,8 +37,12 @@ class Spec:
         self.name, self.output = name, definition.output_arg[0].name
         self.has_gradient = op_def_registry.get(name + "Grad") is not None
         self.has_tangent = op_def_registry.get(name + "Tangent") is not None
+        # The ops that compute its result: itself, and any other for a first input of bytes.
+        self.bytes_op = name + "Bytes" if op_def_registry.get(name + "Bytes") else None
+        self.forward_ops = [name, *filter(None, [self.bytes_op])]
         # In order. The value is the attribute that says how long a list is, or "" for one tensor.
         self.inputs: dict[str, str] = {x.name: x.number_attr or x.type_list_attr for x in arguments}
+        self.first_input: str = arguments[0].name
         inferred = {*self.inputs.values(), *(x.type_attr for x in arguments)}
         self.attributes: list[str] = [x.name for x in definition.attr if x.name not in inferred]
         self.flags: list[str] = [x.name for x in definition.attr if x.type == "bool"]

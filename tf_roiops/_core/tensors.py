@@ -11,6 +11,8 @@ from tf_roiops._core import channels
 # Anything that tf.convert_to_tensor takes.
 TensorLike: TypeAlias = Any
 ONE_CALL_EACH = "Make one call for each."
+# The types of map that some ops read as they are, to give float32.
+BYTES = (tf.uint8, tf.bool)
 
 
 class SymbolicError(TypeError):
@@ -63,14 +65,27 @@ def is_several_maps(value: TensorLike, rank: int = 4) -> bool:
 
 def as_map(name: str, value: TensorLike, rank: int = 4, cure: str = ONE_CALL_EACH) -> tf.Tensor:
     """Integers and booleans become float32. `cure` is for a user who gave several maps."""
+    return bytes_to_floats(as_map_or_bytes(name, value, rank, cure))
+
+
+def bytes_to_floats(maps: Any) -> Any:
+    if isinstance(maps, list):
+        return list(map(bytes_to_floats, maps))
+    return tf.cast(maps, tf.float32) if maps.dtype in BYTES else maps
+
+
+def as_map_or_bytes(
+    name: str, value: TensorLike, rank: int = 4, cure: str = ONE_CALL_EACH
+) -> tf.Tensor:
+    """As `as_map`, but leaves `BYTES` as they are."""
     if is_several_maps(value, rank):
         raise TypeError(
             f"{name} must be one tensor, got a {type(value).__name__} of {len(value)} maps. {cure}"
         )
     tensor = _dense(name, value)
-    if tensor.dtype.is_integer or tensor.dtype.is_bool:
-        return tf.cast(tensor, tf.float32)
-    return real_tensor(name, tensor)
+    if tensor.dtype in BYTES:
+        return tensor
+    return tf.cast(tensor, tf.float32) if tensor.dtype.is_integer else real_tensor(name, tensor)
 
 
 def positions(name: str, value: TensorLike, values: tf.Tensor) -> tf.Tensor:

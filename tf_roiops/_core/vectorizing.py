@@ -94,7 +94,7 @@ def register(spec: Spec, rule: Rule) -> None:
         if node.type == spec.name + "Grad":
             inputs["grad"], names = items[-1], decode(node.get_attr("with_respect_to"))
             attributes |= {"with_respect_to": names, "Tgradients": node.get_attr("Tgradients")}
-        elif node.type != spec.name:
+        elif node.type not in spec.forward_ops:
             inputs["tangent"] = items[-1]
 
         def run(folded: Inputs) -> Any:
@@ -116,6 +116,8 @@ def register(spec: Spec, rule: Rule) -> None:
         in_order = [results[name] for name in names] if names else results
         return [pfor.wrap(tensor, True) for tensor in tf.nest.flatten(in_order)]
 
-    for suffix, exists in ("", True), ("Grad", spec.has_gradient), ("Tangent", spec.has_tangent):
+    for name in spec.forward_ops:
+        pfor.RegisterPFor(name)(convert)
+    for suffix, exists in ("Grad", spec.has_gradient), ("Tangent", spec.has_tangent):
         if exists:
             pfor.RegisterPFor(spec.name + suffix)(convert)

@@ -102,15 +102,11 @@ def read_level_shapes(level_shapes: TensorLike) -> tf.Tensor:
 def on_levels(name: str, given: TensorLike, values: tf.Tensor, shapes: tf.Tensor) -> tf.Tensor:
     """Reads positions that run from 0 to 1 across each level."""
     tensor = tensors.real_tensor(name, given, tensors.position_type(values))
-
-    def sides() -> Iterator[int | None]:
+    if rounding.may_refuse(tensor):
         known = tf.get_static_value(shapes)
         # No level is longer than all of them have pixels.
-        yield from (
-            np.ravel(known).tolist() if known is not None else [values.shape[1:2].num_elements()]
-        )
-
-    rounding.refuse_unless_small(name, tensor, sides())
+        sides = [values.shape[1:2].num_elements()] if known is None else np.ravel(known).tolist()
+        rounding.refuse_unless_small(name, tensor, sides)
     return tensors.positions(name, tensor, values)
 
 

@@ -26,7 +26,8 @@ class _SamplingLayer(OpLayer):
         self._output_shape(*[None] * self._tensors)
 
     def _sample(self, name: str, maps: TensorLike, *others: TensorLike) -> tf.Tensor:
-        return self._function(self._cast(name, maps), *others, **self._options())
+        given = self._cast_unless_bytes(name, maps)
+        return self._in_compute_type(self._function(given, *others, **self._options()))
 
     def _output_shape(self, *shapes: Shape | None) -> Shape:
         return tuple(trace_specs(lambda: self._sample("features", *map(stand_in, shapes))).shape)

@@ -74,7 +74,7 @@ def grid_sample(
     with _GRID_SAMPLE.reading_arguments():
         points = tensors.real_tensor("grid", grid, tf.float64)
         # A list of tensors of rank 4 may be a batch of volumes.
-        image = tensors.as_map("features", features, 4 + (points.shape[-1:] == [3]))
+        image = tensors.as_map_or_bytes("features", features, 4 + (points.shape[-1:] == [3]))
     sides = image.shape[2:] if attributes["channels_first"] else image.shape[1:-1]
     span = 1 if attributes["coordinates"] == "pixels" else 2
     rounding.refuse_unless_small("grid", points, sides if sides.rank else [None], span)
@@ -106,6 +106,6 @@ def dense_image_warp(
     """
     attributes = {"channels_first": arguments.is_channels_first(data_format)}
     with _WARP.reading_arguments():
-        pixels = tensors.as_map("image", image)
+        pixels = tensors.as_map_or_bytes("image", image)
         moves = tensors.positions("flow", flow, pixels)
     return _WARP({"image": pixels, "flow": moves}, attributes, name)

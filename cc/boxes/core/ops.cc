@@ -26,7 +26,7 @@ void Declare(const char* name, const char* label, BoxKind kind, std::vector<std:
     return input.name == kFeatures.name && options.maximum ? Role::kSelected : input.role;
   };
   spec.may_select = kind == BoxKind::kRoiAlign || kind == BoxKind::kRoiPool;
-  spec.takes_real_count = true;
+  spec.takes_real_count = spec.reads_bytes = true;
   spec.released_gradient_names = {"features", "offsets", "mask", "filters"};
   if (MayLearnBoxes(kind)) spec.released_gradient_names.push_back(kBoxes.name);
   Register(std::move(spec));

@@ -5,7 +5,8 @@ namespace tf_roiops::boxes {
 BoxProblem MakeProblem(const BoxOptions& options, const Operands& inputs) {
   BoxProblem problem{};
   static_cast<BoxOptions&>(problem) = options;
-  problem.dtype = inputs.dtype();
+  problem.map_dtype = inputs.dtype();
+  problem.dtype = OutputFor(problem.map_dtype);
   problem.images = inputs[kFeatures].shape[0];
   problem.channels = inputs[kFeatures].shape[3] / problem.cell_count();
   const std::vector<Tensor> pyramid = inputs.All(kFeatures);

@@ -19,7 +19,8 @@ TF_ROIOPS_INLINE Span BinsInCells(Span span, int cells, int bins) {
 
 // Plain data, so that a CUDA kernel can take it by value.
 struct BoxProblem : BoxOptions {
-  DType dtype;
+  // Of the output and of the map. They differ only for a map of bytes.
+  DType dtype, map_dtype;
   int images;
   int channels;  // Of the output.
   Level maps[kMaxLevels];

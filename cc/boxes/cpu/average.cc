@@ -25,7 +25,7 @@ void BoxAverage<P>::Forward(const BoxCall<P>& call, BoxOutput<P>& output) {
         return Advance(bin(place.i, place.j), problem.dtype, place.channels.begin);
       };
       const auto gather = [&](const BinRow<P>& row, const BinPlace& place) {
-        const Source map = FromChannel(image, problem.dtype, layout, place.channels.begin);
+        const Source map = FromChannel(image, problem.map_dtype, layout, place.channels.begin);
         const int channels = place.channels.size();
         if (row.stretch_length && call.crops_pixels() && row.row_count <= kLongBin) {
           kernels.gather_pixels(row, walkers[worker].pixel_columns, map, channels, out(place));
@@ -84,8 +84,8 @@ void BoxAverage<P>::OffsetGradient(const BoxCall<P>& call, const void* grad,
       const auto slope = [&](int axis) {
         return call.kernels.average.dot(
             walkers[worker].Cross(problem, y, x, place, offset, layout, axis),
-            FromChannel(image, problem.dtype, layout, place.channels.begin), layout.channel_stride,
-            place.channels.size(),
+            FromChannel(image, problem.map_dtype, layout, place.channels.begin),
+            layout.channel_stride, place.channels.size(),
             call.InOutput(grad, problem.BinStart(box, place.i, place.j) + place.channels.begin));
       };
       sums[0] += x.offset_gain() * slope(kX);

@@ -1,8 +1,10 @@
 // The gradient of the boxes' coordinates. A task owns whole boxes.
 #include <algorithm>
+#include <deque>
 
 #include "cc/boxes/core/box_slopes.h"
 #include "cc/boxes/cpu/passes.h"
+#include "cc/cpu/padded_rows.h"
 
 namespace tf_roiops::boxes::cpu {
 namespace {
@@ -11,19 +13,22 @@ namespace {
 template <class P>
 class SlopeFinder {
  public:
-  void AddBin(const BoxCall<P>& call, const void* grad, int index, int i, int j, double* totals) {
+  void AddBin(const BoxCall<P>& call, const PaddedRows& map, const void* grad, int index, int i,
+              int j, double* totals) {
     const BoxProblem& problem = call.problem;
     const Box<P>& box = call.boxes[index];
     const MovingBin<P> bin(problem, box, i, j);
     channels_ = problem.channels;
     width_ = problem.maps[box.level].size[kX];
-    map_ = call.Image(box.level, box.image);
-    const int64_t length = RoundUp(channels_, kWidestVector);
+    map_ = &map;
+    image_start_ = problem.ImageStart(box.level, box.image);
+    const int64_t length = PaddedDepth(channels_);
     P* upstream = rows_.Reserve(5 * length);
+    std::fill_n(upstream_, 4, reinterpret_cast<intptr_t>(upstream));
     call.kernels.convert.widen(call.InOutput(grad, problem.BinStart(index, i, j)), upstream,
                                {1, channels_, 0, 0});
     P* spare = upstream + length;
-    if (problem.maximum) FindWinners(call.kernels.sample, bin, spare, spare + length);
+    if (problem.maximum) FindWinners(call.kernels.taps, bin, spare, spare + length);
     const Span ys = bin.Samples(kY, problem.maximum), xs = bin.Samples(kX, problem.maximum);
     int64_t number = 0;
     for (int p = ys.begin; p < ys.end; ++p) {
@@ -33,9 +38,10 @@ class SlopeFinder {
         if (!sample.on_map) continue;
         P dots[4];
         if (problem.maximum) {
-          DotWhereItWins(call, sample, number, upstream, spare, dots);
+          DotWhereItWins(call, sample, number, spare, dots);
         } else {
-          call.kernels.sample.corner_dots(Only(sample), map_, upstream, 0, dots);
+          Locate(sample);
+          call.kernels.taps.dot_wide(EachCorner(), upstream_, dots);
         }
         bin.AddSlopes(sample, dots, slopes);
       }
@@ -46,38 +52,42 @@ class SlopeFinder {
   }
 
  private:
-  Samples<P> Only(const MovingSample<P>& sample) {
+  void Locate(const MovingSample<P>& sample) {
     for (int corner = 0; corner < 4; ++corner) {
       const int64_t pixel = sample.y.pixel[corner / 2] * width_ + sample.x.pixel[corner % 2];
-      corners_.pixel[corner] = sample.on_map ? pixel : -1;
-      corners_.weight[corner] = sample.Weight(corner);
+      corners_[corner] = sample.on_map ? map_->At(image_start_ + pixel * channels_) : map_->zeros();
+      weights_[corner] = sample.Weight(corner);
     }
-    return {&corners_, 1, 0, channels_, channels_};
   }
+
+  // The four corners as four samples of one pixel, since dot products are made four at a time.
+  Taps<P> EachCorner() const { return {corners_, nullptr, 4, 1, 1, 4, channels_}; }
 
   // Zeroes the pixels and not the gradient where the sample loses, as a loser may be infinite.
   void DotWhereItWins(const BoxCall<P>& call, const MovingSample<P>& sample, int64_t number,
-                      const P* upstream, P* pixels, P* dots) {
-    const Samples<P> copied = Only(sample);
-    for (int64_t corner = 0; corner < 4; ++corner) {
-      P* row = pixels + corner * channels_;
-      const void* from = Advance(map_.data, call.problem.dtype, corners_.pixel[corner] * channels_);
-      call.kernels.convert.widen({from, map_.end}, row, {1, channels_, 0, 0});
+                      P* pixels, P* dots) {
+    Locate(sample);
+    for (int corner = 0; corner < 4; ++corner) {
+      P* row = pixels + corner * PaddedDepth(channels_);
+      const void* from = reinterpret_cast<const void*>(corners_[corner]);
+      call.kernels.convert.widen({from, Advance(from, call.problem.dtype, PaddedDepth(channels_))},
+                                 row, {1, channels_, 0, 0});
       for (int c = 0; c < channels_; ++c) row[c] = winners_[c] == number ? row[c] : 0;
-      corners_.pixel[corner] = corner;
+      corners_[corner] = reinterpret_cast<intptr_t>(row);
     }
-    wide_.corner_dots(copied, {pixels, pixels + int64_t{4} * channels_}, upstream, 0, dots);
+    wide_.dot(EachCorner(), upstream_, dots);
   }
 
   // Each channel's first largest sample, or first NaN.
-  void FindWinners(const SampleKernels<P>& kernels, const MovingBin<P>& bin, P* best, P* values) {
+  void FindWinners(const TapKernels<P>& kernels, const MovingBin<P>& bin, P* best, P* values) {
     std::fill_n(best, channels_, -INFINITY);
     winners_.assign(channels_, 0);
     const Span ys = bin.Samples(kY, true), xs = bin.Samples(kX, true);
     int64_t number = 0;
     for (int p = ys.begin; p < ys.end; ++p) {
       for (int q = xs.begin; q < xs.end; ++q, ++number) {
-        kernels.read(Only(bin.At(p, q, true)), map_, values, 0);
+        Locate(bin.At(p, q, true));
+        kernels.blend_wide({corners_, weights_, 1, 4, 1, 1, channels_}, {values, 0, false});
         for (int c = 0; c < channels_; ++c) {
           const bool keep = (values[c] <= best[c]) | (best[c] != best[c]);
           best[c] = keep ? best[c] : values[c];
@@ -87,12 +97,13 @@ class SlopeFinder {
     }
   }
 
-  const SampleKernels<P> wide_ =
-      ActiveMicrokernels<SampleKernels<P>>(sizeof(P) == 4 ? DType::kFloat32 : DType::kFloat64);
+  const TapKernels<P> wide_ =
+      ActiveMicrokernels<TapKernels<P>>(sizeof(P) == 4 ? DType::kFloat32 : DType::kFloat64);
   int channels_;
-  int64_t width_;
-  Source map_;
-  Corners<P> corners_;
+  int64_t width_, image_start_;
+  const PaddedRows* map_;
+  intptr_t corners_[4 + kSpareAddresses] = {}, upstream_[4];
+  P weights_[4];
   Scratch<P> rows_;
   std::vector<int64_t> winners_;
 };
@@ -105,13 +116,19 @@ void BoxGradient(const BoxCall<P>& call, const void* grad, const Tensor& gradien
   FillWithZeros(gradient.data, gradient.bytes(), call.pool);
   if (!problem.channels) return;
   const std::vector<int> order = call.SpatialOrder();
+  std::deque<PaddedRows> maps;
+  for (int level = 0; level < problem.levels; ++level) {
+    maps.emplace_back(problem.maps[level].features, problem.dtype,
+                      problem.ImageStart(level, problem.images), problem.channels);
+  }
   PerWorker<SlopeFinder<P>> finders(call.pool);
   call.ForEachBox(order.data(), order.size(), {0, problem.bins[kY]}, false,
                   [&](int index, Span rows, int worker) {
                     double totals[kBoxSlopes] = {};
                     for (int i = rows.begin; i < rows.end; ++i) {
                       for (int j = 0; j < problem.bins[kX]; ++j) {
-                        finders[worker].AddBin(call, grad, index, i, j, totals);
+                        finders[worker].AddBin(call, maps[call.boxes[index].level], grad, index, i,
+                                               j, totals);
                       }
                     }
                     P slopes[kBoxSlopes];

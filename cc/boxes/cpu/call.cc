@@ -62,7 +62,7 @@ double WorkOf(const BoxProblem& problem, const Box<P>& box) {
 
 template <class P>
 BoxCall<P>::BoxCall(const BoxProblem& call, const ThreadPool& lent)
-    : problem(call), kernels{call.dtype}, pool(lent) {
+    : problem(call), kernels{call.map_dtype}, pool(lent) {
   std::vector<int> ends(problem.boxes_per_image.present ? problem.images : 0);
   if (problem.boxes_per_image.present && !SumCounts(problem, ends.data())) RefuseCounts(problem);
   boxes.reserve(problem.padded_count);
@@ -86,8 +86,8 @@ Layout BoxCall<P>::TensorLayout(int level) const {
 template <class P>
 Source BoxCall<P>::Image(int level, int image) const {
   const void* features = problem.maps[level].features;
-  return {Advance(features, problem.dtype, problem.ImageStart(level, image)),
-          Advance(features, problem.dtype, problem.ImageStart(level, problem.images))};
+  return {Advance(features, problem.map_dtype, problem.ImageStart(level, image)),
+          Advance(features, problem.map_dtype, problem.ImageStart(level, problem.images))};
 }
 
 template <class P>

@@ -9,7 +9,6 @@
 #include "cc/cpu/instruction_sets.h"
 #include "cc/cpu/memory.h"
 #include "cc/cpu/simd/convert.h"
-#include "cc/cpu/simd/sample.h"
 #include "cc/cpu/simd/taps.h"
 #include "cc/cpu/thread_pool.h"
 
@@ -21,7 +20,6 @@ struct Microkernels {
   AverageKernels<P> average = ActiveMicrokernels<AverageKernels<P>>(dtype);
   MaximumKernels<P> maximum = ActiveMicrokernels<MaximumKernels<P>>(dtype);
   ConvertKernels<P> convert = ActiveMicrokernels<ConvertKernels<P>>(dtype);
-  SampleKernels<P> sample = ActiveMicrokernels<SampleKernels<P>>(dtype);
   TapKernels<P> taps = ActiveMicrokernels<TapKernels<P>>(dtype);
 };
 

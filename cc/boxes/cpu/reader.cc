@@ -18,7 +18,7 @@ int64_t PlaneStride(int64_t plane) { return (CeilDiv(plane, kWidestVector) | 1) 
 // The pixels and channels of an image are the rows of one matrix, and its columns are the cells.
 void Repack(const BoxProblem& problem, const void* image, Span cell_rows, int64_t plane,
             void* packed, const ThreadPool& pool) {
-  const DType dtype = problem.dtype;
+  const DType dtype = problem.map_dtype;
   const int cells = cell_rows.size() * problem.cells[kX];
   const void* from = Advance(image, dtype, cell_rows.begin * problem.cells[kX]);
   const Transposer transpose = TransposerFor(dtype);
@@ -37,7 +37,7 @@ void ReadRepacked(const BoxCall<P>& call, const int* order, int64_t count, int r
                   bool may_split, Scratch<char>& scratch, const BoxVisitor& visit) {
   const BoxProblem& problem = call.problem;
   const int* size = problem.maps[0].size;
-  const int64_t pixels = int64_t{size[kY]} * size[kX], element = SizeOf(problem.dtype);
+  const int64_t pixels = int64_t{size[kY]} * size[kX], element = SizeOf(problem.map_dtype);
   const void* image = call.Image(0, call.boxes[order[0]].image).data;
   for (int top = 0; top < problem.cells[kY]; top += rows_per_pass) {
     const Span cell_rows{top, Min(top + rows_per_pass, problem.cells[kY])};
@@ -66,8 +66,9 @@ void ReadBoxes(const BoxCall<P>& call, bool may_split, const BoxVisitor& visit) 
   const std::vector<int> order = call.SpatialOrder();
   if (order.empty()) return;
   const int64_t image_size = problem.ImageStart(0, 1);
-  const int64_t cell_row_bytes =
-      problem.cells[kX] * PlaneStride(image_size / problem.cell_count()) * SizeOf(problem.dtype);
+  const int64_t cell_row_bytes = problem.cells[kX] *
+                                 PlaneStride(image_size / problem.cell_count()) *
+                                 SizeOf(problem.map_dtype);
   const bool repack = problem.cell_count() > 1 && problem.class_channels() > 1 && image_size > 0 &&
                       cell_row_bytes <= kRepackBytes &&
                       call.work > double(image_size) * problem.images;

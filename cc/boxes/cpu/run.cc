@@ -1,5 +1,6 @@
 #include "cc/cpu/run.h"
 
+#include "cc/boxes/cpu/few_pixels.h"
 #include "cc/boxes/cpu/passes.h"
 
 namespace tf_roiops::boxes::cpu {
@@ -23,11 +24,21 @@ void RunAs(const Op& op, const Operands& inputs, const Operands& results, const 
   if (results[kOffsets]) BoxAverage<P>::OffsetGradient(call, grad, results[kOffsets]);
 }
 
+// The maps are the first inputs, in the order of their levels.
+std::optional<std::vector<PixelRun>> FewPixels(const Op& op, const Operands& inputs, int input) {
+  const BoxProblem problem = MakeProblem(op.options<BoxOptions>(), inputs);
+  if (input >= problem.levels) return std::nullopt;
+  const ThreadPool alone(1, nullptr);
+  if (problem.dtype == DType::kFloat64)
+    return PixelsUnderFewBoxes(BoxCall<double>(problem, alone), input);
+  return PixelsUnderFewBoxes(BoxCall<float>(problem, alone), input);
+}
+
 TF_ROIOPS_REGISTRATION void AddToBackEnd() {
   const auto run = [](const Op& op, const Operands& inputs, const auto&... rest) {
     (inputs.dtype() == DType::kFloat64 ? RunAs<double> : RunAs<float>)(op, inputs, rest...);
   };
-  Families::Add(kFamily, {run, [](const Op&) { return true; }});
+  Families::Add(kFamily, {run, [](const Op&) { return true; }, FewPixels});
 }
 
 }  // namespace

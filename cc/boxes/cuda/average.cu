@@ -13,7 +13,7 @@ struct AverageKernel : BoxKernel<typename A::T> {
   static constexpr int kRegisters = RegistersFor<P>(80);
   static constexpr int kPacks = A::N == 1 ? 4 : sizeof(typename A::T) == 2 ? 1 : 2;
   BinLanes<A::N, kPacks> lanes;
-  typename A::T* output;
+  typename A::Out* output;
 
   TF_ROIOPS_DEVICE void operator()(int64_t number) const {
     const auto share = lanes.Take(number);
@@ -56,13 +56,13 @@ struct AverageKernel : BoxKernel<typename A::T> {
 void Average(const BoxCall& given, void* output) {
   const BoxCall call = WithBestLayout(given);
   const BoxProblem& problem = call.problem;
-  WithAccess(problem.dtype, call.adjacent_channels(), call.address_bits, [&](auto access) {
+  WithMapAccess(problem.map_dtype, call.adjacent_channels(), call.address_bits, [&](auto access) {
     using A = decltype(access);
     WithReading(problem, [&](auto reading) {
       using Kernel = AverageKernel<A, decltype(reading)::value>;
       const decltype(Kernel::lanes) lanes(problem);
       Launch(call.device, lanes.threads(problem),
-             Kernel{BoxKernel<typename A::T>(call), lanes, static_cast<typename A::T*>(output)});
+             Kernel{BoxKernel<typename A::T>(call), lanes, static_cast<typename A::Out*>(output)});
     });
   });
 }

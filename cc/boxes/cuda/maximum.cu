@@ -66,7 +66,7 @@ struct SearchKernel : BoxKernel<typename A::T> {
       }
     }
     if constexpr (kGoal == Goal::kValues || kGoal == Goal::kTangent)
-      best.Store(static_cast<typename A::T*>(result) + thread * A::N);
+      best.Store(static_cast<typename A::Out*>(result) + thread * A::N);
     if constexpr (kGoal == Goal::kWinners) static_cast<Winners*>(result)[thread] = found;
   }
 
@@ -194,7 +194,7 @@ struct CollectKernel : BoxKernel<typename A::T> {
 }  // namespace
 
 void Maximum(const BoxCall& call, void* output) {
-  WithAccess(call.problem.dtype, call.problem.channels, call.address_bits, [&](auto access) {
+  WithMapAccess(call.problem.map_dtype, call.problem.channels, call.address_bits, [&](auto access) {
     Search<decltype(access), Goal::kValues>(call, {0, call.problem.channels}, output);
   });
 }

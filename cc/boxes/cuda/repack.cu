@@ -38,6 +38,7 @@ bool IsWorthRepacking(const BoxCall& call) {
   const int64_t elements = problem.ImageStart(0, problem.images);
   // An output takes about 8 sectors without, and the copy takes one for every 4 elements.
   return problem.cell_count() > 1 && problem.class_channels() >= 4 && elements > 0 &&
+         problem.map_dtype == problem.dtype &&
          16 * problem.BinStart(problem.padded_count, 0, 0) >= elements &&
          elements * SizeOf(PrecisionFor(problem.dtype)) <= call.device.chunk_bytes;
 }

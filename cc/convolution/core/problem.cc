@@ -47,7 +47,8 @@ ConvOptions ParseOptions(ConvKind kind, const Attributes& attributes) {
   if (kind == ConvKind::kColumns) {
     attributes.Ints("kernel_size", 1, kMaxKernelSide, 2, options.kernel);
   }
-  options.border = Border(attributes.Choice("border", {"zeros", "mxnet_v1"}));
+  options.border =
+      attributes.Choice("border", {"zeros", "mxnet_v1"}) ? Border::kHoldLast : Border::kZeros;
   return options;
 }
 

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "cc/convolution/core/ops.h"
+#include "cc/core/stencil.h"
 #include "cc/core/window.h"
 
 namespace tf_roiops::convolution {
 
 enum class ConvKind { kConvolution, kColumns };
-enum class Border { kZeroPad, kClampToEdge };
 
 // A convolution takes the kernel's size from its filters.
 struct ConvOptions : Window {

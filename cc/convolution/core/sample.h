@@ -2,32 +2,9 @@
 #pragma once
 
 #include "cc/convolution/core/problem.h"
-#include "cc/core/bilinear.h"
+#include "cc/core/one_lane.h"
 
 namespace tf_roiops::convolution {
-
-enum class SampleState : int { kOutside, kInside, kNotFinite };
-
-// Only a sample that is inside has its Lerps set. Their pixels are always on the map: a corner
-// beyond it stands on its neighbour, with no weight and no slope.
-template <class P>
-struct ConvSample {
-  SampleState state;
-  Lerp<P> y, x;
-  P mask;
-
-  // The value of a sample that is not inside.
-  TF_ROIOPS_INLINE P Fill() const {
-    return state == SampleState::kOutside ? P(0) : P(__builtin_nanf(""));
-  }
-  // Corners are numbered in row-major order.
-  TF_ROIOPS_INLINE int64_t Pixel(int corner, int width) const {
-    return int64_t{y.pixel[corner / 2]} * width + x.pixel[corner % 2];
-  }
-  TF_ROIOPS_INLINE P Weight(int corner) const {
-    return mask * y.weight[corner / 2] * x.weight[corner % 2];
-  }
-};
 
 // An output position, in the terms that its taps need.
 struct Site {
@@ -51,58 +28,85 @@ struct Site {
   }
 };
 
-// Says whether the position is inside.
-template <class P>
-TF_ROIOPS_INLINE bool LerpAtBorder(Border border, P position, int size, Lerp<P>& lerp) {
-  const P lowest = border == Border::kZeroPad ? -1 : 0;
-  if (!(position >= lowest && position < static_cast<P>(size)) || size == 0) return false;
-  if (border == Border::kClampToEdge) {
-    lerp = LerpClamped(position, size);
-    return true;
+// One sample, or a vector of them. Its four corners are numbered in row-major order. A corner that
+// is off the map reads zeros, and the weights are NaN if an offset is not finite.
+template <class Lanes>
+class TapSample {
+ public:
+  using Real = typename Lanes::Real;
+  using Int = typename Lanes::Int;
+
+  // Each array is (y, x). `unmoved` is the pixel that an ordinary convolution would read.
+  TF_ROIOPS_INLINE TapSample(Border border, const int* size, const Int* unmoved, const Real* offset,
+                             Real mask) {
+    TF_ROIOPS_UNROLL
+    for (int axis = 0; axis < 2; ++axis) {
+      const AxisFrame<Real, Int> frame{Real{}, Lanes::All(1), Lanes::ToReal(unmoved[axis]),
+                                       Lanes::All(size[axis]), Int{} + 1};
+      along_[axis].Locate({Interpolation::kLinear, border, false}, frame, offset[axis]);
+    }
+    // A sample that misses the map is 0, even if its mask is not finite.
+    mask_ = Lanes::ToReal((Row(0) & Row(3)) | (Column(0) & Column(3))) < 0 ? Real{} : mask;
   }
-  const int low = FloorToInt(position);
-  const P fraction = position - static_cast<P>(low);
-  const P has_low = low >= 0, has_high = low + 1 < size;
-  lerp = {{Max(low, 0), Min(low + 1, size - 1)},
-          {(1 - fraction) * has_low, fraction * has_high},
-          {-has_low, has_high}};
-  return true;
-}
+
+  // These two are negative off the map.
+  TF_ROIOPS_INLINE Int Row(int corner) const { return along_[kY].offset[corner / 2]; }
+  TF_ROIOPS_INLINE Int Column(int corner) const { return along_[kX].offset[corner % 2]; }
+
+  TF_ROIOPS_INLINE Real Weight(int corner) const {
+    return mask_ * along_[kY].weight[corner / 2] * along_[kX].weight[corner % 2];
+  }
+
+  // `dots` holds, for each corner, the sum over channels of the column's gradient times the pixel.
+  TF_ROIOPS_INLINE Real OffsetGradient(int axis, const Real* dots) const {
+    return mask_ * (axis == kY ? Blend(along_[kY].slope, along_[kX].weight, dots)
+                               : Blend(along_[kY].weight, along_[kX].slope, dots));
+  }
+  TF_ROIOPS_INLINE Real MaskGradient(const Real* dots) const {
+    return Blend(along_[kY].weight, along_[kX].weight, dots);
+  }
+
+ private:
+  static TF_ROIOPS_INLINE Real Blend(const Real* rows, const Real* columns, const Real* dots) {
+    return rows[0] * (columns[0] * dots[0] + columns[1] * dots[1]) +
+           rows[1] * (columns[0] * dots[2] + columns[1] * dots[3]);
+  }
+
+  AxisTaps<Lanes, 2> along_[2];
+  Real mask_;
+};
+
+// A single sample, as a thread of a GPU takes it.
+template <class P>
+struct ConvSample : TapSample<OneLane<P>> {
+  using TapSample<OneLane<P>>::TapSample;
+
+  TF_ROIOPS_INLINE bool OnMap(int corner) const {
+    return (this->Row(corner) | this->Column(corner)) >= 0;
+  }
+  TF_ROIOPS_INLINE int64_t Pixel(int corner, int width) const {
+    return int64_t{this->Row(corner)} * width + this->Column(corner);
+  }
+  // Either tensor may be null.
+  TF_ROIOPS_INLINE void WriteGradients(const P* dots, int64_t index, P* offsets, P* mask) const {
+    if (offsets) {
+      offsets[2 * index] = this->OffsetGradient(kY, dots);
+      offsets[2 * index + 1] = this->OffsetGradient(kX, dots);
+    }
+    if (mask) mask[index] = this->MaskGradient(dots);
+  }
+};
 
 // (p, q) is the tap's place in the kernel.
 template <class P>
 TF_ROIOPS_INLINE ConvSample<P> SampleAt(const ConvProblem& problem, const Site& site,
                                         int offset_group, int p, int q) {
   const int64_t index = problem.SampleIndex(site.index, offset_group, p * problem.kernel[kX] + q);
-  const P* offset = static_cast<const P*>(problem.offsets) + 2 * index;
-  const int y = site.row * problem.strides[kY] - problem.pads[kY][0] + p * problem.dilations[kY];
-  const int x = site.column * problem.strides[kX] - problem.pads[kX][0] + q * problem.dilations[kX];
-  ConvSample<P> sample{};
-  sample.mask = problem.mask ? static_cast<const P*>(problem.mask)[index] : 1;
-  if (LerpAtBorder(problem.border, static_cast<P>(y) + offset[0], problem.size[kY], sample.y) &&
-      LerpAtBorder(problem.border, static_cast<P>(x) + offset[1], problem.size[kX], sample.x)) {
-    sample.state = SampleState::kInside;
-  } else if (!IsFinite(offset[0]) || !IsFinite(offset[1])) {
-    sample.state = SampleState::kNotFinite;
-  }
-  return sample;
-}
-
-// Writes the gradients of sample `index`; either tensor may be null. `dots` holds, for each corner,
-// the sum over channels of the column's gradient times the corner's value.
-template <class P>
-TF_ROIOPS_INLINE void WriteSampleGradients(const ConvSample<P>& sample, const P* dots,
-                                           int64_t index, P* offsets, P* mask) {
-  const auto blend = [&](const P* rows, const P* columns, P factor) {
-    if (sample.state != SampleState::kInside) return sample.Fill();
-    return factor * (rows[0] * (columns[0] * dots[0] + columns[1] * dots[1]) +
-                     rows[1] * (columns[0] * dots[2] + columns[1] * dots[3]));
-  };
-  if (offsets) {
-    offsets[2 * index] = blend(sample.y.slope, sample.x.weight, sample.mask);
-    offsets[2 * index + 1] = blend(sample.y.weight, sample.x.slope, sample.mask);
-  }
-  if (mask) mask[index] = blend(sample.y.weight, sample.x.weight, 1);
+  const int unmoved[] = {
+      site.row * problem.strides[kY] - problem.pads[kY][0] + p * problem.dilations[kY],
+      site.column * problem.strides[kX] - problem.pads[kX][0] + q * problem.dilations[kX]};
+  return {problem.border, problem.size, unmoved, static_cast<const P*>(problem.offsets) + 2 * index,
+          problem.mask ? static_cast<const P*>(problem.mask)[index] : 1};
 }
 
 }  // namespace tf_roiops::convolution

@@ -59,8 +59,8 @@ template <class P>
 void ConvCall<P>::AddUp(P* partials, int64_t count, int64_t pitch, int64_t size,
                         void* tensor) const {
   pool.For(8.0 * count * size).ParallelRuns(size, [&](int64_t begin, int64_t end, int) {
-    for (int64_t stretch = 1; stretch < count; ++stretch) {
-      for (int64_t i = begin; i < end; ++i) partials[i] += partials[stretch * pitch + i];
+    for (int64_t share = 1; share < count; ++share) {
+      for (int64_t i = begin; i < end; ++i) partials[i] += partials[share * pitch + i];
     }
     kernels.convert.narrow(partials + begin, Advance(tensor, problem.dtype, begin),
                            {1, end - begin, 0, 0}, false);

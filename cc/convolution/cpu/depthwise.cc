@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kSites = 48, kChannels = 512, kTapsAtOnce = 9;
 // Of the filters' gradient. It depends on the shapes alone, and so does the order of the sums.
-constexpr int kMostStretches = 32;
+constexpr int kMostShares = 32;
 
 }  // namespace
 
@@ -32,13 +32,14 @@ void ConvolveDepthwise(const ConvCall<P>& call, void* output) {
   const ThreadPool workers =
       call.pool.Limited(kWorkerBytes / (kSites * row * sizeof(P) + 16 * kEntries));
   PerWorker<Arrays> scratch(workers);
+  Tiles<P> tiles(call);
   workers.ParallelRuns(problem.sites(), [&](int64_t begin, int64_t end, int worker) {
     P *sums = scratch[worker].sums.Reserve(kSites * row),
       *weights = scratch[worker].weights.Reserve(kEntries);
     intptr_t* addresses = scratch[worker].addresses.Reserve(kEntries);
     for (int64_t first = begin; first < end; first += kSites) {
       const int count = Min<int64_t>(kSites, end - first);
-      const Tile<P> tile(call, first, count);
+      Tile<P>& tile = tiles.At(worker, first, count);
       for (const Span block : blocks) {
         ForEachPart(block, problem.offset_group_channels(), [&](int, Span part) {
           for (const Span taps : batches) {
@@ -61,20 +62,21 @@ void WriteDepthwiseFilterGradient(const ConvCall<P>& call, const void* grad, voi
   const ConvProblem& problem = call.problem;
   const int64_t size = problem.column_size(), pitch = size + kWidestVector,
                 row = PaddedRow(kChannels);
-  const int64_t most = Clamp<int64_t>(kChunkBytes / sizeof(P) / pitch, 1, kMostStretches);
-  const int64_t stretch = RoundUp(CeilDiv(problem.sites(), most), kSites);
-  const int64_t stretches = CeilDiv(problem.sites(), stretch);
+  const int64_t most = Clamp<int64_t>(kChunkBytes / sizeof(P) / pitch, 1, kMostShares);
+  const int64_t share = RoundUp(CeilDiv(problem.sites(), most), kSites);
+  const int64_t shares = CeilDiv(problem.sites(), share);
   Scratch<P> partials;
-  partials.Reserve(stretches * pitch);
+  partials.Reserve(shares * pitch);
   const std::vector<Span> blocks = CutEvenly(problem.channels, kChannels, kWidestVector);
   PerWorker<Scratch<P>> scratch(call.pool);
-  call.pool.ParallelFor(stretches, [&](int64_t task, int worker) {
+  Tiles<P> tiles(call);
+  call.pool.ParallelFor(shares, [&](int64_t task, int worker) {
     P *sums = partials.data() + task * pitch, *grads = scratch[worker].Reserve(kSites * row);
     std::fill_n(sums, pitch, P(0));
-    const int64_t end = Min((task + 1) * stretch, problem.sites());
-    for (int64_t first = task * stretch; first < end; first += kSites) {
+    const int64_t end = Min((task + 1) * share, problem.sites());
+    for (int64_t first = task * share; first < end; first += kSites) {
       const int count = Min<int64_t>(kSites, end - first);
-      Tile<P> tile(call, first, count);
+      Tile<P>& tile = tiles.At(worker, first, count);
       for (const Span block : blocks) {
         call.kernels.convert.widen(call.InOutput(grad, first * problem.channels + block.begin),
                                    grads, {count, block.size(), problem.channels, row});
@@ -88,7 +90,7 @@ void WriteDepthwiseFilterGradient(const ConvCall<P>& call, const void* grad, voi
       }
     }
   });
-  call.AddUp(partials.data(), stretches, pitch, size, gradient);
+  call.AddUp(partials.data(), shares, pitch, size, gradient);
 }
 
 template void ConvolveDepthwise(const ConvCall<float>&, void*);

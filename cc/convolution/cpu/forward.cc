@@ -42,6 +42,7 @@ class Pass {
         call_.pool.threads());
     const ThreadPool workers = call_.pool.Limited(kWorkerBytes / (sites * row_bytes));
     PerWorker<Scratch<P>> scratch(workers);
+    Tiles<P> tiles(call_);
     // Tiles that follow each other read much the same pixels.
     workers.ParallelRuns(
         CeilDiv(problem_.sites(), sites), [&](int64_t begin, int64_t end, int worker) {
@@ -49,7 +50,7 @@ class Pass {
           P* c = a + sites * a_row_;
           for (int64_t first = begin * sites; first < end * sites; first += sites) {
             const int count = Min<int64_t>(sites, problem_.sites() - first);
-            MultiplyTile(first, count, a, c);
+            MultiplyTile(tiles.At(worker, first, count), count, a, c);
             StoreTile(first, count, c, output);
           }
         });
@@ -75,14 +76,11 @@ class Pass {
         });
   }
 
-  void MultiplyTile(int64_t first_site, int count, P* a, P* c) const {
+  void MultiplyTile(Tile<P>& tile, int count, P* a, P* c) const {
     const int inputs = problem_.group_inputs();
-    Tile<P> tile(call_, first_site, count);
     for (const Span block : blocks_) {
       for (const Span taps : batches_) {
-        for (int tap = taps.begin; tap < taps.end; ++tap) {
-          tile.Sample(tap, block, a + (tap - taps.begin) * block_stride_, a_row_);
-        }
+        tile.Sample(taps, block, {a, block_stride_, a_row_});
         ForEachPart(block, inputs, [&](int group, Span part) {
           const int64_t input = part.begin - group * inputs;
           const P* b = filters_.data() + group * panels_ * panel_size_ +

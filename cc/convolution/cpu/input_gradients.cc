@@ -38,7 +38,8 @@ class InputGradients {
         tap_size_(depthwise_ ? column_row_ : problem_.groups * panels_ * panel_size_),
         slabs_(CutSlabs()),
         sums_(slabs_.size()),
-        grad_tiles_(call.pool) {}
+        grad_tiles_(call.pool),
+        tiles_(call) {}
 
   void Run() {
     const int64_t fitting = convolution_ ? kPackedFilterBytes / sizeof(P) / tap_size_ : kMaxCount;
@@ -76,6 +77,12 @@ class InputGradients {
            (depthwise_ ? 0 : tap - taps_.begin) * column_row_;
   }
   const P* Filter(int tap) const { return filters_.data() + (tap - taps_.begin) * tap_size_; }
+  TapRows<const P> RowsFrom(int64_t site) const {
+    return {Columns(site, taps_.begin), depthwise_ ? 0 : column_row_, SiteStride(taps_)};
+  }
+  WideRows<P> DepthwiseFilters() const {
+    return {depthwise_ ? filters_.data() : nullptr, tap_size_};
+  }
 
   // What the threads' caches hold. As it is whole runs, the order of the sums does not depend on
   // it.
@@ -133,13 +140,12 @@ class InputGradients {
                         {size, problem_.out_channels, problem_.out_channels,
                          depthwise_ ? site_stride : grad_row_});
       }
-      Tile<P> tile(call_, first, size);
-      for (int tap = taps_.begin; tap < taps_.end; ++tap) {
-        if (!depthwise_) ColumnGradients(first, size, tap, grad, Columns(done, tap));
-        if (!offsets_ && !mask_) continue;
-        tile.WriteSampleGradients(tap, {Columns(done, tap), site_stride},
-                                  depthwise_ ? Filter(tap) : nullptr, offsets_, mask_);
+      for (int tap = taps_.begin; tap < taps_.end && !depthwise_; ++tap) {
+        ColumnGradients(first, size, tap, grad, Columns(done, tap));
       }
+      if (!offsets_ && !mask_) return;
+      tiles_.At(worker, first, size)
+          .WriteSampleGradients(taps_, RowsFrom(done), DepthwiseFilters(), offsets_, mask_);
     });
   }
 
@@ -178,7 +184,7 @@ class InputGradients {
   // Each slab has sums of its own, so a vector that runs past its channels stays in its memory.
   void AddChunk(int64_t first_site, int count, bool first, bool last) {
     const int64_t pixels = images_.size() * problem_.pixels();
-    call_.pool.ParallelFor(slabs_.size(), [&](int64_t task, int) {
+    call_.pool.ParallelFor(slabs_.size(), [&](int64_t task, int worker) {
       const Span slab = slabs_[task];
       const int64_t padded = PaddedDepth(slab.size()), size = (1 + pixels) * padded;
       P* sums = sums_[task].Reserve(size);
@@ -187,11 +193,8 @@ class InputGradients {
         std::fill_n(sums, size, P(0));
       }
       for (int done = 0; done < count; done += kRunSites) {
-        Tile<P> tile(call_, first_site + done, Min(kRunSites, count - done));
-        for (int tap = taps_.begin; tap < taps_.end; ++tap) {
-          tile.Spread(tap, slab, {Columns(done, tap), SiteStride(taps_)},
-                      depthwise_ ? Filter(tap) : nullptr, images_.begin, sums);
-        }
+        tiles_.At(worker, first_site + done, Min(kRunSites, count - done))
+            .Spread(taps_, slab, RowsFrom(done), DepthwiseFilters(), images_.begin, sums);
       }
       if (!last) return;
       const int64_t start = images_.begin * problem_.pixels() * problem_.channels + slab.begin;
@@ -214,6 +217,7 @@ class InputGradients {
   Scratch<P> filters_, columns_;
   std::vector<Scratch<P>> sums_;
   PerWorker<Scratch<P>> grad_tiles_;
+  Tiles<P> tiles_;
 };
 
 }  // namespace

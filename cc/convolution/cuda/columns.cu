@@ -25,14 +25,17 @@ struct ColumnsKernel {
     const int width = problem.offset_group_channels();
     for (int channel = group * width + lane * A::N; channel < (group + 1) * width;
          channel += lanes * A::N) {
-      auto sum = A::V::All(sample.state == SampleState::kInside ? 0 : sample.Fill());
+      typename A::V sum{};
       TF_ROIOPS_UNROLLED
       for (int corner = 0; corner < 4; ++corner) {
-        if (sample.state != SampleState::kInside) break;
         const int64_t pixel =
             site.image * problem.pixels() + sample.Pixel(corner, problem.size[kX]);
-        sum.Add(sample.Weight(corner),
-                static_cast<const T*>(problem.features) + pixel * problem.channels + channel);
+        typename A::V value{};
+        if (sample.OnMap(corner)) {
+          value = A::V::Load(static_cast<const T*>(problem.features) + pixel * problem.channels +
+                             channel);
+        }
+        sum.Add(sample.Weight(corner), value);
       }
       sum.Store(columns + thread * problem.column_size() + ColumnPlace(problem, tap, channel));
     }

@@ -58,12 +58,13 @@ struct SampleKernel {
     const auto found = chunk.Find(number);
     const ConvSample<P>& sample = found.sample;
     const int width = problem.offset_group_channels();
-    const int end = sample.state == SampleState::kInside ? (found.group + 1) * width : 0;
+    const int end = (found.group + 1) * width;
     Values<P, 4> dots{};
     for (int channel = found.group * width + lane; channel < end; channel += lanes) {
       const P column = chunk.template Column<Values<P, 1>>(found.site, found.tap, channel).lane[0];
       TF_ROIOPS_UNROLLED
       for (int corner = 0; corner < 4; ++corner) {
+        if (!sample.OnMap(corner)) continue;
         const int64_t pixel =
             found.image * problem.pixels() + sample.Pixel(corner, problem.size[kX]);
         const int64_t at = pixel * problem.channels + channel;
@@ -77,7 +78,7 @@ struct SampleKernel {
     }
     sum(dots, [&](const Values<P, 4>& totals) {
       const int64_t index = problem.SampleIndex(chunk.first_site, 0, 0) + number;
-      WriteSampleGradients(sample, totals.lane, index, offsets, mask);
+      sample.WriteGradients(totals.lane, index, offsets, mask);
     });
   }
 };
@@ -103,7 +104,7 @@ struct ListTermsKernel {
     TF_ROIOPS_UNROLLED
     for (int corner = 0; corner < 4; ++corner) {
       const auto weight = found.sample.Weight(corner);
-      if (corner != term % 4 || found.sample.state != SampleState::kInside || weight == 0) continue;
+      if (corner != term % 4 || !found.sample.OnMap(corner) || weight == 0) continue;
       const int64_t pixel = (found.image - chunk.first_image) * problem.pixels() +
                             found.sample.Pixel(corner, problem.size[kX]);
       row = static_cast<uint32_t>(pixel * problem.offset_groups + found.group);

@@ -27,7 +27,7 @@ struct Obvious {
 
   int64_t Corner(const ConvSample<float>& sample, int corner, int image, int channel) const {
     const Images map{problem.channels, problem.size[kY], problem.size[kX], channels_first};
-    return map.At({image, channel, sample.y.pixel[corner / 2], sample.x.pixel[corner % 2]});
+    return map.At({image, channel, sample.Row(corner), sample.Column(corner)});
   }
 
   float Feature(int64_t at) const { return static_cast<const float*>(problem.features)[at]; }
@@ -39,7 +39,8 @@ struct Obvious {
     const int channel = place.channel / inputs / problem.taps() * inputs + place.channel % inputs;
     const ConvSample<float> sample = Sample(place, channel / problem.offset_group_channels(), tap);
     float value = 0;
-    for (int corner = 0; corner < 4 && sample.state == SampleState::kInside; ++corner) {
+    for (int corner = 0; corner < 4; ++corner) {
+      if (!sample.OnMap(corner)) continue;
       const int64_t at = Corner(sample, corner, place.image, channel);
       if (gradient) {
         AddAtomically(gradient + at, sample.Weight(corner) * columns[thread]);
@@ -59,12 +60,13 @@ struct Obvious {
     float dots[4] = {};
     for (int channel = group * width; channel < (group + 1) * width; ++channel) {
       place.channel = (channel / inputs * problem.taps() + tap) * inputs + channel % inputs;
-      for (int corner = 0; corner < 4 && sample.state == SampleState::kInside; ++corner) {
+      for (int corner = 0; corner < 4; ++corner) {
+        if (!sample.OnMap(corner)) continue;
         dots[corner] += columns[PerSite(problem.column_size()).At(place)] *
                         Feature(Corner(sample, corner, place.image, channel));
       }
     }
-    WriteSampleGradients(sample, dots, thread, offsets, mask);
+    sample.WriteGradients(dots, thread, offsets, mask);
   }
 };
 

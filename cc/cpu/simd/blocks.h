@@ -6,11 +6,12 @@
 namespace tf_roiops::cpu {
 namespace {
 
-// N vectors of channels from `first` on. In a ragged block the last vector holds only `tail`.
-template <int N, bool kRagged>
+// N vectors of channels from `first` on, of which kCount lanes each are used. In a ragged block the
+// last vector holds only `tail` channels. `repeats` such blocks follow each other.
+template <int N, bool kRagged, int kCount>
 struct Block {
-  static constexpr int kVectors = N;
-  int first, tail;
+  static constexpr int kVectors = N, kWidth = kCount, kChannels = N * kCount;
+  int first, tail, repeats = 1;
 
   static constexpr bool IsTail(int v) { return kRagged && v == N - 1; }
 
@@ -30,6 +31,16 @@ struct Block {
     return IsTail(v) ? LoadBefore(from, end) : Load(from);
   }
 
+  // As Read, from one of the padded rows of taps.h, which are given by their addresses.
+  template <class T>
+  TF_ROIOPS_INLINE Vector<T> ReadPadded(intptr_t row, int v) const {
+    return LoadLow<kCount>(reinterpret_cast<const T*>(row) + first + v * kCount);
+  }
+  template <class P>
+  TF_ROIOPS_INLINE Vector<P> ReadPadded(const P* row, int v) const {
+    return ReadPadded<P>(reinterpret_cast<intptr_t>(row), v);
+  }
+
   template <class T>
   TF_ROIOPS_INLINE Vector<T> Trim(Vector<T> vector, int v) const {
     return IsTail(v) ? KeepFirst<T>(vector, tail) : vector;
@@ -41,36 +52,30 @@ struct Block {
     return Trim<T>(Read(pixel, v, end), v);
   }
 
-  // As ReadExactly, from scratch that has room for a whole last vector.
-  template <class P>
-  TF_ROIOPS_INLINE Vector<P> ReadScratch(const P* row, int v) const {
-    return Trim<P>(Load(Start(row) + v * kLanes<P>), v);
-  }
-
+  // `stream` promises that the block is whole and `pixel` is on a cache line. With `may_run_over`,
+  // the lanes past the last channel may be written too.
   template <class T>
-  TF_ROIOPS_INLINE void Write(T* pixel, int v, Vector<T> vector) const {
-    T* to = Start(pixel) + v * kLanes<T>;
-    IsTail(v) ? StoreFirst(to, vector, tail) : Store(to, vector);
-  }
-
-  // `stream` promises that `pixel` is on a cache line.
-  template <class T>
-  TF_ROIOPS_INLINE void WriteAll(T* pixel, const Vector<T>* vectors, bool stream) const {
-    if (!kRagged && N * kLanes<T> * sizeof(T) % 64 == 0 && stream) {
+  TF_ROIOPS_INLINE void Write(T* pixel, const Vector<T>* vectors, bool stream,
+                              bool may_run_over = false) const {
+    T* to = Start(pixel);
+    if (kCount == kLanes<T> && kChannels * sizeof(T) % 64 == 0 && stream) {
       TF_ROIOPS_UNROLL
-      for (int v = 0; v < N; ++v) Stream(Start(pixel) + v * kLanes<T>, vectors[v]);
-    } else {
-      TF_ROIOPS_UNROLL
-      for (int v = 0; v < N; ++v) Write(pixel, v, vectors[v]);
+      for (int v = 0; v < N; ++v) Stream(to + v * kCount, vectors[v]);
+      return;
+    }
+    TF_ROIOPS_UNROLL
+    for (int v = 0; v < N; ++v) {
+      IsTail(v) && !may_run_over ? StoreFirst(to + v * kCount, vectors[v], tail)
+                                 : StoreLow<kCount>(to + v * kCount, vectors[v]);
     }
   }
 
+  // The address is an integer, since it may lie past the tensor.
   template <class T>
-  TF_ROIOPS_INLINE void Prefetch(const T* pixel, int64_t ahead) const {
-    // As an integer, since the address may lie past the tensor.
-    const uintptr_t address = reinterpret_cast<uintptr_t>(pixel + first) + ahead * sizeof(T);
+  TF_ROIOPS_INLINE void Prefetch(intptr_t pixel) const {
+    const intptr_t address = pixel + first * sizeof(T);
     TF_ROIOPS_UNROLL
-    for (unsigned byte = 0; byte < N * kLanes<T> * sizeof(T); byte += 64) {
+    for (unsigned byte = 0; byte < kChannels * sizeof(T); byte += 64) {
       __builtin_prefetch(reinterpret_cast<const void*>(address + byte));
     }
   }
@@ -88,7 +93,7 @@ TF_ROIOPS_INLINE void VisitRagged(int first, int count, Visit visit) {
   if constexpr (N > 1) {
     if (count <= (N - 1) * kLanes<T>) return VisitRagged<T, N - 1>(first, count, visit);
   }
-  visit(Block<N, true>{first, count - (N - 1) * kLanes<T>});
+  visit(Block<N, true, kLanes<T>>{first, count - (N - 1) * kLanes<T>});
 }
 
 // Calls visit(block) for blocks of at most N vectors.
@@ -96,9 +101,32 @@ template <class T, int N, class Visit>
 TF_ROIOPS_INLINE void ForEachBlock(int channels, Visit visit) {
   int first = 0;
   for (; first + N * kLanes<T> <= channels; first += N * kLanes<T>) {
-    visit(Block<N, false>{first, 0});
+    visit(Block<N, false, kLanes<T>>{first, kLanes<T>});
   }
   if (first < channels) VisitRagged<T, N>(first, channels - first, visit);
+}
+
+// For loops over padded rows that take one shape of block through all the rows. There are at most
+// two visits. The ragged end comes first, since it may run over into the next row's start.
+template <class T, class Visit>
+TF_ROIOPS_INLINE void ForEachBlockShape(int channels, Visit visit) {
+  constexpr int kFull = kLanes<T>;
+  if constexpr (kFull > 4) {
+    if (channels <= 4) return visit(Block<1, true, 4>{0, channels});
+  }
+  if constexpr (kFull > 8) {
+    if (channels <= 8) return visit(Block<1, true, 8>{0, channels});
+  }
+  const int repeats = channels / (4 * kFull), first = repeats * 4 * kFull;
+  if (first < channels) VisitRagged<T, 4>(first, channels - first, visit);
+  if (repeats) visit(Block<4, true, kFull>{0, kFull, repeats});
+}
+
+// Calls visit(block) for each repeat of a shape. Only the longest shape has more than one.
+template <class B, class Visit>
+TF_ROIOPS_INLINE void Repeat(B shape, Visit visit) {
+  if constexpr (B::kVectors < 4) return visit(shape);
+  for (int i = 0; i < shape.repeats; ++i) visit(B{shape.first + i * B::kChannels, shape.tail});
 }
 
 // Calls make(T{}) with the element type that `dtype` names, among those whose precision is P.
@@ -109,6 +137,15 @@ auto WithElementType(DType dtype, Make make) {
     if (dtype == DType::kBFloat16) return make(BFloat16{});
   }
   return make(P{});
+}
+
+// The same for the map of a forward pass, which may also hold bytes.
+template <class P, class Make>
+auto WithMapType(DType dtype, Make make) {
+  if constexpr (sizeof(P) == sizeof(float)) {
+    if (dtype == DType::kUInt8) return make(uint8_t{});
+  }
+  return WithElementType<P>(dtype, make);
 }
 
 }  // namespace

@@ -14,8 +14,9 @@ struct AllLanes {
 
   static TF_ROIOPS_INLINE Real All(P value) { return Broadcast(value); }
   static TF_ROIOPS_INLINE Int ToInt(Real whole) { return __builtin_convertvector(whole, Int); }
+  static TF_ROIOPS_INLINE Real ToReal(Int whole) { return __builtin_convertvector(whole, Real); }
 
-  static TF_ROIOPS_INLINE Real Held(Real value, Real low, Real high) {
+  static TF_ROIOPS_INLINE Real Clamped(Real value, Real low, Real high) {
 #if defined(TF_ROIOPS_AVX512)
     if constexpr (sizeof(P) == 4) {
       return _mm512_maskz_max_ps(0xffff, _mm512_maskz_min_ps(0xffff, value, high), low);

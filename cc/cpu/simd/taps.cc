@@ -1,7 +1,6 @@
 #include "cc/cpu/simd/taps.h"
 
 #include "cc/cpu/simd/blocks.h"
-#include "cc/cpu/simd/stretches.h"
 
 namespace tf_roiops::cpu {
 namespace {
@@ -14,20 +13,35 @@ void Find(const int32_t* rows, int count, const RowPlaces& given, intptr_t* addr
     const Longs safe = address > places.last_whole ? address + places.to_copy : address;
     using Unsigned = uint64_t __attribute__((vector_size(kVectorBytes)));
     StoreBits(addresses + i,
-              Unsigned(row) < uint64_t(places.count) ? safe : Longs{} + places.elsewhere);
+              Unsigned(row) < uint64_t(places.count) ? safe : Longs{} + places.missing_row);
   }
 }
 
-// Takes kCorners at a time. With kAlone those are all that a row has.
-template <class T, class Out, int kCorners, bool kAlone, class S, class P = PrecisionOf<T>>
-__attribute__((noinline)) void BlendStretch(const Taps<P> taps, const OutputRows out, S stretch) {
-  constexpr int kChains = kCorners > 1 && !kAlone && S::kVectors < 3 ? 2 : 1;
-  const int whole_rows = stretch.WholeRows(taps.rows, taps.depth, out);
-  const int64_t pitch = taps.pitch, points = kAlone ? 1 : taps.points;
-  const int64_t entries = (kAlone ? kCorners : taps.corners) * pitch;
+// Fetches the row of a later sample. Narrow rows share lines, and do not repay it.
+template <class T, class B>
+TF_ROIOPS_INLINE void PrefetchAhead(B block, const intptr_t* address) {
+  constexpr int kBytes = B::kChannels * sizeof(T);
+  if (kBytes >= 64) block.template Prefetch<T>(address[kBytes < 256 ? kSpareAddresses : 4]);
+}
+
+// The rows from the start that may be written whole, as the next ones cover what runs over.
+template <class B>
+TF_ROIOPS_INLINE int WholeRows(B shape, int rows, int depth, OutputRows out) {
+  if (shape.tail == B::kWidth) return rows;
+  return out.stride == depth ? rows - int(CeilDiv(B::kWidth - shape.tail, depth)) : 0;
+}
+
+// Blends kCorners pixels in each step. kSingleSample: each output has one sample of that many
+// corners, so there are no inner loops.
+template <class T, class Out, int kCorners, bool kSingleSample, class B, class P = PrecisionOf<T>>
+__attribute__((noinline)) void BlendBlocks(const Taps<P> taps, const OutputRows out, B shape) {
+  constexpr int kChains = kCorners > 1 && !kSingleSample && B::kVectors < 3 ? 2 : 1;
+  const int whole_rows = WholeRows(shape, taps.rows, taps.depth, out);
+  const int64_t pitch = taps.pitch, points = kSingleSample ? 1 : taps.points;
+  const int64_t entries = (kSingleSample ? kCorners : taps.corners) * pitch;
   for (int64_t row = 0; row < taps.rows; ++row) {
-    Repeat(stretch, [&](int channel) TF_ROIOPS_LAMBDA {
-      Vector<T> sums[kChains][S::kVectors] = {};
+    Repeat(shape, [&](B block) TF_ROIOPS_LAMBDA {
+      Vector<T> sums[kChains][B::kVectors] = {};
       int64_t corner = 0;
       do {
         int64_t point = 0;
@@ -35,114 +49,55 @@ __attribute__((noinline)) void BlendStretch(const Taps<P> taps, const OutputRows
           TF_ROIOPS_UNROLL
           for (int c = 0; c < kCorners; ++c) {
             const int64_t at = corner + c * pitch + row * points + point;
-            PrefetchAhead<T, S>(taps.addresses + at, channel);
+            PrefetchAhead<T>(block, taps.addresses + at);
             TF_ROIOPS_UNROLL
-            for (int v = 0; v < S::kVectors; ++v) {
+            for (int v = 0; v < B::kVectors; ++v) {
               Vector<T>& sum = sums[c % kChains][v];
               sum = MulAdd(Broadcast(taps.weights[at]),
-                           S::template Read<T>(taps.addresses[at], channel, v), sum);
+                           block.template ReadPadded<T>(taps.addresses[at], v), sum);
             }
           }
         } while (++point < points);
-      } while (!kAlone && (corner += kCorners * pitch) < entries);
+      } while (!kSingleSample && (corner += kCorners * pitch) < entries);
       TF_ROIOPS_UNROLL
-      for (int v = 0; v < S::kVectors * (kChains - 1); ++v) sums[0][v] += sums[kChains - 1][v];
-      stretch.Write(static_cast<Out*>(out.data) + row * out.stride + channel, sums[0],
-                    row < whole_rows, out.stream);
+      for (int v = 0; v < B::kVectors * (kChains - 1); ++v) sums[0][v] += sums[kChains - 1][v];
+      block.Write(static_cast<Out*>(out.data) + row * out.stride, sums[0], out.stream,
+                  row < whole_rows);
     });
-  }
-}
-
-// Several rows to a vector. Away from borders all samples have their corners in the same pattern,
-// and one address serves a sample. Both ways add the same numbers in the same order.
-template <class T, int kCorners>
-__attribute__((noinline)) void BlendPixelsOf(const Taps<float> taps, const int32_t* pixels,
-                                             const RowPlaces places, T* out) {
-  constexpr int kFull = kLanes<T>, kRows = kFull / 4;
-  const Ints rows = LaneNumbers() >> 2, packed = FoursPackedTo(taps.depth);
-  const int64_t pitch = taps.pitch, stride = places.stride_bytes;
-  const uint32_t safe =
-      Clamp<int64_t>((places.last_whole - places.first) / stride, 0, places.count);
-  for (int64_t first = 0; first < taps.rows; first += kFull, pixels += kFull) {
-    const auto blend = [&](auto address) TF_ROIOPS_LAMBDA {
-      for (int row = 0, rest = taps.rows - first; row < Min(rest, kFull); row += kRows) {
-        Floats sum{};
-        TF_ROIOPS_UNROLL
-        for (int corner = 0; corner < kCorners; ++corner) {
-          const Floats weights = Permute(Load(taps.weights + corner * pitch + first), rows + row);
-          sum = MulAdd(
-              weights,
-              LoadFours<T>([&](int i) TF_ROIOPS_LAMBDA { return address(corner, row + i); }), sum);
-        }
-        StoreFirst(out + (first + row) * taps.depth, Permute(sum, packed),
-                   (rest - row) * taps.depth);
-      }
-    };
-    const Words own = LoadBits<Words>(pixels);
-    Ints irregular{};
-    int64_t steps[kCorners];
-    TF_ROIOPS_UNROLL
-    for (int corner = 0; corner < kCorners; ++corner) {
-      const Words there = LoadBits<Words>(pixels + corner * pitch);
-      const int32_t step = pixels[corner * pitch] - pixels[0];
-      irregular |= (there >= safe) | (there - own != uint32_t(step));
-      steps[corner] = step * stride;
-    }
-    intptr_t addresses[kCorners][kFull];
-    if (!SignBits(irregular)) {
-      blend([&](int corner, int i)
-                TF_ROIOPS_LAMBDA { return places.first + pixels[i] * stride + steps[corner]; });
-      continue;
-    }
-    for (int corner = 0; corner < kCorners; ++corner) {
-      Find(pixels + corner * pitch, kFull, places, addresses[corner]);
-    }
-    blend([&](int corner, int i) TF_ROIOPS_LAMBDA { return addresses[corner][i]; });
-  }
-}
-
-template <class T, class P = PrecisionOf<T>>
-void BlendPixels(const Taps<P>& taps, const int32_t* pixels, const RowPlaces& places, void* out) {
-  if constexpr (sizeof(P) == 4) {
-    const auto run = taps.corners == 1   ? BlendPixelsOf<T, 1>
-                     : taps.corners == 4 ? BlendPixelsOf<T, 4>
-                     : taps.corners == 8 ? BlendPixelsOf<T, 8>
-                                         : BlendPixelsOf<T, 16>;
-    run(taps, pixels, places, static_cast<T*>(out));
   }
 }
 
 template <class T, class Out, class P = PrecisionOf<T>>
 void Blend(const Taps<P>& taps, OutputRows out) {
-  ForEachStretch<T>(taps.depth, [&](auto stretch) {
-    if (taps.corners == 1) return BlendStretch<T, Out, 1, false>(taps, out, stretch);
-    if (taps.corners * taps.points == 4) return BlendStretch<T, Out, 4, true>(taps, out, stretch);
-    BlendStretch<T, Out, 4, false>(taps, out, stretch);
+  ForEachBlockShape<T>(taps.depth, [&](auto shape) {
+    if (taps.corners == 1) return BlendBlocks<T, Out, 1, false>(taps, out, shape);
+    if (taps.corners * taps.points == 4) return BlendBlocks<T, Out, 4, true>(taps, out, shape);
+    BlendBlocks<T, Out, 4, false>(taps, out, shape);
   });
 }
 
 // Four samples at a time, whose lanes are added up together.
-template <class T, class Grad, class S, class P = PrecisionOf<T>>
-__attribute__((noinline)) void DotStretch(const Taps<P> taps, const intptr_t* grads, P* dots,
-                                          S stretch, bool add) {
+template <class T, class Grad, class B, class P = PrecisionOf<T>>
+__attribute__((noinline)) void DotBlocks(const Taps<P> taps, const intptr_t* grads, P* dots,
+                                         B shape, bool add) {
   for (int64_t i = 0; i < taps.rows * taps.points; i += 4) {
     for (int64_t at = i; at < taps.corners * taps.pitch; at += taps.pitch) {
       Vector<T> sums[4] = {};
-      Repeat(stretch, [&](int channel) TF_ROIOPS_LAMBDA {
+      Repeat(shape, [&](B block) TF_ROIOPS_LAMBDA {
         TF_ROIOPS_UNROLL
         for (int n = 0; n < 4; ++n) {
-          PrefetchAhead<T, S>(taps.addresses + at + n, channel);
+          PrefetchAhead<T>(block, taps.addresses + at + n);
           TF_ROIOPS_UNROLL
-          for (int v = 0; v < S::kVectors; ++v) {
-            const Vector<T> sum = MulAdd(S::template Read<T>(taps.addresses[at + n], channel, v),
-                                         S::template Read<Grad>(grads[i + n], channel, v), sums[n]);
-            sums[n] = v < S::kVectors - 1 ? sum : FirstOr<T>(sum, stretch.tail, sums[n]);
+          for (int v = 0; v < B::kVectors; ++v) {
+            const Vector<T> sum = MulAdd(block.template ReadPadded<T>(taps.addresses[at + n], v),
+                                         block.template ReadPadded<Grad>(grads[i + n], v), sums[n]);
+            sums[n] = v < B::kVectors - 1 ? sum : FirstOr<T>(sum, shape.tail, sums[n]);
           }
         }
       });
       P earlier[4];
       if (add) __builtin_memcpy(earlier, dots + at, sizeof earlier);
-      StoreFourSums<S::kWidth>(dots + at, sums);
+      StoreFourSums<B::kWidth>(dots + at, sums);
       for (int n = 0; add && n < 4; ++n) dots[at + n] += earlier[n];
     }
   }
@@ -151,30 +106,30 @@ __attribute__((noinline)) void DotStretch(const Taps<P> taps, const intptr_t* gr
 template <class T, class Grad, class P = PrecisionOf<T>>
 void Dot(const Taps<P>& taps, const intptr_t* grads, P* dots) {
   int visits = 0;
-  ForEachStretch<T>(
-      taps.depth, [&](auto stretch) { DotStretch<T, Grad>(taps, grads, dots, stretch, visits++); });
+  ForEachBlockShape<T>(taps.depth,
+                       [&](auto shape) { DotBlocks<T, Grad>(taps, grads, dots, shape, visits++); });
 }
 
-template <class T, int kCorners, class S, class P = PrecisionOf<T>>
-__attribute__((noinline)) void SpreadStretch(const Taps<P> taps, const intptr_t* grads,
-                                             const int* samples, int count, S stretch) {
+template <class T, int kCorners, class B, class P = PrecisionOf<T>>
+__attribute__((noinline)) void SpreadBlocks(const Taps<P> taps, const intptr_t* grads,
+                                            const int* samples, int count, B shape) {
   const int64_t pitch = taps.pitch, entries = taps.corners * pitch;
   for (int n = 0; n < count; ++n) {
     const int64_t i = samples[n];
-    Repeat(stretch, [&](int channel) TF_ROIOPS_LAMBDA {
-      if (S::kVectors == 4) Prefetch<T, S>(grads[samples[Min(n + 4, count - 1)]], channel);
-      Vector<T> values[S::kVectors];
+    Repeat(shape, [&](B block) TF_ROIOPS_LAMBDA {
+      if (B::kVectors == 4) block.template Prefetch<T>(grads[samples[Min(n + 4, count - 1)]]);
+      Vector<T> values[B::kVectors];
       TF_ROIOPS_UNROLL
-      for (int v = 0; v < S::kVectors; ++v) values[v] = S::template Read<T>(grads[i], channel, v);
+      for (int v = 0; v < B::kVectors; ++v) values[v] = block.template ReadPadded<T>(grads[i], v);
       int64_t at = i;
       do {
         TF_ROIOPS_UNROLL
         for (int c = 0; c < kCorners; ++c, at += pitch) {
-          P* sums = reinterpret_cast<P*>(taps.addresses[at]) + channel;
+          P* sums = reinterpret_cast<P*>(taps.addresses[at]) + block.first;
           const Vector<T> weight = Broadcast(taps.weights[at]);
           TF_ROIOPS_UNROLL
-          for (int v = 0; v < S::kVectors; ++v, sums += S::kWidth) {
-            StoreLow<S::kWidth>(sums, MulAdd(weight, values[v], LoadLow<S::kWidth>(sums)));
+          for (int v = 0; v < B::kVectors; ++v, sums += B::kWidth) {
+            StoreLow<B::kWidth>(sums, MulAdd(weight, values[v], LoadLow<B::kWidth>(sums)));
           }
         }
       } while (at < entries);
@@ -184,27 +139,27 @@ __attribute__((noinline)) void SpreadStretch(const Taps<P> taps, const intptr_t*
 
 template <class T, class P = PrecisionOf<T>>
 void Spread(const Taps<P>& taps, const intptr_t* grads, const int* samples, int count) {
-  ForEachStretch<T>(taps.depth, [&](auto stretch) {
-    if (taps.corners == 1) return SpreadStretch<T, 1>(taps, grads, samples, count, stretch);
-    SpreadStretch<T, 4>(taps, grads, samples, count, stretch);
+  ForEachBlockShape<T>(taps.depth, [&](auto shape) {
+    if (taps.corners == 1) return SpreadBlocks<T, 1>(taps, grads, samples, count, shape);
+    SpreadBlocks<T, 4>(taps, grads, samples, count, shape);
   });
 }
 
 template <class T, class P = PrecisionOf<T>>
 void Unpad(const P* sums, int rows, int depth, OutputRows out) {
   const int64_t padded = PaddedDepth(depth);
-  ForEachStretch<T>(depth, [&](auto stretch) TF_ROIOPS_LAMBDA {
-    using S = decltype(stretch);
-    const int whole_rows = stretch.WholeRows(rows, depth, out);
+  ForEachBlockShape<T>(depth, [&](auto shape) TF_ROIOPS_LAMBDA {
+    using B = decltype(shape);
+    const int whole_rows = WholeRows(shape, rows, depth, out);
     for (int64_t row = 0; row < rows; ++row) {
-      Repeat(stretch, [&](int channel) TF_ROIOPS_LAMBDA {
-        Vector<T> values[S::kVectors];
+      Repeat(shape, [&](B block) TF_ROIOPS_LAMBDA {
+        Vector<T> values[B::kVectors];
         TF_ROIOPS_UNROLL
-        for (int v = 0; v < S::kVectors; ++v) {
-          values[v] = LoadLow<S::kWidth>(sums + row * padded + channel + v * S::kWidth);
+        for (int v = 0; v < B::kVectors; ++v) {
+          values[v] = block.ReadPadded(sums + row * padded, v);
         }
-        stretch.Write(static_cast<T*>(out.data) + row * out.stride + channel, values,
-                      row < whole_rows, out.stream);
+        block.Write(static_cast<T*>(out.data) + row * out.stride, values, out.stream,
+                    row < whole_rows);
       });
     }
   });
@@ -215,10 +170,11 @@ void Unpad(const P* sums, int rows, int depth, OutputRows out) {
 template <class P>
 template <InstructionSet>
 TapKernels<P> TapKernels<P>::For(DType dtype) {
-  return WithElementType<P>(dtype, [](auto element) {
+  return WithMapType<P>(dtype, [](auto element) {
     using T = decltype(element);
-    return TapKernels<P>{Find,      Blend<T, T>, Blend<T, P>, BlendPixels<T>,
-                         Dot<T, T>, Dot<T, P>,   Spread<T>,   Unpad<T>};
+    using Out = OutputOf<T>;
+    return TapKernels<P>{Find,        Blend<T, Out>, Blend<T, P>, Dot<Out, Out>,
+                         Dot<Out, P>, Spread<Out>,   Unpad<Out>};
   });
 }
 TF_ROIOPS_INSTANTIATE(TapKernels);

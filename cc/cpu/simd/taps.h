@@ -21,7 +21,7 @@ struct RowPlaces {
   int32_t begin, count;
   uint32_t stride_bytes;
   // Stands for any other row.
-  intptr_t elsewhere;
+  intptr_t missing_row;
   // A row that starts after `last_whole` is read from a padded copy, `to_copy` bytes away.
   intptr_t last_whole, to_copy;
 };
@@ -34,12 +34,6 @@ struct Taps {
   const P* weights;
   int pitch, corners, points, rows, depth;
 };
-
-// Whether several results fit in a vector, as an image's pixels do.
-template <class P>
-TF_ROIOPS_INLINE bool IsPixels(const Taps<P>& taps) {
-  return sizeof(P) == 4 && taps.depth <= 4 && taps.points == 1;
-}
 
 // Row i starts at element i * stride. `stream` promises whole lines of the cache.
 struct OutputRows {
@@ -59,10 +53,6 @@ struct TapKernels {
   void (*find)(const int32_t* rows, int count, const RowPlaces& places, intptr_t* addresses);
   void (*blend)(const Taps<P>& taps, OutputRows out);
   void (*blend_wide)(const Taps<P>& taps, OutputRows out);
-  // Finds and blends at once, where IsPixels. Needs no addresses, and the output's rows are
-  // adjacent.
-  void (*blend_pixels)(const Taps<P>& taps, const int32_t* rows, const RowPlaces& places,
-                       void* out);
   // Each entry's dot product with its gradient. Needs no weights.
   void (*dot)(const Taps<P>& taps, const intptr_t* grads, P* dots);
   void (*dot_wide)(const Taps<P>& taps, const intptr_t* grads, P* dots);

@@ -1,13 +1,6 @@
 #include "cc/cpu/simd/transpose.h"
 
-#include "cc/cpu/simd/blocks.h"
-
-// Picks lanes from two vectors laid end to end.
-#ifdef __clang__
-#define TF_ROIOPS_SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
-#else
-#define TF_ROIOPS_SHUFFLE(a, b, ...) __builtin_shuffle(a, b, decltype(a < b){__VA_ARGS__})
-#endif
+#include "cc/cpu/simd/shuffle.h"
 
 namespace tf_roiops::cpu {
 namespace {
@@ -25,40 +18,6 @@ struct Matrix {
             to + column * to_stride + row,     to_stride};
   }
 };
-
-// Takes runs of kRun lanes from each vector in turn, out of one half of every kSpan lanes.
-template <int kRun, int kSpan, int kHalf, class V, int... kPlaces>
-TF_ROIOPS_INLINE V Zip(V a, V b) {
-  constexpr int kCount = sizeof a / sizeof a[0];
-  if constexpr (sizeof...(kPlaces) < kCount) {
-    return Zip<kRun, kSpan, kHalf, V, kPlaces..., sizeof...(kPlaces)>(a, b);
-  } else {
-    return TF_ROIOPS_SHUFFLE(
-        a, b,
-        (kPlaces / kRun % 2 * kCount + kPlaces / kSpan * kSpan + kHalf * kSpan / 2 +
-         kPlaces % kSpan / (2 * kRun) * kRun + kPlaces % kRun)...);
-  }
-}
-
-// Transposes the runs within each span, among vectors that are kRun apart.
-template <int kRun, int kSpan, class V>
-TF_ROIOPS_INLINE void TransposeRuns(V* vectors) {
-  constexpr int kCount = kSpan / kRun;
-  if constexpr (kCount > 1) {
-    TF_ROIOPS_UNROLL
-    for (int round = 1; round < kCount; round *= 2) {
-      V zipped[kCount];
-      TF_ROIOPS_UNROLL
-      for (int i = 0; i < kCount / 2; ++i) {
-        const V a = vectors[i * kRun], b = vectors[(i + kCount / 2) * kRun];
-        zipped[2 * i] = Zip<kRun, kSpan, 0>(a, b);
-        zipped[2 * i + 1] = Zip<kRun, kSpan, 1>(a, b);
-      }
-      TF_ROIOPS_UNROLL
-      for (int i = 0; i < kCount; ++i) vectors[i * kRun] = zipped[i];
-    }
-  }
-}
 
 // Shuffles within 16 bytes are the cheap ones, so those come first and then move whole.
 template <int kSide, class T>
@@ -182,6 +141,7 @@ void StreamBytes(const void* source, void* destination, int64_t bytes) {
 template <class P>
 template <InstructionSet>
 TransposeKernels<P> TransposeKernels<P>::For(DType dtype) {
+  if (sizeof(P) == 4 && SizeOf(dtype) == 1) return {Transpose<uint8_t>, StreamBytes};
   if (sizeof(P) == 4 && SizeOf(dtype) == 2) return {Transpose<uint16_t>, StreamBytes};
   return {Transpose<P>, StreamBytes};
 }

@@ -1,4 +1,4 @@
-// Transposes matrices of any float type, a square of vectors at a time.
+// Transposes matrices of any type, a square of vectors at a time.
 #pragma once
 
 #include "cc/cpu/simd/microkernel.h"

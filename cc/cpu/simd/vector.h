@@ -38,6 +38,7 @@ using Doubles = double __attribute__((vector_size(kVectorBytes)));
 using Words = uint32_t __attribute__((vector_size(kVectorBytes)));
 using Ints = int32_t __attribute__((vector_size(kVectorBytes)));
 using HalfWords = uint16_t __attribute__((vector_size(kVectorBytes / 2)));
+using Bytes = uint8_t __attribute__((vector_size(kVectorBytes / 4)));
 
 template <class T>
 struct VectorFor {
@@ -105,6 +106,16 @@ TF_ROIOPS_INLINE HalfWords Truncate(Words words) {
 
 TF_ROIOPS_INLINE Floats Load(const float* from) { return LoadBits<Floats>(from); }
 TF_ROIOPS_INLINE Doubles Load(const double* from) { return LoadBits<Doubles>(from); }
+TF_ROIOPS_INLINE Floats Load(const uint8_t* from) {
+#if defined(TF_ROIOPS_AVX512)
+  const Ints whole = Ints(_mm512_maskz_cvtepu8_epi32(0xffff, LoadBits<__m128i>(from)));
+#elif defined(TF_ROIOPS_AVX2)
+  const Ints whole = Ints(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(LoadBits<int64_t>(from))));
+#else
+  const Ints whole = Ints(Extend(__builtin_convertvector(LoadBits<Bytes>(from), HalfWords)));
+#endif
+  return __builtin_convertvector(whole, Floats);
+}
 TF_ROIOPS_INLINE Floats Load(const BFloat16* from) {
 #if defined(TF_ROIOPS_AVX2)
   // The broadcast is part of the load, which leaves one shuffle that stays within its lanes.
@@ -245,6 +256,10 @@ template <int kCount, class T>
 TF_ROIOPS_INLINE Vector<T> LoadLow(const T* from) {
   if constexpr (kCount == kLanes<T>) {
     return Load(from);
+  } else if constexpr (sizeof(T) == 1) {
+    Bytes bytes{};
+    __builtin_memcpy(&bytes, from, kCount);
+    return Load(reinterpret_cast<const T*>(&bytes));
   } else if constexpr (sizeof(T) == 2) {
     const HalfWords halves = LoadLowBits<HalfWords, 2 * kCount>(from);
     return Load(reinterpret_cast<const T*>(&halves));
@@ -258,12 +273,16 @@ TF_ROIOPS_INLINE void StoreLow(T* to, Vector<T> vector) {
   __builtin_memcpy(to, &bits, kCount * sizeof(T));
 }
 
+template <class P>
+TF_ROIOPS_INLINE Vector<P> LaneIndices() {
+  static constexpr P kIndices[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return Load(kIndices);
+}
+
 // The first `count` lanes of one vector, and the rest of another.
 template <class T>
 TF_ROIOPS_INLINE Vector<T> FirstOr(Vector<T> vector, int count, Vector<T> other) {
-  using P = PrecisionOf<T>;
-  static constexpr P kIndex[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  return Load(kIndex) < static_cast<P>(count) ? vector : other;
+  return LaneIndices<PrecisionOf<T>>() < static_cast<PrecisionOf<T>>(count) ? vector : other;
 }
 
 template <class T>
@@ -312,29 +331,21 @@ TF_ROIOPS_INLINE Ints FoursPackedTo(int count) {
   return lanes + (lanes * (256 / count + 1) >> 8) * (4 - count);
 }
 
-// Four elements from each of as many addresses as fill a vector.
-template <class T, class Address>
-TF_ROIOPS_INLINE Floats LoadFours(Address address) {
-  const auto at = [&](int i) TF_ROIOPS_LAMBDA { return reinterpret_cast<const T*>(address(i)); };
-  if constexpr (sizeof(T) == 2) {
-    uint64_t __attribute__((vector_size(kVectorBytes / 2))) fours;
-    TF_ROIOPS_UNROLL
-    for (int i = 0; i < kLanes<T> / 4; ++i) fours[i] = LoadBits<uint64_t>(at(i));
-    return Load(reinterpret_cast<const T*>(&fours));
-  } else {
-    Floats fours = LoadLow<4>(at(0));
+// Four floats from each of as many addresses as fill a vector.
+template <class Address>
+TF_ROIOPS_INLINE Floats LoadFours(Address at) {
+  Floats fours = LoadLow<4>(at(0));
 #if defined(TF_ROIOPS_AVX512)
-    TF_ROIOPS_UNROLL
-    for (int i = 1; i < 4; ++i) {
-      fours = _mm512_mask_broadcast_f32x4(fours, 15 << 4 * i, _mm_loadu_ps(at(i)));
-    }
-#elif defined(TF_ROIOPS_AVX2)
-    fours = _mm256_insertf128_ps(fours, _mm_loadu_ps(at(1)), 1);
-#else
-    for (int lane = 4; lane < kLanes<T>; ++lane) fours[lane] = at(lane / 4)[lane % 4];
-#endif
-    return fours;
+  TF_ROIOPS_UNROLL
+  for (int i = 1; i < 4; ++i) {
+    fours = _mm512_mask_broadcast_f32x4(fours, 15 << 4 * i, _mm_loadu_ps(at(i)));
   }
+#elif defined(TF_ROIOPS_AVX2)
+  fours = _mm256_insertf128_ps(fours, _mm_loadu_ps(at(1)), 1);
+#else
+  for (int lane = 4; lane < kLanes<float>; ++lane) fours[lane] = at(lane / 4)[lane % 4];
+#endif
+  return fours;
 }
 
 using Longs = int64_t __attribute__((vector_size(kVectorBytes)));
@@ -361,18 +372,25 @@ TF_ROIOPS_INLINE Longs LoadAsLongs(const int32_t* from) {
 #endif
 }
 
-// A bit for each lane of a comparison that holds.
-TF_ROIOPS_INLINE uint32_t SignBits(Ints mask) {
+// A bit for each negative lane of a vector of integers, such as the result of a comparison.
+template <class V>
+TF_ROIOPS_INLINE uint32_t NegativeLanes(V integers) {
+  constexpr int kCount = sizeof integers / sizeof integers[0];
+  if constexpr (sizeof integers == kVectorBytes && kCount == kLanes<float>) {
 #if defined(TF_ROIOPS_AVX512)
-  return _mm512_test_epi32_mask(__m512i(mask), __m512i(mask));
+    return _mm512_movepi32_mask(__m512i(integers));
 #elif defined(TF_ROIOPS_AVX2)
-  return _mm256_movemask_ps(__m256(mask));
-#else
+    return _mm256_movemask_ps(__m256(integers));
+#elif defined(TF_ROIOPS_NEON)
+    return vaddvq_u32(uint32x4_t(integers >> 31) & uint32x4_t{1, 2, 4, 8});
+#elif defined(__x86_64__) && !defined(TF_ROIOPS_VECTOR_BYTES)
+    return _mm_movemask_ps(__m128(integers));
+#endif
+  }
   uint32_t bits = 0;
   TF_ROIOPS_UNROLL
-  for (int lane = 0; lane < kLanes<float>; ++lane) bits |= mask[lane] & 1 << lane;
+  for (int lane = 0; lane < kCount; ++lane) bits |= uint32_t{integers[lane] < 0} << lane;
   return bits;
-#endif
 }
 
 // Stores the sums of the first kCount lanes of four vectors.

@@ -59,7 +59,7 @@ class Pair {
   // The first box is the frame.
   TF_ROIOPS_INLINE Pair(const Pose<Real>& second, bool over_first) : over_first_(over_first) {
     const Real zero = Lanes::All(0), first_area = second.frame_area();
-    const Real shared = Lanes::Held(Intersection(second), zero, Min(first_area, second.area()));
+    const Real shared = Lanes::Clamped(Intersection(second), zero, Min(first_area, second.area()));
     whole_ = over_first
                  ? first_area
                  : Max(first_area, second.area()) + (Min(first_area, second.area()) - shared);
@@ -101,7 +101,7 @@ class Pair {
   };
 
   static TF_ROIOPS_INLINE Real Within(Real value, Real reach) {
-    return Lanes::Held(value, -reach, reach);
+    return Lanes::Clamped(value, -reach, reach);
   }
 
   // The widest gap between the boxes along any of their four axes.
@@ -132,8 +132,8 @@ class Pair {
     const Real zero = Lanes::All(0), one = Lanes::All(1);
     const Real y0 = Within(from.y, pose.frame_y), y1 = Within(to.y, pose.frame_y);
     const Real run = to.x - from.x, rise = to.y - from.y;
-    const Real x0 = from.x + run * Lanes::Held((y0 - from.y) / rise, zero, one);
-    const Real x1 = to.x - run * Lanes::Held((to.y - y1) / rise, zero, one);
+    const Real x0 = from.x + run * Lanes::Clamped((y0 - from.y) / rise, zero, one);
+    const Real x1 = to.x - run * Lanes::Clamped((to.y - y1) / rise, zero, one);
     const Real held0 = Within(x0, pose.frame_x), held1 = Within(x1, pose.frame_x);
     const Real share_inside = x0 == x1 ? zero : (held1 - held0) / (x1 - x0);
     return (y1 - y0) * ((held0 + held1) + share_inside * ((x0 - held0) + (x1 - held1))) / 2;
@@ -154,8 +154,8 @@ class Pair {
   static TF_ROIOPS_INLINE Real Cut(Real start, Real step, Real reach, Real& begin, Real& end) {
     const Real one = Lanes::All(1), half = Lanes::All(0.5), zero = Lanes::All(0);
     const Real ahead = step < 0 ? -reach : reach;
-    const Real entry = Lanes::Held((-ahead - start) / step, begin, end);
-    const Real exit = Lanes::Held((ahead - start) / step, begin, end);
+    const Real entry = Lanes::Clamped((-ahead - start) / step, begin, end);
+    const Real exit = Lanes::Clamped((ahead - start) / step, begin, end);
     begin = step == 0 ? begin : entry;
     end = step == 0 ? end : exit;
     const Real distance = Magnitude(start);

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "cc/sampling/core/problem.h"
-#include "cc/sampling/core/stencil.h"
 
 namespace tf_roiops::sampling {
 

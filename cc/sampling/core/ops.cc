@@ -13,7 +13,9 @@ void Declare(const char* name, const char* label, Kind kind, std::vector<Operand
     return std::vector{OutputShape(op, given)};
   };
   const Operand output = kOutput.Channels(inputs.front().channel_axis);
-  Register({kFamily, name, label, inputs, {output}, attributes, parse, shapes});
+  OpSpec spec{kFamily, name, label, inputs, {output}, attributes, parse, shapes};
+  spec.reads_bytes = kind == Kind::kGrid || kind == Kind::kFlow;
+  Register(std::move(spec));
 }
 
 TF_ROIOPS_REGISTRATION void DeclareOps() {

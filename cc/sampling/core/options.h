@@ -1,6 +1,7 @@
 // The attributes of the sampling ops, read and checked.
 #pragma once
 
+#include "cc/core/stencil.h"
 #include "cc/core/window.h"
 
 namespace tf_roiops::sampling {
@@ -10,20 +11,6 @@ constexpr int kMaxLevels = 32;
 constexpr int kMaxPoints = 1 << 14;
 
 enum class Kind { kGrid, kFlow, kAttention, kAggregate };
-// kDiscrete rounds down, where kNearest rounds halves to even.
-enum class Interpolation { kLinear, kNearest, kCubic, kDiscrete };
-enum class Border { kZeros, kClamp, kReflect };
-
-// How a position in pixels reads the map.
-struct Rule {
-  Interpolation interpolation;
-  Border border;
-  bool align_corners;
-
-  TF_ROIOPS_INLINE bool reads_one_pixel() const {
-    return interpolation == Interpolation::kNearest || interpolation == Interpolation::kDiscrete;
-  }
-};
 
 struct Options {
   Kind kind;

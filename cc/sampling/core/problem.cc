@@ -34,7 +34,8 @@ Problem MakeProblem(const Op& op, const Operands& inputs) {
   Problem problem{};
   static_cast<Options&>(problem) = op.options<Options>();
   const Tensor &map = MapIn(op, inputs), &positions = PositionsIn(op, inputs);
-  problem.dtype = map.dtype;
+  problem.map_dtype = map.dtype;
+  problem.dtype = OutputFor(map.dtype);
   problem.map = map.data;
   problem.positions = positions.data;
   problem.weights = inputs[kWeights].data;

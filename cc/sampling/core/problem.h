@@ -9,7 +9,8 @@ namespace tf_roiops::sampling {
 
 // Plain data, so that a CUDA kernel can take it by value.
 struct Problem : Options {
-  DType dtype;
+  // Of the output and of the map. They differ only for a map of bytes.
+  DType dtype, map_dtype;
   int images, groups, depth, points;
   // In one image.
   int pixels;

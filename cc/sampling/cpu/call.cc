@@ -5,9 +5,6 @@
 namespace tf_roiops::sampling::cpu {
 namespace {
 
-// How far ahead a warp fetches its map, in bytes.
-constexpr int64_t kLead = 128 << 10;
-
 // Finding a pixel costs about as much as streaming 8 channels through it.
 double WorkOf(const Problem& problem) {
   const double samples = double(problem.images) * problem.sites * problem.groups * problem.points;
@@ -23,7 +20,7 @@ Call<P>::Call(const Problem& given, const void* upstream, const void* output,
               const ThreadPool& lent)
     : problem(given),
       pool(lent.For(WorkOf(given))),
-      map(given.map, given.dtype, RowStart(given.images, given.pixels, 0, 0), given.depth),
+      map(given.map, given.map_dtype, RowStart(given.images, given.pixels, 0, 0), given.depth),
       grad(upstream, given.dtype, upstream ? RowStart(given.images, given.sites, 0, 0) : 0,
            given.depth),
       rows_to_fetch(upstream                      ? upstream
@@ -125,15 +122,6 @@ void Worker<P>::PlanFetches(int64_t row) {
   chunk.upcoming[1] = rows(problem.weights, next, sites, problem.points * sizeof(P));
   chunk.upcoming[2] =
       rows(sites * row_bytes <= 8192 ? call_.rows_to_fetch : nullptr, next, sites, row_bytes);
-  if (problem.weights || row_bytes >= kCacheLine) return;
-  // A warp moves through the map in order, but at a slant that the processor does not follow. So
-  // this keeps ahead of the furthest pixel that the chunks before have read.
-  const int64_t seen =
-      place_.image * problem.pixels + pixels[(call_.corners - 1) * call_.pattern.pitch];
-  fetched_ = Max(place_.number ? fetched_ : place_.image * problem.pixels, seen);
-  const int64_t count = Clamp<int64_t>(seen + kLead / row_bytes - fetched_, 0, 2 * sites);
-  chunk.upcoming[1] = rows(problem.map, fetched_, count, row_bytes);
-  fetched_ += count;
 }
 
 template <class P>

@@ -28,7 +28,7 @@ class Call {
 
   const Problem& problem;
   const ThreadPool pool;
-  const TapKernels<P> taps = ActiveMicrokernels<TapKernels<P>>(problem.dtype);
+  const TapKernels<P> taps = ActiveMicrokernels<TapKernels<P>>(problem.map_dtype);
   const GeometryKernels<P> geometry = ActiveMicrokernels<GeometryKernels<P>>(problem.dtype);
   const int corners = problem.corners();
   const int chunk_sites =
@@ -82,8 +82,6 @@ class Worker {
 
   const Call<P>& call_;
   ChunkPlace place_;
-  // The pixel, among all images', up to which the map has been fetched.
-  int64_t fetched_ = 0;
   Buffer memory_;
   intptr_t *addresses_, *grads_;
 };

@@ -12,6 +12,19 @@ constexpr int64_t kScratchBytes = 32 << 20;
 
 }  // namespace
 
+int BandPixels(const BandSizes& sizes, int threads) {
+  const int64_t pixels = sizes.pixels;
+  const auto with_tasks = [&](int tasks) { return CeilDiv(pixels, CeilDiv(tasks, sizes.planes)); };
+  const int64_t scratch = Max(kScratchBytes, sizes.planes * pixels * sizes.pixel_bytes / 4);
+  const int64_t most =
+      Min(with_tasks(threads), Max<int64_t>(scratch / threads / sizes.pixel_bytes, 1));
+  const double spare_visits = 0.5 + sizes.pixel_bytes / 128.0;
+  const int64_t cached =
+      Min(with_tasks(threads > 1 ? 4 * threads : 1), CeilDiv(kCachedBytes, sizes.pixel_bytes));
+  const int64_t length = Min(Max<int64_t>(cached, sizes.mean_reach / spare_visits), most);
+  return CeilDiv(pixels, Max(pixels / length, CeilDiv(pixels, most)));
+}
+
 template <class P>
 MapGradient<P>::MapGradient(const Call<P>& call)
     : call_(call), footprints_(call.planes() * call.plane_chunks) {}
@@ -35,26 +48,6 @@ void MapGradient<P>::Survey(Worker<P>& worker, ChunkPlace place) {
   std::iota(worker.selected, worker.selected + count, 0);
   const RowPlaces places = PlacesOfSums<P>(crowd.sums.data(), 0, corners, call_.problem.depth, {});
   call_.taps.spread(worker.TapsAt(places), worker.FindGrads(), worker.selected, count);
-}
-
-// A band should stay in cache, but a chunk is located again for each band that it reaches.
-template <class P>
-int MapGradient<P>::BandPixels() const {
-  const int64_t pixels = call_.problem.pixels, row_bytes = padded_ * sizeof(P);
-  const int threads = call_.pool.threads();
-  const auto with_tasks = [&](int tasks) {
-    return CeilDiv(pixels, CeilDiv(tasks, call_.planes()));
-  };
-  const int64_t scratch = Max(kScratchBytes, call_.planes() * pixels * row_bytes / 4);
-  const int64_t most = Min(with_tasks(threads), Max<int64_t>(scratch / threads / row_bytes, 1));
-  double reach = 0;
-  for (const Footprint& footprint : footprints_)
-    reach += footprint.crowd ? 0 : footprint.pixels.size();
-  const double spare_visits = footprints_.size() * (0.5 + padded_ / 32.0);
-  const int64_t cached =
-      Min(with_tasks(threads > 1 ? 4 * threads : 1), CeilDiv(kCachedBytes, row_bytes));
-  const int64_t length = Min(Max<int64_t>(cached, reach / spare_visits), most);
-  return CeilDiv(pixels, Max(pixels / length, CeilDiv(pixels, most)));
 }
 
 template <class P>
@@ -84,7 +77,12 @@ void MapGradient<P>::SumBand(Worker<P>& worker, int64_t plane, Span band, P* sum
 template <class P>
 void MapGradient<P>::Write(Workers<P>& workers, const Tensor& gradient) const {
   const Problem& problem = call_.problem;
-  const int length = BandPixels();
+  double reach = 0;
+  for (const Footprint& footprint : footprints_)
+    reach += footprint.crowd ? 0 : footprint.pixels.size();
+  const int length = BandPixels(
+      {call_.planes(), problem.pixels, padded_ * int64_t{sizeof(P)}, reach / footprints_.size()},
+      call_.pool.threads());
   const int64_t bands = CeilDiv(problem.pixels, length);
   PerWorker<Scratch<P>> scratch(call_.pool);
   call_.pool.ParallelFor(call_.planes() * bands, [&](int64_t task, int thread) {

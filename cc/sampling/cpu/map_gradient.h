@@ -8,6 +8,15 @@
 
 namespace tf_roiops::sampling::cpu {
 
+struct BandSizes {
+  int64_t planes, pixels, pixel_bytes;
+  // From the first pixel that a chunk reads to its last, on average.
+  double mean_reach;
+};
+// The length of a band. It should stay in cache, but a chunk is located again for each band that it
+// reaches.
+int BandPixels(const BandSizes& sizes, int threads);
+
 template <class P>
 class MapGradient {
  public:
@@ -29,7 +38,6 @@ class MapGradient {
     std::unique_ptr<Crowd> crowd;
   };
 
-  int BandPixels() const;
   void SumBand(Worker<P>& worker, int64_t plane, Span band, P* sums) const;
 
   const Call<P>& call_;

@@ -3,6 +3,7 @@
 #include "cc/core/error.h"
 #include "cc/sampling/core/frame.h"
 #include "cc/sampling/cpu/map_gradient.h"
+#include "cc/sampling/cpu/thin.h"
 
 namespace tf_roiops::sampling::cpu {
 namespace {
@@ -24,9 +25,6 @@ template <class P>
 void Forward(const Call<P>& call, const Tensor& output, bool channels_first) {
   const Problem& problem = call.problem;
   const auto blend = [&](Worker<P>& worker, OutputRows rows) {
-    if (problem.groups == 1 && IsPixels(worker.taps())) {
-      return call.taps.blend_pixels(worker.taps(), worker.pixels, worker.Plane(), rows.data);
-    }
     call.taps.blend(worker.TapsAt(worker.Plane()), rows);
   };
   Workers<P>(call).ForEachChunk([&](Worker<P>& worker, ChunkPlace place) {
@@ -44,11 +42,8 @@ void Forward(const Call<P>& call, const Tensor& output, bool channels_first) {
 }
 
 template <class P>
-void Backward(const Call<P>& call, const Tensor& map, const Tensor& positions,
-              const Tensor& weights) {
-  const bool flat = call.problem.rule.reads_one_pixel();
-  if (positions && flat) FillWithZeros(positions.data, positions.bytes(), call.pool);
-  P *of_positions = flat ? nullptr : positions.as<P>(), *of_weights = weights.as<P>();
+void Backward(const Call<P>& call, const Tensor& map, P* of_positions, const Tensor& weights) {
+  P* of_weights = weights.as<P>();
   std::optional<MapGradient<P>> of_map;
   if (map && map.bytes()) of_map.emplace(call);
   Workers<P> workers(call);
@@ -73,9 +68,19 @@ void RunAs(const Op& op, const Operands& inputs, const Operands& results, const 
     for (const Tensor& result : results.tensors) FillWithZeros(result.data, result.bytes(), pool);
     return;
   }
-  const Call<P> call(problem, inputs[kGrad].data, results[kOutput].data, pool);
-  if (results[kOutput]) return Forward(call, results[kOutput], op.channels_first());
-  Backward(call, MapIn(op, results), PositionsIn(op, results), results[kWeights]);
+  const void* grad = inputs[kGrad].data;
+  const Tensor &output = results[kOutput], &positions = PositionsIn(op, results);
+  P* of_positions = positions.as<P>();
+  if (positions && problem.rule.reads_one_pixel()) {
+    FillWithZeros(std::exchange(of_positions, nullptr), positions.bytes(), pool);
+  }
+  if (IsThin(problem)) {
+    if (output) return SampleThin<P>(problem, output, op.channels_first(), pool);
+    return DifferentiateThin(problem, grad, MapIn(op, results), of_positions, pool);
+  }
+  const Call<P> call(problem, grad, output.data, pool);
+  if (output) return Forward(call, output, op.channels_first());
+  Backward(call, MapIn(op, results), of_positions, results[kWeights]);
 }
 
 TF_ROIOPS_REGISTRATION void AddToBackEnd() {

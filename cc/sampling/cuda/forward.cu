@@ -17,7 +17,7 @@ struct ForwardKernel {
       RegistersFor<typename A::P>(Sampling::S::kCorners > 4 ? 128 : 80);
   Sampling sampler;
   int lanes;
-  typename A::T* output;
+  typename A::Out* output;
 
   TF_ROIOPS_DEVICE void operator()(int64_t thread) const {
     const int first = TakeDigit(thread, lanes) * A::N, depth = sampler.problem.depth;
@@ -53,13 +53,14 @@ struct ForwardKernel {
 
 void Forward(const Call& call, void* output) {
   const Problem& problem = call.problem;
-  WithAccess(problem.dtype, problem.depth, call.address_bits, [&](auto access) {
+  WithMapAccess(problem.map_dtype, problem.depth, call.address_bits, [&](auto access) {
     using A = decltype(access);
     using T = typename A::T;
     const int lanes = CeilDiv(problem.depth / A::N, kPacks<A>);
     WithSampler<T>(call, [&](auto sampler) {
       Launch(call.device, problem.images * problem.sites * problem.groups * lanes,
-             ForwardKernel<A, decltype(sampler)>{sampler, lanes, static_cast<T*>(output)});
+             ForwardKernel<A, decltype(sampler)>{sampler, lanes,
+                                                 static_cast<typename A::Out*>(output)});
     });
   });
 }

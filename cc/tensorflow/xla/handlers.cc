@@ -24,10 +24,12 @@ namespace {
 namespace ffi = xla::ffi;
 
 Tensor TensorOf(std::string_view name, const ffi::AnyBuffer& buffer) {
-  constexpr ffi::DataType kTypes[] = {ffi::F16, ffi::BF16, ffi::F32, ffi::F64, ffi::S32, ffi::S64};
+  constexpr ffi::DataType kTypes[] = {ffi::F16, ffi::BF16, ffi::F32, ffi::F64,
+                                      ffi::S32, ffi::S64,  ffi::U8};
+  const ffi::DataType given = buffer.element_type() == ffi::PRED ? ffi::U8 : buffer.element_type();
   const auto sizes = buffer.dimensions();
   for (const ffi::DataType& type : kTypes) {
-    if (type != buffer.element_type()) continue;
+    if (type != given) continue;
     return {name, DType(&type - kTypes), {{sizes.begin(), sizes.end()}}, buffer.untyped_data()};
   }
   Refuse("got a buffer of an unknown type");

@@ -6,7 +6,7 @@ import dataclasses
 import numpy as np
 
 # In the order of tf_roiops::DType.
-DTYPES = ("float16", "bfloat16", "float32", "float64", "int32", "int64")
+DTYPES = ("float16", "bfloat16", "float32", "float64", "int32", "int64", "uint8")
 FLOAT_TYPES = DTYPES[:4]
 
 
@@ -73,6 +73,14 @@ class Call:
             [*self.inputs, Tensor.of("grad", self.inputs[0].dtype, grad)],
             self.differentiable,
         )
+
+    def on_bytes(self):
+        """The op that reads its first input as uint8."""
+        first = self.inputs[0].name
+        inputs = [
+            Tensor.of(first, "uint8", x.values) if x.name == first else x for x in self.inputs
+        ]
+        return Call(self.op + "Bytes", self.attributes, inputs, [])
 
     def tangent(self, direction):
         change = Tensor.of("tangent", self.inputs[0].dtype, direction)

@@ -70,4 +70,5 @@ def _named(spec: Spec, node: Any, flat: tuple[tf.Tensor, ...]) -> Inputs:
 
 
 for _op in NativeOp.ALL:
-    handler.tf_op(_op.spec.name).register_compat_handler(functools.partial(_replace, _op), 1)
+    for _name in _op.spec.forward_ops:
+        handler.tf_op(_name).register_compat_handler(functools.partial(_replace, _op), 1)

@@ -38,7 +38,7 @@ void SumBins(const BinRow<P> row, Source map, int channels, Out* out, int64_t bi
     ForEachBlock<T, kBlockVectors>(channels, [&](auto block) TF_ROIOPS_LAMBDA {
       Vector<T> sums[block.kVectors] = {};
       SumBin<T>(row, bin, map, block, sums);
-      block.WriteAll(out + bin * bin_stride, sums, stream);
+      block.Write(out + bin * bin_stride, sums, stream);
     });
   }
 }
@@ -66,14 +66,15 @@ TF_ROIOPS_INLINE void SumInParts(const BinRow<P>& row, int bin, Vector<T>* total
 }
 
 template <class T, class P = PrecisionOf<T>>
-void SumLongBins(const BinRow<P> row, Source map, int channels, T* out, int64_t bin_stride) {
+void SumLongBins(const BinRow<P> row, Source map, int channels, OutputOf<T>* out,
+                 int64_t bin_stride) {
   for (int bin = 0; bin < row.bins; ++bin) {
     ForEachBlock<T, 4>(channels, [&](auto block) TF_ROIOPS_LAMBDA {
       Vector<T> totals[block.kVectors] = {};
       SumInParts<T, block.kVectors>(row, bin, totals,
                                     [&](const BinRow<P>& part, Vector<T>* sums)
                                         TF_ROIOPS_LAMBDA { SumBin<T>(part, 0, map, block, sums); });
-      block.WriteAll(out + bin * bin_stride, totals, false);
+      block.Write(out + bin * bin_stride, totals, false);
     });
   }
 }
@@ -99,7 +100,7 @@ TF_ROIOPS_INLINE void BlendFew(const Tap<P>* taps, int64_t origin, Source map, i
         sums[v] = r ? MulAdd(weights[r], value, sums[v]) : weights[r] * value;
       }
     }
-    block.WriteAll(out, sums, stream);
+    block.Write(out, sums, stream);
   });
 }
 
@@ -131,10 +132,10 @@ template <class T, class P = PrecisionOf<T>>
 void Gather(const BinRow<P>& bins, Source map, int channels, void* output, int64_t bin_stride,
             bool stream) {
   const BinRow<P> row = bins;
-  T* out = static_cast<T*>(output);
+  auto* out = static_cast<OutputOf<T>*>(output);
   // Blending one axis at a time shortens the sums, unless the rows alone are many.
   if (!row.stretch_length || row.row_count < 2 || row.row_count > kLongBin) {
-    if (HasLongBins(row)) return SumLongBins(row, map, channels, out, bin_stride);
+    if (HasLongBins(row)) return SumLongBins<T>(row, map, channels, out, bin_stride);
     if (channels * sizeof(T) <= 128) PrefetchTaps<T>(row, map, channels);
     return SumBins<T>(row, map, channels, out, bin_stride, stream);
   }
@@ -160,9 +161,9 @@ void GatherPixels(const BinRow<P>& row, const PixelColumns& given, Source map, i
       Floats sum{};
       for (int64_t at = bin, tap = 0; tap < columns.taps; ++tap, at += columns.pitch) {
         const auto address = [&](int i) TF_ROIOPS_LAMBDA { return line + columns.offsets[at + i]; };
-        sum = MulAdd(Load(columns.weights + 4 * at), LoadFours<P>(address), sum);
+        sum = MulAdd(Load(columns.weights + 4 * at), LoadFours(address), sum);
       }
-      StoreFirst(static_cast<T*>(out) + bin * channels, Permute(sum, packed),
+      StoreFirst(static_cast<OutputOf<T>*>(out) + bin * channels, Permute(sum, packed),
                  int(bins - bin) * channels);
     }
   }
@@ -205,7 +206,7 @@ TF_ROIOPS_INLINE Vector<T> SumStrided(const BinRow<P>& row, int bin, const T* pi
       return pixels[offset + Min(lane, count - 1) * channel_stride];
     };
     Vector<T> values;
-    if constexpr (sizeof(T) == sizeof(P)) {
+    if constexpr (sizeof(T) != 2) {
       TF_ROIOPS_UNROLL
       for (int lane = 0; lane < kLanes<T>; ++lane) values[lane] = channel(lane);
     } else {
@@ -234,7 +235,8 @@ void GatherStrided(const BinRow<P>& row, Source map, int64_t channel_stride, int
       } else {
         total = SumStrided(row, bin, pixels, channel_stride, channels - first);
       }
-      StoreFirst(static_cast<T*>(out) + bin * bin_stride + first, total, channels - first);
+      StoreFirst(static_cast<OutputOf<T>*>(out) + bin * bin_stride + first, total,
+                 channels - first);
     }
   }
 }
@@ -247,7 +249,7 @@ void Scatter(const BinRow<P>& bins, BinGradients grad, int channels, P* sums) {
     if (row.starts[bin] == row.starts[bin + 1]) continue;
     const T* from = static_cast<const T*>(grad.source.data) + bin * grad.bin_stride;
     ForEachBlock<T, kBlockVectors>(channels, [&](auto block) TF_ROIOPS_LAMBDA {
-      block.Prefetch(from, grad.ahead);
+      block.template Prefetch<T>(grad.Ahead(from));
       Vector<T> values[block.kVectors];
       TF_ROIOPS_UNROLL
       for (int v = 0; v < block.kVectors; ++v) values[v] = block.ReadExactly(from, v, end);
@@ -290,10 +292,11 @@ P Dot(const BinRow<P>& row, Source map, int64_t channel_stride, int channels, So
 template <class P>
 template <InstructionSet>
 AverageKernels<P> AverageKernels<P>::For(DType dtype) {
-  return WithElementType<P>(dtype, [](auto element) {
+  return WithMapType<P>(dtype, [](auto element) {
     using T = decltype(element);
-    return AverageKernels<P>{Gather<T>,        GatherStrided<T>, GatherPixels<T>,
-                             ScatterPixels<T>, Scatter<T>,       Dot<T>};
+    using Out = OutputOf<T>;
+    return AverageKernels<P>{Gather<T>,          GatherStrided<T>, GatherPixels<T>,
+                             ScatterPixels<Out>, Scatter<Out>,     Dot<Out>};
   });
 }
 TF_ROIOPS_INSTANTIATE(AverageKernels);

@@ -12,6 +12,11 @@ using namespace tf_roiops::cpu;
 struct BinGradients {
   Source source;
   int64_t bin_stride, ahead;
+
+  template <class T>
+  TF_ROIOPS_INLINE intptr_t Ahead(const T* bin) const {
+    return reinterpret_cast<intptr_t>(bin) + ahead * sizeof(T);
+  }
 };
 
 }  // namespace tf_roiops::boxes::cpu

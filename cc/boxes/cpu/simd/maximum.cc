@@ -53,7 +53,7 @@ void Pool(const CandidateRow<P> row, Source map, int channels, void* out, bool s
           best[v] = Vector<T>(Mask<T>(larger) | (values[v] != values[v]));
         }
       });
-      block.WriteAll(static_cast<T*>(out) + int64_t{bin} * channels, best, stream);
+      block.Write(static_cast<OutputOf<T>*>(out) + int64_t{bin} * channels, best, stream);
     });
   }
 }
@@ -104,7 +104,7 @@ void Select(const CandidateRow<P> row, Source map, Source other, int channels, v
         for (int v = 0; v < block.kVectors; ++v)
           chosen[v] = winners[v] == number ? values[v] : chosen[v];
       });
-      block.WriteAll(static_cast<T*>(out) + int64_t{bin} * channels, chosen, false);
+      block.Write(static_cast<T*>(out) + int64_t{bin} * channels, chosen, false);
     });
   }
 }
@@ -115,7 +115,7 @@ void Scatter(const CandidateRow<P> row, Source map, BinGradients grad, int chann
   for (int bin = 0; bin < row.bins; ++bin) {
     const T* from = static_cast<const T*>(grad.source.data) + bin * grad.bin_stride;
     ForEachBlock<T, kBlockVectors>(channels, [&](auto block) TF_ROIOPS_LAMBDA {
-      block.Prefetch(from, grad.ahead);
+      block.template Prefetch<T>(grad.Ahead(from));
       Mask<T> winners[block.kVectors] = {};
       FindWinners<T, kWholePixels>(row, bin, map, block, winners);
       Vector<T> values[block.kVectors];
@@ -143,20 +143,21 @@ void Scatter(const CandidateRow<P> row, Source map, BinGradients grad, int chann
 template <class P>
 template <InstructionSet>
 MaximumKernels<P> MaximumKernels<P>::For(DType dtype) {
-  return WithElementType<P>(dtype, [](auto element) {
+  return WithMapType<P>(dtype, [](auto element) {
     using T = decltype(element);
+    using Out = OutputOf<T>;
     return MaximumKernels<P>{
         [](const CandidateRow<P>& row, auto... rest) {
           row.whole_pixels ? Pool<T, true>(row, rest...) : Pool<T, false>(row, rest...);
         },
         [](const CandidateRow<P>& row, auto... rest) {
-          row.whole_pixels ? Select<T, true>(row, rest...) : Select<T, false>(row, rest...);
+          row.whole_pixels ? Select<Out, true>(row, rest...) : Select<Out, false>(row, rest...);
         },
         [](const CandidateRow<P>& row, auto... rest) {
-          row.whole_pixels ? Find<T, true>(row, rest...) : Find<T, false>(row, rest...);
+          row.whole_pixels ? Find<Out, true>(row, rest...) : Find<Out, false>(row, rest...);
         },
         [](const CandidateRow<P>& row, auto... rest) {
-          row.whole_pixels ? Scatter<T, true>(row, rest...) : Scatter<T, false>(row, rest...);
+          row.whole_pixels ? Scatter<Out, true>(row, rest...) : Scatter<Out, false>(row, rest...);
         }};
   });
 }

@@ -1,4 +1,4 @@
-// The corners of one tap for a tile of sites, as core/sample.h has them, a vector at a time.
+// The corners of one tap for a tile of sites, a vector of sites at a time.
 #pragma once
 
 #include "cc/convolution/core/problem.h"
@@ -12,7 +12,7 @@ using namespace tf_roiops::cpu;
 constexpr int kTileSites = 144;
 constexpr int kTilePitch = kTileSites + kWidestVector;
 
-// Where a tile's windows start. Entries past the count are zeros.
+// Where a tile's windows start. Entries past the count are those of some earlier site.
 struct TileSites {
   int count;
   int32_t start[2][kTilePitch];
@@ -25,16 +25,15 @@ struct TileTap {
   const TileSites* sites;
   Border border;
   int size[2], shift[2];
-  // The first site's, and the samples from one site to the next. The mask may be null.
+  // Rows of kTilePitch with an entry for each site: two of offsets, and one of the mask or null.
   const P *offsets, *mask;
-  int64_t site_stride;
 };
 
 // Pixel n lies at first + n * stride_bytes. The rest is as in RowPlaces.
 struct PixelPlaces {
   intptr_t first;
   int64_t stride_bytes;
-  intptr_t elsewhere, last_whole, to_copy;
+  intptr_t missing_row, last_whole, to_copy;
 };
 
 // Corner c of site i is entry c * kTilePitch + i.
@@ -44,7 +43,7 @@ struct CornerKernels {
   static CornerKernels For(DType dtype);
 
   void (*locate)(const TileTap<P>& tap, const PixelPlaces& places, intptr_t* addresses, P* weights);
-  // Either result may be null. They lie as the tap's inputs do.
+  // The results lie as the tap's inputs do.
   void (*differentiate)(const TileTap<P>& tap, const P* dots, P* of_offsets, P* of_mask);
 };
 

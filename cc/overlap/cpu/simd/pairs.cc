@@ -12,7 +12,7 @@ int FindNear(const Bounds<float>& bounds, BoundsColumns others, int count, int32
   for (int first = 0; first < count; first += kLanes<float>) {
     const Bounds<Floats> some{Load(others.x + first), Load(others.y + first),
                               Load(others.reach_x + first), Load(others.reach_y + first)};
-    uint32_t bits = SignBits(~AreApart(one, some) & (LaneNumbers() < count - first));
+    uint32_t bits = NegativeLanes(~AreApart(one, some) & (LaneNumbers() < count - first));
 #if defined(TF_ROIOPS_AVX512)
     StoreBits(near + found, _mm512_maskz_compress_epi32(bits, __m512i(LaneNumbers() + first)));
     found += __builtin_popcount(bits);

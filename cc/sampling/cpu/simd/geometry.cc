@@ -1,7 +1,8 @@
 #include "cc/sampling/cpu/simd/geometry.h"
 
 #include "cc/cpu/simd/lanes.h"
-#include "cc/sampling/core/stencil.h"
+#include "cc/cpu/simd/shuffle.h"
+#include "cc/sampling/cpu/simd/stencil_kinds.h"
 
 namespace tf_roiops::sampling::cpu {
 namespace {
@@ -35,24 +36,6 @@ TF_ROIOPS_INLINE void Distribute(const P* from, int rows, int length, int64_t st
     for (int i = 0; i < length; i += kLanes<P>) {
       StoreFirst(to + row * stride + i, Load(from + row * length + i), length - i);
     }
-  }
-}
-
-template <int kAxes, class P>
-void Deinterleave(const P* __restrict from, int count, P* __restrict x, P* __restrict y,
-                  P* __restrict z) {
-  for (int64_t i = 0; i < count; ++i) {
-    x[i] = from[kAxes * i];
-    y[i] = from[kAxes * i + 1];
-    if (kAxes == 3) z[i] = from[kAxes * i + 2];
-  }
-}
-
-template <int kAxes, class P>
-void Interleave(const P* __restrict from, int64_t pitch, int count, P* __restrict to) {
-  for (int64_t i = 0; i < count; ++i) {
-    TF_ROIOPS_UNROLL
-    for (int axis = 0; axis < kAxes; ++axis) to[kAxes * i + axis] = from[axis * pitch + i];
   }
 }
 
@@ -101,14 +84,20 @@ void LocateWith(Pattern<P> pattern, const Chunk<P>& chunk, int32_t* pixels, P* w
   const Arrays<P> arrays(pattern, chunk);
   const int count = chunk.sites * pattern.points;
   const int64_t pitch = pattern.pitch;
-  const P* positions = chunk.positions;
+  const P *positions = chunk.positions, *end = chunk.positions_end;
   if (pattern.site_stride != pattern.points) {
     Collect(positions, chunk.positions_end, chunk.sites, S::kAxes * pattern.points,
             S::kAxes * pattern.site_stride, arrays.interleaved);
     positions = arrays.interleaved;
+    end = positions + S::kAxes * pitch;
   }
-  P* x = arrays.coordinates;
-  Deinterleave<S::kAxes>(positions, count, x, x + pitch, x + 2 * pitch);
+  for (int64_t i = 0; i < count; i += kLanes<P>) {
+    Vector<P> coordinates[S::kAxes];
+    LoadTuples<S::kAxes>(positions + i * S::kAxes, end, coordinates);
+    TF_ROIOPS_UNROLL
+    for (int axis = 0; axis < S::kAxes; ++axis)
+      Store(arrays.coordinates + axis * pitch + i, coordinates[axis]);
+  }
   const bool weighed = chunk.weights;
   if (weighed) {
     Collect(chunk.weights, chunk.weights_end, chunk.sites, pattern.points, pattern.site_stride,
@@ -139,15 +128,17 @@ void LocateWith(Pattern<P> pattern, const Chunk<P>& chunk, int32_t* pixels, P* w
   }
 }
 
-// Writes each result over the input that it is the gradient of.
 template <class S, class P>
 void DifferentiateWith(const Pattern<P> pattern, const Chunk<P>& chunk, const P* dots,
                        P* of_positions, P* of_weights) {
   const Arrays<P> arrays(pattern, chunk);
   const int count = chunk.sites * pattern.points;
   const int64_t pitch = pattern.pitch;
+  const bool adjacent = pattern.site_stride == pattern.points;
+  P* tuples = of_positions && adjacent ? of_positions : arrays.interleaved;
   for (int64_t i = 0; i < count; i += kLanes<P>) {
     const S stencil = StencilAt<S>(pattern, arrays, i);
+    Vector<P> slopes[S::kAxes];
     const Vector<P> factor = chunk.weights ? Load(arrays.weights + i) : Broadcast(P(1));
     TF_ROIOPS_UNROLL
     for (int by = -1; by < S::kAxes; ++by) {
@@ -157,39 +148,22 @@ void DifferentiateWith(const Pattern<P> pattern, const Chunk<P>& chunk, const P*
       for (int corner = 0; corner < S::kCorners; ++corner) {
         sum = MulAdd(stencil.Weight(corner, by), Load(dots + corner * pitch + i), sum);
       }
-      by < 0 ? Store(arrays.weights + i, sum)
-             : Store(arrays.coordinates + by * pitch + i, sum * factor);
+      if (by < 0) Store(arrays.weights + i, sum);
+      if (by >= 0) slopes[by] = sum * factor;
     }
+    StoreTuples<S::kAxes>(tuples + i * S::kAxes, slopes, count - i);
   }
   if (of_weights) {
     Distribute(arrays.weights, chunk.sites, pattern.points, pattern.site_stride, of_weights);
   }
-  if (!of_positions) return;
-  const bool adjacent = pattern.site_stride == pattern.points;
-  Interleave<S::kAxes>(arrays.coordinates, pitch, count,
-                       adjacent ? of_positions : arrays.interleaved);
-  if (adjacent) return;
+  if (!of_positions || adjacent) return;
   Distribute(arrays.interleaved, chunk.sites, S::kAxes * pattern.points,
              S::kAxes * pattern.site_stride, of_positions);
 }
 
-template <class P, int kAxes, int kTaps>
-struct StencilKind {
-  using Type = Stencil<AllLanes<P>, kAxes, kTaps>;
-};
-
-template <class P, class Run>
-TF_ROIOPS_INLINE void WithStencil(const Pattern<P>& pattern, Run run) {
-  if (pattern.rule.interpolation == Interpolation::kCubic) return run(StencilKind<P, 2, 4>{});
-  if (pattern.rule.reads_one_pixel()) {
-    return pattern.axes == 2 ? run(StencilKind<P, 2, 1>{}) : run(StencilKind<P, 3, 1>{});
-  }
-  pattern.axes == 2 ? run(StencilKind<P, 2, 2>{}) : run(StencilKind<P, 3, 2>{});
-}
-
 template <class P>
 void Locate(const Pattern<P>& pattern, const Chunk<P>& chunk, int32_t* pixels, P* weights) {
-  WithStencil(pattern, [&](auto kind) TF_ROIOPS_LAMBDA {
+  WithStencil<P>(pattern.rule, pattern.axes, [&](auto kind) TF_ROIOPS_LAMBDA {
     using S = typename decltype(kind)::Type;
     if (pattern.rule.border != Border::kZeros)
       return LocateWith<S, false>(pattern, chunk, pixels, weights);
@@ -200,7 +174,7 @@ void Locate(const Pattern<P>& pattern, const Chunk<P>& chunk, int32_t* pixels, P
 template <class P>
 void Differentiate(const Pattern<P>& pattern, const Chunk<P>& chunk, const P* dots, P* of_positions,
                    P* of_weights) {
-  WithStencil(pattern, [&](auto kind) TF_ROIOPS_LAMBDA {
+  WithStencil<P>(pattern.rule, pattern.axes, [&](auto kind) TF_ROIOPS_LAMBDA {
     DifferentiateWith<typename decltype(kind)::Type>(pattern, chunk, dots, of_positions,
                                                      of_weights);
   });
@@ -228,7 +202,7 @@ int Select(const int32_t* pixels, int pitch, int corners, int count, Span band, 
       const Words places = LoadBits<Words>(pixels + corner * pitch + first) - uint32_t(band.begin);
       inside |= places < uint32_t(band.size());
     }
-    uint32_t bits = SignBits(inside) & ((1u << Min(count - first, kLanes<float>)) - 1);
+    uint32_t bits = NegativeLanes(inside) & ((1u << Min(count - first, kLanes<float>)) - 1);
     for (; bits; bits &= bits - 1) samples[found++] = first + __builtin_ctz(bits);
   }
   return found;

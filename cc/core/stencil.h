@@ -2,9 +2,25 @@
 // data, so `Lanes` may be one sample or a vector of them.
 #pragma once
 
-#include "cc/sampling/core/options.h"
+#include "cc/core/scalar.h"
 
-namespace tf_roiops::sampling {
+namespace tf_roiops {
+
+// kDiscrete rounds down, where kNearest rounds halves to even.
+enum class Interpolation { kLinear, kNearest, kCubic, kDiscrete };
+// kHoldLast reads zeros outside [0, size), and the last pixel from size - 1 to size.
+enum class Border { kZeros, kClamp, kReflect, kHoldLast };
+
+// How a position in pixels reads the map.
+struct Rule {
+  Interpolation interpolation;
+  Border border;
+  bool align_corners;
+
+  TF_ROIOPS_INLINE bool reads_one_pixel() const {
+    return interpolation == Interpolation::kNearest || interpolation == Interpolation::kDiscrete;
+  }
+};
 
 // A coordinate g lies at (g + shift) * scale + origin, on an axis of `size` pixels `stride` apart.
 template <class Real, class Int>
@@ -26,13 +42,15 @@ class AxisTaps {
   Real weight[kTaps], slope[kTaps];
 
   TF_ROIOPS_INLINE void Locate(Rule rule, const AxisFrame<Real, Int>& frame, Real coordinate) {
-    const Real flaw = (coordinate - coordinate) * frame.scale, far = Lanes::All(0x1p60);
-    Real position = Lanes::Held((coordinate + frame.shift) * frame.scale + frame.origin, -far, far);
-    Real gain = frame.scale + flaw;
+    // 0 for a finite coordinate and NaN otherwise, so adding it spoils just this sample.
+    const Real nan_if_bad = (coordinate - coordinate) * frame.scale, far = Lanes::All(0x1p60);
+    Real position =
+        Lanes::Clamped((coordinate + frame.shift) * frame.scale + frame.origin, -far, far);
+    Real gain = frame.scale + nan_if_bad;
     if (kTaps < 4) position = Bordered(rule, position, frame.size, gain);
     const bool round = kTaps < 4 && rule.interpolation == Interpolation::kNearest;
     const Real low = round ? Lanes::RoundToEven(position) : Lanes::Floor(position);
-    Weigh(rule, position - low + flaw, gain, flaw);
+    Weigh(rule, position - low + nan_if_bad, gain, nan_if_bad);
     const Int size = Lanes::ToInt(frame.size), none = Int{} - 1;
     Int first{};
     TF_ROIOPS_UNROLL
@@ -40,7 +58,7 @@ class AxisTaps {
       // Each of four taps is brought onto the map by itself. Two are neighbours.
       const Real pixel = kTaps == 4 ? Bordered(rule, low + P(tap - 1), frame.size, gain) : low;
       if (kTaps == 4 || !tap)
-        first = Lanes::ToInt(Lanes::Held(pixel + flaw, Lanes::All(-2), frame.size));
+        first = Lanes::ToInt(Lanes::Clamped(pixel + nan_if_bad, Lanes::All(-2), frame.size));
       const int step = kTaps == 4 ? 0 : tap;
       const Int place = first * frame.stride + step * frame.stride;
       offset[tap] = first >= -step ? (first + step < size ? place : none) : none;
@@ -52,9 +70,15 @@ class AxisTaps {
   // Multiplies `gain` by the slope of the move.
   static TF_ROIOPS_INLINE Real Bordered(Rule rule, Real position, Real size, Real& gain) {
     if (rule.border == Border::kZeros) return position;
+    if (rule.border == Border::kHoldLast) {
+      const Real last = size - 1, off_map = Lanes::All(-2);
+      gain = position < last ? gain : gain * 0;
+      const Real held = position < last ? position : last;
+      return position >= 0 ? (position < size ? held : off_map) : off_map;
+    }
     if (rule.border == Border::kReflect) {
       const P mirror = rule.align_corners ? 0 : -0.5;
-      const Real length = Lanes::Held(size - P(rule.align_corners), Lanes::All(1), size + 1);
+      const Real length = Lanes::Clamped(size - P(rule.align_corners), Lanes::All(1), size + 1);
       const Real distance = position < mirror ? mirror - position : position - mirror;
       const Real folds = Lanes::Floor(distance / length), rest = distance - folds * length;
       const Real odd = folds - 2 * Lanes::Floor(folds / 2);
@@ -63,15 +87,15 @@ class AxisTaps {
     }
     const Real last = size - 1, still = gain * 0;
     gain = position > 0 ? (position < last ? gain : still) : still;
-    return Lanes::Held(position, Real{}, last);
+    return Lanes::Clamped(position, Real{}, last);
   }
 
-  TF_ROIOPS_INLINE void Weigh(Rule rule, Real t, Real gain, Real flaw) {
+  TF_ROIOPS_INLINE void Weigh(Rule rule, Real t, Real gain, Real nan_if_bad) {
     if constexpr (kTaps == 1) {
-      weight[0] = 1 + flaw;
+      weight[0] = 1 + nan_if_bad;
       slope[0] = Real{};
     } else if constexpr (kTaps == 2) {
-      if (rule.reads_one_pixel()) t = flaw;
+      if (rule.reads_one_pixel()) t = nan_if_bad;
       weight[0] = 1 - t;
       weight[1] = t;
       slope[0] = -gain;
@@ -126,4 +150,4 @@ struct Stencil {
   }
 };
 
-}  // namespace tf_roiops::sampling
+}  // namespace tf_roiops

@@ -1,0 +1,172 @@
+// Turns the stencils of a chunk into windows that lie wholly on the map.
+#pragma once
+
+#include "cc/cpu/simd/shuffle.h"
+#include "cc/sampling/cpu/simd/stencil_kinds.h"
+#include "cc/sampling/cpu/simd/windows.h"
+
+namespace tf_roiops::sampling::cpu {
+namespace {
+
+// The kTaps neighbouring pixels that a window has along one axis.
+template <class P, int kTaps>
+struct WindowAxis {
+  using Int = typename AllLanes<P>::Int;
+  // In pixels of the whole image.
+  Int start;
+  // -1 where the sample reads the pixel, and otherwise 0.
+  Int used[kTaps];
+  Vector<P> weight[kTaps], slope[kTaps];
+
+  // Negative in the lanes whose taps are not kTaps neighbours on the map.
+  static TF_ROIOPS_INLINE Int Irregular(const AxisTaps<AllLanes<P>, kTaps>& taps, int stride) {
+    if (kTaps < 4) return taps.offset[0] | taps.offset[kTaps - 1];
+    return taps.offset[0] | (taps.offset[kTaps - 1] != taps.offset[0] + 3 * stride);
+  }
+
+  TF_ROIOPS_INLINE void Take(const AxisTaps<AllLanes<P>, kTaps>& taps) {
+    start = taps.offset[0];
+    TF_ROIOPS_UNROLL
+    for (int slot = 0; slot < kTaps; ++slot) {
+      used[slot] = Int{} - 1;
+      weight[slot] = taps.weight[slot];
+      slope[slot] = taps.slope[slot];
+    }
+  }
+
+  // Slides the window onto the map, and gives each of its pixels the taps that read it.
+  TF_ROIOPS_INLINE void Fold(const AxisTaps<AllLanes<P>, kTaps>& taps,
+                             const AxisFrame<P, int>& frame) {
+    typedef uint32_t Unsigned __attribute__((vector_size(sizeof(Int))));
+    Unsigned least =
+        Unsigned{} + uint32_t(Max(static_cast<int>(frame.size) - kTaps, 0) * frame.stride);
+    TF_ROIOPS_UNROLL
+    for (const Int offset : taps.offset)
+      least = Unsigned(offset) < least ? Unsigned(offset) : least;
+    start = Int(least);
+    if constexpr (kTaps == 4) {
+      // Reflected from millions of pixels away, taps may scatter. Only the second has weight there.
+      const Int nearest = taps.offset[1] - 3 * frame.stride;
+      start = start < nearest ? nearest : start;
+    }
+    TF_ROIOPS_UNROLL
+    for (int slot = 0; slot < kTaps; ++slot) {
+      used[slot] = Int{};
+      // NaN stays NaN.
+      weight[slot] = slope[slot] = taps.weight[0] * 0;
+      TF_ROIOPS_UNROLL
+      for (int tap = 0; tap < kTaps; ++tap) {
+        const Int here = taps.offset[tap] == start + slot * frame.stride;
+        const Mask<P> wide = __builtin_convertvector(here, Mask<P>);
+        used[slot] |= here;
+        weight[slot] += Vector<P>(Mask<P>(taps.weight[tap]) & wide);
+        slope[slot] += Vector<P>(Mask<P>(taps.slope[tap]) & wide);
+      }
+    }
+  }
+};
+
+template <class S, bool kSlopes, class P>
+TF_ROIOPS_INLINE void StoreWindows(const WindowAxis<P, S::kTaps>* axis, int depth,
+                                   Windows<P>& windows, int at) {
+  using Int = typename S::Int;
+  Int pixel = axis[0].start + axis[1].start, columns{}, used{};
+  if constexpr (S::kAxes == 3) pixel += axis[2].start;
+  typedef uint32_t Unsigned __attribute__((vector_size(sizeof(Int))));
+  StoreBits(windows.pixel + at, pixel);
+  StoreBits(windows.element + at, Unsigned(pixel) * uint32_t(depth));
+  TF_ROIOPS_UNROLL
+  for (int slot = 0; slot < S::kTaps; ++slot) {
+    columns |= axis[0].used[slot] & 1 << slot;
+    Store(windows.column_weight[slot] + at, axis[0].weight[slot]);
+    if (kSlopes) Store(windows.column_slope[slot] + at, axis[0].slope[slot]);
+  }
+  TF_ROIOPS_UNROLL
+  for (int row = 0; row < S::kCorners / S::kTaps; ++row) {
+    const int y = row % S::kTaps, z = row / S::kTaps;
+    Int on_map = axis[1].used[y];
+    Vector<P> weight = axis[1].weight[y], slope = axis[1].slope[y];
+    if constexpr (S::kAxes == 3) {
+      if (kSlopes) Store(windows.row_slope[1][row] + at, weight * axis[2].slope[z]);
+      on_map &= axis[2].used[z];
+      weight *= axis[2].weight[z];
+      slope *= axis[2].weight[z];
+    }
+    used |= (columns & on_map) << row * S::kTaps;
+    Store(windows.row_weight[row] + at, weight);
+    if (kSlopes) Store(windows.row_slope[0][row] + at, slope);
+  }
+  StoreBits(windows.used + at, used);
+}
+
+// kPlain: bilinear with zeros around the map, the commonest rule, which gets a copy with no
+// branches.
+template <class S, bool kPlain, bool kSlopes, class P>
+void LocateWith(const WindowShape<P>& given, const WindowChunk<P>& chunk, Windows<P>& windows) {
+  using Int = typename S::Int;
+  const WindowShape<P> shape = given;
+  const Rule rule = kPlain ? Rule{Interpolation::kLinear, Border::kZeros, false} : shape.rule;
+  const int count = windows.count, width = kPlain || S::kCorners != 4 ? 0 : shape.flow_width;
+  const P *positions = chunk.positions, *end = chunk.positions_end;
+  const char* image = static_cast<const char*>(chunk.image);
+  const int64_t pixel_bytes = shape.depth * shape.element_bytes;
+  int row = width ? chunk.first_site / width : 0, column = width ? chunk.first_site % width : 0;
+  for (int at = 0; at < count;) {
+    Vector<P> coordinates[S::kAxes];
+    LoadTuples<S::kAxes>(positions + at * S::kAxes, end, coordinates);
+    AxisTaps<AllLanes<P>, S::kTaps> taps[S::kAxes];
+    Int irregular{};
+    TF_ROIOPS_UNROLL
+    for (int i = 0; i < S::kAxes; ++i) {
+      const AxisFrame<P, int>& frame = shape.frame[i];
+      Vector<P> origin = Broadcast(frame.origin), coordinate = coordinates[i];
+      if (width) {
+        origin = i ? Broadcast(P(row)) : Broadcast(P(column)) + LaneIndices<P>();
+        coordinate = coordinates[!i];
+      }
+      taps[i].Locate(rule,
+                     {Broadcast(frame.shift), Broadcast(frame.scale), origin, Broadcast(frame.size),
+                      Int{} + (i ? frame.stride : 1)},
+                     coordinate);
+      irregular |= WindowAxis<P, S::kTaps>::Irregular(taps[i], frame.stride);
+    }
+    WindowAxis<P, S::kTaps> axis[S::kAxes];
+    if (NegativeLanes(irregular)) {
+      TF_ROIOPS_UNROLL
+      for (int i = 0; i < S::kAxes; ++i) axis[i].Fold(taps[i], shape.frame[i]);
+      StoreWindows<S, kSlopes>(axis, shape.depth, windows, at);
+    } else {
+      TF_ROIOPS_UNROLL
+      for (int i = 0; i < S::kAxes; ++i) axis[i].Take(taps[i]);
+      StoreWindows<S, kSlopes>(axis, shape.depth, windows, at);
+    }
+    // Neighbouring samples mostly share lines of the cache.
+    for (int lane = 0; image && lane < kLanes<P>; lane += 8) {
+      const char* first = image + windows.pixel[at + lane] * pixel_bytes;
+      TF_ROIOPS_UNROLL
+      for (int r = 0; r < S::kCorners / S::kTaps; ++r)
+        __builtin_prefetch(first + shape.row_offsets[r] * pixel_bytes);
+    }
+    // A vector of a flow stops at the end of its row, and the next one overwrites the rest.
+    const int step = width ? Min(kLanes<P>, width - column) : kLanes<P>;
+    at += step;
+    if (width && (column += step) == width) column = 0, ++row;
+  }
+}
+
+template <class P>
+void LocateWindows(const WindowShape<P>& shape, const WindowChunk<P>& chunk, Windows<P>& windows) {
+  WithStencil<P>(shape.rule, shape.axes, [&](auto kind) TF_ROIOPS_LAMBDA {
+    using S = typename decltype(kind)::Type;
+    constexpr bool kLinear = S::kTaps == 2, kHasSlopes = S::kTaps > 1;
+    const bool plain = shape.rule.border == Border::kZeros;
+    const auto run =
+        chunk.wants_slopes
+            ? (plain ? LocateWith<S, kLinear, kHasSlopes, P> : LocateWith<S, false, kHasSlopes, P>)
+            : (plain ? LocateWith<S, kLinear, false, P> : LocateWith<S, false, false, P>);
+    run(shape, chunk, windows);
+  });
+}
+
+}  // namespace
+}  // namespace tf_roiops::sampling::cpu
