@@ -27,6 +27,10 @@ template <class Real, class Int>
 struct AxisFrame {
   Real shift, scale, origin, size;
   Int stride;
+
+  TF_ROIOPS_INLINE Real Position(Real coordinate) const {
+    return (coordinate + shift) * scale + origin;
+  }
 };
 
 // Along one axis. A pixel that is off the map has a negative offset.
@@ -41,11 +45,25 @@ class AxisTaps {
   // NaN if the coordinate is not finite. Slopes are by the coordinate.
   Real weight[kTaps], slope[kTaps];
 
+  // Negative unless the position lies so far inside the map that no border rule has a say.
+  static TF_ROIOPS_INLINE Real Clearance(Real position, Real size) {
+    constexpr P kMargin = kTaps == 4 ? 1.001 : 0.001;
+    const Real half = (size - 1) / 2, distance = position - half;
+    return (half * P(0.999999) - kMargin) - Max(distance, -distance);
+  }
+
+  // Gives what Locate gives where there is clearance, but sets only the first offset.
+  TF_ROIOPS_INLINE void LocateInside(Rule rule, const AxisFrame<Real, Int>& frame, Real position) {
+    const bool round = kTaps < 4 && rule.interpolation == Interpolation::kNearest;
+    const Real low = round ? Lanes::RoundToEven(position) : Lanes::Floor(position);
+    Weigh(rule, position - low, frame.scale, Real{});
+    offset[0] = (Lanes::ToInt(low) - (kTaps == 4)) * frame.stride;
+  }
+
   TF_ROIOPS_INLINE void Locate(Rule rule, const AxisFrame<Real, Int>& frame, Real coordinate) {
     // 0 for a finite coordinate and NaN otherwise, so adding it spoils just this sample.
     const Real nan_if_bad = (coordinate - coordinate) * frame.scale, far = Lanes::All(0x1p60);
-    Real position =
-        Lanes::Clamped((coordinate + frame.shift) * frame.scale + frame.origin, -far, far);
+    Real position = Lanes::Clamped(frame.Position(coordinate), -far, far);
     Real gain = frame.scale + nan_if_bad;
     if (kTaps < 4) position = Bordered(rule, position, frame.size, gain);
     const bool round = kTaps < 4 && rule.interpolation == Interpolation::kNearest;

@@ -1,6 +1,6 @@
 """Weighted sums of samples: the cores of deformable attention and of DCNv3 and DCNv4."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import tensorflow as tf

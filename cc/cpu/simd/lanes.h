@@ -29,6 +29,13 @@ struct AllLanes {
   }
 
   static TF_ROIOPS_INLINE Real RoundToEven(Real value) {
+#if defined(TF_ROIOPS_AVX512)
+    if constexpr (sizeof(P) == 4) return _mm512_maskz_roundscale_ps(0xffff, value, 8);
+#elif defined(TF_ROIOPS_AVX2)
+    if constexpr (sizeof(P) == 4) return _mm256_round_ps(value, 8);
+#elif defined(TF_ROIOPS_NEON)
+    if constexpr (sizeof(P) == 4) return vrndnq_f32(value);
+#endif
     // From here on every number is whole, so the addition does the rounding.
     const Real whole = All(sizeof(P) == 4 ? 0x1p23 : 0x1p52);
     const Real signed_whole = value < 0 ? -whole : whole;
@@ -40,6 +47,8 @@ struct AllLanes {
     if constexpr (sizeof(P) == 4) return _mm512_maskz_roundscale_ps(0xffff, value, 9);
 #elif defined(TF_ROIOPS_AVX2)
     if constexpr (sizeof(P) == 4) return _mm256_floor_ps(value);
+#elif defined(TF_ROIOPS_NEON)
+    if constexpr (sizeof(P) == 4) return vrndmq_f32(value);
 #endif
     const Real nearest = RoundToEven(value);
     return nearest > value ? nearest - 1 : nearest;

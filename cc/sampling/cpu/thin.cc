@@ -41,19 +41,24 @@ class ThinCall {
     return Advance(problem.map, problem.map_dtype, image * problem.pixels * problem.depth);
   }
 
-  // With `reads`, the map's pixels are fetched meanwhile.
-  Windows<P>& Locate(int worker, int64_t image, int64_t chunk, bool reads, bool slopes) {
+  // Meanwhile this fetches the chunk's part of `rows`, a tensor of the output's shape or null, and
+  // with `reads` its pixels.
+  Windows<P>& Locate(int worker, int64_t image, int64_t chunk, const void* rows, bool reads,
+                     bool slopes) {
     const bool fresh = !memory_[worker].data();
     Windows<P>& windows = *memory_[worker].Reserve(1);
     if (fresh) windows = {};
     const int64_t site = chunk * kWindowsInChunk;
     const P* positions = static_cast<const P*>(problem.positions);
     windows.count = Min<int64_t>(kWindowsInChunk, problem.sites - site);
-    kernels.locate(shape,
-                   {positions + FirstSample(image, chunk) * problem.axes,
-                    positions + FirstSample(problem.images, 0) * problem.axes, site,
-                    reads ? Image(image) : nullptr, slopes},
-                   windows);
+    kernels.locate(
+        shape,
+        {positions + FirstSample(image, chunk) * problem.axes,
+         positions + FirstSample(problem.images, 0) * problem.axes, site,
+         reads ? Image(image) : nullptr, slopes,
+         rows ? Advance(rows, problem.dtype, FirstSample(image, chunk) * problem.depth) : nullptr,
+         int(problem.depth * SizeOf(problem.dtype))},
+        windows);
     return windows;
   }
 
@@ -80,6 +85,8 @@ class ThinCall {
     shape.flow_width = problem.sites_per_row;
     const Frame<P> frame = FrameOf<P>(problem, 0);
     for (int i = 0; i < problem.axes; ++i) shape.frame[i] = frame.axis[i ^ ColumnAxis(problem)];
+    // A small image is read once, and its rows further down may never be.
+    shape.lead = problem.pixels > 1 << 16 ? 4 * shape.frame[1].stride : 0;
     for (int row = 0; row < shape.rows; ++row) {
       for (int axis = 1, rest = row; axis < problem.axes; ++axis, rest /= shape.taps) {
         const int last = static_cast<int>(shape.frame[axis].size) - 1;
@@ -123,7 +130,7 @@ class ThinGradients {
  private:
   const Windows<P>& LocateAndDifferentiate(int worker, int64_t image, int64_t chunk,
                                            P* of_positions) {
-    Windows<P>& windows = call_.Locate(worker, image, chunk, of_positions, of_positions);
+    Windows<P>& windows = call_.Locate(worker, image, chunk, grad_, of_positions, of_positions);
     const int64_t first = call_.FirstSample(image, chunk),
                   all = call_.FirstSample(problem_.images, 0);
     convert_.widen({Advance(grad_, problem_.dtype, first * problem_.depth),
@@ -142,13 +149,13 @@ class ThinGradients {
     const int64_t bands = CeilDiv(problem_.pixels, length);
     PerWorker<Scratch<P>> scratch(call_.pool);
     call_.pool.ParallelRuns(problem_.images * bands, [&](int64_t task, int64_t end, int worker) {
-      // What falls outside the band is added to one more pixel after it.
-      P* sums = scratch[worker].Reserve((length + 1) * padded_);
+      P* sums = scratch[worker].Reserve((length + 2 * kSpareSums) * padded_) + kSpareSums * padded_;
       for (; task < end; ++task) {
         const int64_t image = task / bands;
         const int begin = task % bands * length;
         const Span band{begin, begin + Min(length, problem_.pixels - begin)};
-        std::memset(sums, 0, (band.size() + 1) * padded_ * sizeof(P));
+        std::memset(sums - kSpareSums * padded_, 0,
+                    (band.size() + 2 * kSpareSums) * padded_ * sizeof(P));
         for (int64_t chunk = 0; chunk < call_.chunks; ++chunk) {
           if (const Windows<P>* windows = visit(worker, image, chunk, band)) {
             call_.kernels.spread(call_.shape, *windows, band, sums);
@@ -190,9 +197,10 @@ void SampleThin(const Problem& problem, const Tensor& output, bool channels_firs
   call.ForEachChunk([&](int64_t image, int64_t chunk, int worker) {
     const int64_t start = call.FirstSample(image, 0) * problem.depth +
                           chunk * kWindowsInChunk * (channel_stride ? 1 : problem.depth);
-    call.kernels.blend(call.shape, call.Locate(worker, image, chunk, true, false),
-                       call.Image(image), Advance(output.data, output.dtype, start),
-                       channel_stride);
+    call.kernels.blend(
+        call.shape,
+        call.Locate(worker, image, chunk, channel_stride ? nullptr : output.data, true, false),
+        call.Image(image), Advance(output.data, output.dtype, start), channel_stride);
   });
 }
 

@@ -18,12 +18,6 @@ struct WindowAxis {
   Int used[kTaps];
   Vector<P> weight[kTaps], slope[kTaps];
 
-  // Negative in the lanes whose taps are not kTaps neighbours on the map.
-  static TF_ROIOPS_INLINE Int Irregular(const AxisTaps<AllLanes<P>, kTaps>& taps, int stride) {
-    if (kTaps < 4) return taps.offset[0] | taps.offset[kTaps - 1];
-    return taps.offset[0] | (taps.offset[kTaps - 1] != taps.offset[0] + 3 * stride);
-  }
-
   TF_ROIOPS_INLINE void Take(const AxisTaps<AllLanes<P>, kTaps>& taps) {
     start = taps.offset[0];
     TF_ROIOPS_UNROLL
@@ -99,54 +93,88 @@ TF_ROIOPS_INLINE void StoreWindows(const WindowAxis<P, S::kTaps>* axis, int dept
   StoreBits(windows.used + at, used);
 }
 
+// Fetches the windows of a vector of samples, whose neighbours mostly share lines of the cache. A
+// smooth warp reads the rows further down next, at a slant that the processor does not foresee. So
+// if the samples lie together, this also fetches the pixels `lead` further on.
+template <int kRows, class P>
+TF_ROIOPS_INLINE void Fetch(const WindowShape<P>& shape, const void* image, const uint32_t* pixels,
+                            int lead) {
+  const int64_t pixel_bytes = shape.depth * shape.element_bytes;
+  const bool together = pixels[kLanes<P> - 1] - pixels[0] + lead < 2u * lead;
+  for (int lane = 0; lane<kLanes<P>; lane += pixel_bytes> 4 ? 4 : 8) {
+    const uintptr_t first = reinterpret_cast<uintptr_t>(image) + pixels[lane] * pixel_bytes;
+    const auto at = [&](int64_t offset) TF_ROIOPS_LAMBDA {
+      return reinterpret_cast<const void*>(first + offset * pixel_bytes);
+    };
+    TF_ROIOPS_UNROLL
+    for (int row = 0; row < kRows; ++row) __builtin_prefetch(at(shape.row_offsets[row]));
+    if (together) __builtin_prefetch(at(int64_t{shape.row_offsets[kRows - 1]} + lead), 0, 2);
+  }
+}
+
 // kPlain: bilinear with zeros around the map, the commonest rule, which gets a copy with no
 // branches.
 template <class S, bool kPlain, bool kSlopes, class P>
 void LocateWith(const WindowShape<P>& given, const WindowChunk<P>& chunk, Windows<P>& windows) {
   using Int = typename S::Int;
+  using Taps = AxisTaps<AllLanes<P>, S::kTaps>;
   const WindowShape<P> shape = given;
   const Rule rule = kPlain ? Rule{Interpolation::kLinear, Border::kZeros, false} : shape.rule;
   const int count = windows.count, width = kPlain || S::kCorners != 4 ? 0 : shape.flow_width;
   const P *positions = chunk.positions, *end = chunk.positions_end;
-  const char* image = static_cast<const char*>(chunk.image);
-  const int64_t pixel_bytes = shape.depth * shape.element_bytes;
+  const void* image = chunk.image;
+  const int lead = shape.lead;
   int row = width ? chunk.first_site / width : 0, column = width ? chunk.first_site % width : 0;
+  const int row_bytes = chunk.row_bytes;
+  const uintptr_t rows = reinterpret_cast<uintptr_t>(chunk.rows);
+  constexpr int kAhead = kWindowsInChunk * S::kAxes * sizeof(P);
+  AxisFrame<Vector<P>, Int> frames[S::kAxes];
+  TF_ROIOPS_UNROLL
+  for (int i = 0; i < S::kAxes; ++i) {
+    const AxisFrame<P, int>& frame = shape.frame[i];
+    frames[i] = {Broadcast(frame.shift), Broadcast(frame.scale), Broadcast(frame.origin),
+                 Broadcast(frame.size), Int{} + (i ? frame.stride : 1)};
+  }
   for (int at = 0; at < count;) {
     Vector<P> coordinates[S::kAxes];
     LoadTuples<S::kAxes>(positions + at * S::kAxes, end, coordinates);
-    AxisTaps<AllLanes<P>, S::kTaps> taps[S::kAxes];
-    Int irregular{};
-    TF_ROIOPS_UNROLL
-    for (int i = 0; i < S::kAxes; ++i) {
-      const AxisFrame<P, int>& frame = shape.frame[i];
-      Vector<P> origin = Broadcast(frame.origin), coordinate = coordinates[i];
-      if (width) {
-        origin = i ? Broadcast(P(row)) : Broadcast(P(column)) + LaneIndices<P>();
-        coordinate = coordinates[!i];
-      }
-      taps[i].Locate(rule,
-                     {Broadcast(frame.shift), Broadcast(frame.scale), origin, Broadcast(frame.size),
-                      Int{} + (i ? frame.stride : 1)},
-                     coordinate);
-      irregular |= WindowAxis<P, S::kTaps>::Irregular(taps[i], frame.stride);
+    __builtin_prefetch(
+        reinterpret_cast<const void*>(uintptr_t(positions + at * S::kAxes) + kAhead));
+    __builtin_prefetch(
+        reinterpret_cast<const void*>(uintptr_t(positions + at * S::kAxes) + kAhead + 64));
+    for (int byte = 0; rows && byte < kLanes<P> * row_bytes; byte += 64) {
+      __builtin_prefetch(reinterpret_cast<const void*>(rows + at * row_bytes + byte));
     }
+    if (width) {
+      const Vector<P> y = coordinates[0];
+      coordinates[0] = coordinates[1];
+      coordinates[1] = y;
+      frames[0].origin = Broadcast(P(column)) + LaneIndices<P>();
+      frames[1].origin = Broadcast(P(row));
+    }
+    Mask<P> inside = Mask<P>{} - 1;
+    TF_ROIOPS_UNROLL
+    for (int i = 0; i < S::kAxes; ++i)
+      inside &= Taps::Clearance(frames[i].Position(coordinates[i]), frames[i].size) > 0;
+    Taps taps;
     WindowAxis<P, S::kTaps> axis[S::kAxes];
-    if (NegativeLanes(irregular)) {
+    // Reflection rounds a position even where it does not move it.
+    if (rule.border == Border::kReflect || NegativeLanes(~inside)) {
       TF_ROIOPS_UNROLL
-      for (int i = 0; i < S::kAxes; ++i) axis[i].Fold(taps[i], shape.frame[i]);
+      for (int i = 0; i < S::kAxes; ++i) {
+        taps.Locate(rule, frames[i], coordinates[i]);
+        axis[i].Fold(taps, shape.frame[i]);
+      }
       StoreWindows<S, kSlopes>(axis, shape.depth, windows, at);
     } else {
       TF_ROIOPS_UNROLL
-      for (int i = 0; i < S::kAxes; ++i) axis[i].Take(taps[i]);
+      for (int i = 0; i < S::kAxes; ++i) {
+        taps.LocateInside(rule, frames[i], frames[i].Position(coordinates[i]));
+        axis[i].Take(taps);
+      }
       StoreWindows<S, kSlopes>(axis, shape.depth, windows, at);
     }
-    // Neighbouring samples mostly share lines of the cache.
-    for (int lane = 0; image && lane < kLanes<P>; lane += 8) {
-      const char* first = image + windows.pixel[at + lane] * pixel_bytes;
-      TF_ROIOPS_UNROLL
-      for (int r = 0; r < S::kCorners / S::kTaps; ++r)
-        __builtin_prefetch(first + shape.row_offsets[r] * pixel_bytes);
-    }
+    if (image) Fetch<S::kCorners / S::kTaps>(shape, image, windows.pixel + at, lead);
     // A vector of a flow stops at the end of its row, and the next one overwrites the rest.
     const int step = width ? Min(kLanes<P>, width - column) : kLanes<P>;
     at += step;

@@ -106,55 +106,59 @@ struct Few<P, 1> {
   using Type = P;
 };
 
-// Adds one pixel at a time. Neighbouring samples share pixels, and a wider load would have to wait
-// for the stores that it partly overlaps.
+// A sample adds to a run of sums in each of its rows, in pieces of up to 16 bytes. A load that
+// partly overlaps a recent store has to wait for it, so neighbouring samples are taken far apart in
+// time: the first lane of every vector, then the second.
 template <int kDepth, int kTaps, class P>
 void SpreadWith(const WindowShape<P>& shape, const Windows<P>& windows, Span band, P* sums) {
   using Int = typename AllLanes<P>::Int;
   typedef uint32_t Unsigned __attribute__((vector_size(sizeof(Int))));
-  constexpr int kPadded = PaddedSums(kDepth);
-  using Pixel = typename Few<P, kPadded>::Type;
-  const Unsigned spare = Unsigned{} + uint32_t(band.size());
-  for (int at = 0, count = windows.count, rows = shape.rows; at < count; at += kLanes<P>) {
-    Int used = LoadBits<Int>(windows.used + at);
-    for (int row = 0; row < rows; ++row, used >>= kTaps) {
-      const Unsigned first =
-          LoadBits<Unsigned>(windows.pixel + at) + uint32_t(shape.row_offsets[row] - band.begin);
-      alignas(64) uint32_t places[kTaps][kLanes<P>];
-      alignas(64) P weights[kTaps][kLanes<P>];
-      Int in_band{};
+  constexpr int kPadded = PaddedSums(kDepth), kRun = kTaps * kPadded, kWidth = kLanes<P>;
+  constexpr int kPiece = kRun * sizeof(P) < 16 ? kRun : 16 / sizeof(P);
+  using Piece = typename Few<P, kPiece>::Type;
+  alignas(64) uint32_t places[kWindowsInChunk];
+  alignas(64) P terms[kWindowsInChunk * kRun];
+  // Places count from the first pixel from which a run still reaches the band.
+  const uint32_t reaching = band.size() + kTaps - 1;
+  sums -= (kTaps - 1) * kPadded;
+  for (int row = 0; row < shape.rows; ++row) {
+    int vectors = 0;
+    for (int at = 0, count = windows.count; at < count; at += kWidth) {
+      const Int used = LoadBits<Int>(windows.used + at) >> row * kTaps & ((1 << kTaps) - 1);
+      const Unsigned place = LoadBits<Unsigned>(windows.pixel + at) +
+                             uint32_t(shape.row_offsets[row] - band.begin + kTaps - 1);
+      const Int wanted =
+          (used != 0) & (place < reaching) & (AllLanes<P>::ToInt(LaneIndices<P>()) < count - at);
+      if (!NegativeLanes(wanted)) continue;
+      const uint32_t spare = reaching + (1 + vectors % 8) * kTaps;
+      StoreBits(places + vectors * kWidth, (wanted ? place : Unsigned{} + spare) * kPadded);
+      Vector<P> grads[kDepth], run[kRun] = {};
+      LoadTuples<kDepth>(windows.grads + at * kDepth, windows.grads + (at + kWidth) * kDepth,
+                         grads);
       TF_ROIOPS_UNROLL
       for (int column = 0; column < kTaps; ++column) {
-        const Unsigned pixel = (used & 1 << column) != 0 ? first + column : spare;
-        const Unsigned place = pixel < spare ? pixel : spare;
-        in_band |= Int(place - spare);
-        StoreBits(places[column], place * kPadded);
-        Vector<P> weight =
+        const Vector<P> weight =
             Load(windows.column_weight[column] + at) * Load(windows.row_weight[row] + at);
-        if (kDepth == 1) weight *= Load(windows.grads + at);
-        Store(weights[column], weight);
+        const Mask<P> reads = __builtin_convertvector(used & 1 << column, Mask<P>);
+        TF_ROIOPS_UNROLL
+        for (int c = 0; c < kDepth; ++c)
+          run[column * kPadded + c] = reads != 0 ? weight * grads[c] : Vector<P>{};
       }
-      // Makes the lanes come from memory, which is cheaper than taking them out of registers.
-      asm volatile("" : : "r"(places), "r"(weights) : "memory");
-      const auto add = [&](int lane) TF_ROIOPS_LAMBDA {
-        Pixel grad;
-        __builtin_memcpy(&grad, windows.grads + (at + lane) * kDepth, sizeof grad);
+      TF_ROIOPS_UNROLL
+      for (int first = 0; first < kRun; first += kPiece) TransposeRuns<1, kPiece>(run + first);
+      TF_ROIOPS_UNROLL
+      for (int e = 0; e < kRun; ++e) Store(terms + (vectors * kRun + e) * kWidth, run[e]);
+      ++vectors;
+    }
+    for (int lane = 0; lane < kWidth; ++lane) {
+      const P* term = terms + lane % kPiece * kWidth + lane / kPiece * kPiece;
+      _Pragma("GCC unroll 4") for (int v = 0; v < vectors; ++v, term += kRun * kWidth) {
+        P* to = sums + places[v * kWidth + lane];
         TF_ROIOPS_UNROLL
-        for (int column = 0; column < kTaps; ++column) {
-          Pixel& sum = *reinterpret_cast<Pixel*>(sums + places[column][lane]);
-          if constexpr (kDepth == 1) {
-            sum += weights[column][lane];
-          } else {
-            sum += weights[column][lane] * grad;
-          }
+        for (int first = 0; first < kRun; first += kPiece) {
+          StoreBits(to + first,
+                    LoadBits<Piece>(to + first) + LoadBits<Piece>(term + first * kWidth));
         }
-      };
-      uint32_t lanes = NegativeLanes(in_band) & ((1u << Min(count - at, kLanes<P>)) - 1);
-      if (lanes == (1u << kLanes<P>)-1) {
-        TF_ROIOPS_UNROLL
-        for (int lane = 0; lane < kLanes<P>; ++lane) add(lane);
-      } else {
-        for (; lanes; lanes &= lanes - 1) add(__builtin_ctz(lanes));
       }
     }
   }

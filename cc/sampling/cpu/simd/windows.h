@@ -9,7 +9,7 @@ namespace tf_roiops::sampling::cpu {
 
 using namespace tf_roiops::cpu;
 
-constexpr int kWindowsInChunk = 256;
+constexpr int kWindowsInChunk = 256, kSpareSums = 48;
 
 // The elements of one pixel in the sums of the map's gradient.
 TF_ROIOPS_INLINE constexpr int PaddedSums(int depth) { return depth == 3 ? 4 : depth; }
@@ -23,6 +23,8 @@ struct WindowShape {
   int taps, rows;
   // In pixels from the window's first.
   int row_offsets[4];
+  // How far ahead of a smooth warp its map is fetched, in pixels.
+  int lead;
   AxisFrame<P, int> frame[3];
   // Not 0 for a flow, whose positions are (y, x) and move with their sample's own row and column.
   int flow_width;
@@ -36,6 +38,9 @@ struct WindowChunk {
   // The image to fetch the windows from, or null.
   const void* image;
   bool wants_slopes;
+  // The first sample's part of the output or of its gradient, which is fetched too.
+  const void* rows;
+  int row_bytes;
 };
 
 // One entry for each sample of a chunk. Entries past the count are valid windows of no use.
@@ -69,7 +74,7 @@ struct WindowKernels {
                         P* of_positions);
   // At least the pixels that are read.
   Span (*reach)(const WindowShape<P>& shape, const Windows<P>& windows);
-  // Adds to the sums of a band of pixels, which have room for one more.
+  // Adds to the sums of a band of pixels, and may write to kSpareSums more pixels on either side.
   void (*spread)(const WindowShape<P>& shape, const Windows<P>& windows, Span band, P* sums);
 };
 
