@@ -5,7 +5,12 @@ from tf_roiops._core import library as _library
 
 # isort: split
 from tf_roiops import layers, porting
-from tf_roiops._boxes.align import multilevel_roi_align, roi_align, roi_align_rotated
+from tf_roiops._boxes.align import (
+    multilevel_roi_align,
+    multilevel_roi_align_rotated,
+    roi_align,
+    roi_align_rotated,
+)
 from tf_roiops._boxes.pooling import deform_ps_roi_pool, ps_roi_align, ps_roi_pool, roi_pool
 from tf_roiops._convolution.functions import deform_conv2d, deform_im2col
 from tf_roiops._core.library import library_path
@@ -13,7 +18,10 @@ from tf_roiops._core.litert.export import export_litert
 from tf_roiops._core.onnx import join_tf2onnx as _join_tf2onnx
 from tf_roiops._core.onnx.export import export_onnx
 from tf_roiops._core.portable import portable
-from tf_roiops._overlap.functions import rotated_iou, rotated_nms
+from tf_roiops._masks.functions import paste_masks
+from tf_roiops._overlap.corners import enclosing_rotated_box, rotated_box_corners
+from tf_roiops._overlap.iou import rotated_iou
+from tf_roiops._overlap.suppression import nms, rotated_nms, select_detections
 from tf_roiops._sampling.affine import affine_grid
 from tf_roiops._sampling.deformable import deform_aggregate, deform_attention
 from tf_roiops._sampling.warping import dense_image_warp, grid_sample
@@ -30,12 +38,16 @@ __all__ = [
     "deform_im2col",
     "deform_ps_roi_pool",
     "dense_image_warp",
+    "enclosing_rotated_box",
     "export_litert",
     "export_onnx",
     "grid_sample",
     "layers",
     "library_path",
     "multilevel_roi_align",
+    "multilevel_roi_align_rotated",
+    "nms",
+    "paste_masks",
     "portable",
     "porting",
     "ps_roi_align",
@@ -43,6 +55,8 @@ __all__ = [
     "roi_align",
     "roi_align_rotated",
     "roi_pool",
+    "rotated_box_corners",
     "rotated_iou",
     "rotated_nms",
+    "select_detections",
 ]

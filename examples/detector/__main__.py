@@ -67,7 +67,7 @@ def train(model: Detector, batches: tf.data.Dataset, steps: int) -> None:
     rate = keras.optimizers.schedules.CosineDecay(
         0.0, steps - warmup, warmup_target=LEARNING_RATE, warmup_steps=warmup
     )
-    # XLA has no kernel for TensorFlow's batched non-maximum suppression.
+    # Photographs differ in their number of boxes, and XLA would compile again for each.
     model.compile(keras.optimizers.Adam(rate, global_clipnorm=5.0), jit_compile=False)
     model.optimizer.build(model.trainable_weights)  # Spares a second trace.
     model.fit(batches, steps_per_epoch=steps, shuffle=False, verbose=1)

@@ -1,4 +1,4 @@
-"""The second stage as an int8 LiteRT file. The first needs a suppression that LiteRT lacks."""
+"""The second stage as an int8 LiteRT file, with the first stage left in TensorFlow."""
 
 import functools
 from collections.abc import Callable

@@ -5,6 +5,8 @@ from collections.abc import Callable
 import keras
 import tensorflow as tf
 
+import tf_roiops
+
 from . import geometry, losses
 from .backbone import STRIDES, WIDTH, Weights, build_pyramid
 from .heads import build_head
@@ -12,6 +14,8 @@ from .heads import build_head
 # In strides, so anchors run from 16 to 90 pixels.
 ANCHOR_SIDES = (4.0, 5.66)
 PIXELS_PER_PROPOSAL = 1024
+# Enough for a photograph of four megapixels.
+MAX_PROPOSALS = 4096
 # Of two detections of a class that overlap by more, the weaker is dropped.
 MAX_OVERLAP = 0.3
 MIN_SCORE = 0.05
@@ -52,18 +56,21 @@ class Detector(keras.Model):
         proposals, objectness = _propose(anchors, logits, deltas, images)
         logits, deltas = _second_stage(head, levels, proposals)
         real = tf.cast(geometry.area(proposals) > 0, tf.float32)
-        limit = tf.shape(proposals)[1]
-        boxes, scores, classes, _ = tf.image.combined_non_max_suppression(
-            geometry.decode(deltas, proposals, images)[:, :, None],
+        found = tf_roiops.select_detections(
+            geometry.decode(deltas, proposals, images),
             tf.nn.softmax(logits)[..., 1:] * real[..., None],
-            limit,
-            limit,
-            MAX_OVERLAP,
-            MIN_SCORE,
-            clip_boxes=False,
+            MAX_PROPOSALS,
+            iou_threshold=MAX_OVERLAP,
+            score_threshold=MIN_SCORE,
         )
-        found = {"boxes": boxes, "scores": scores, "classes": tf.cast(classes, tf.int32) + 1}
-        return {**found, "proposals": proposals, "objectness": objectness}
+        count = tf.shape(proposals)[1]
+        return {
+            "boxes": found["boxes"][:, :count],
+            "scores": found["scores"][:, :count],
+            "classes": found["classes"][:, :count] + 1,
+            "proposals": proposals,
+            "objectness": objectness,
+        }
 
     def train_step(self, batch: tuple[tf.Tensor, tf.Tensor, tf.Tensor]) -> dict[str, tf.Tensor]:
         images, truth, classes = batch
@@ -109,7 +116,7 @@ def _propose(
     count = 1 + tf.reduce_prod(tf.shape(images)[1:3]) // PIXELS_PER_PROPOSAL
     logits, best = tf.math.top_k(logits, 8 * count)
     boxes = geometry.decode(tf.gather(deltas, best, batch_dims=1), tf.gather(anchors, best), images)
-    boxes, scores, _, _ = tf.image.combined_non_max_suppression(
-        boxes[:, :, None], tf.sigmoid(logits)[..., None], count, count, 0.7, clip_boxes=False
+    kept = tf_roiops.select_detections(
+        boxes, tf.sigmoid(logits)[..., None], MAX_PROPOSALS, iou_threshold=0.7, score_threshold=None
     )
-    return boxes, scores
+    return kept["boxes"][:, :count], kept["scores"][:, :count]

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 from numpy.typing import NDArray
+
+import tf_roiops
 
 from . import geometry
 from .model import MAX_OVERLAP
@@ -31,8 +32,11 @@ def proposal_ap50(photos: list[Photo], found: list[Found]) -> float:
     ranked = []
     for one in found:
         boxes, scores = one["proposals"], one["objectness"]
-        keep = tf.image.non_max_suppression(boxes, scores, len(scores), MAX_OVERLAP, 0.0).numpy()
-        ranked.append((boxes[keep], scores[keep]))
+        kept = tf_roiops.nms(
+            boxes, scores, len(scores), iou_threshold=MAX_OVERLAP, score_threshold=0
+        ).numpy()
+        kept = kept[kept >= 0]
+        ranked.append((boxes[kept], scores[kept]))
     return _average_precision(photos, ranked, lambda label: True)
 
 

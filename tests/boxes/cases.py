@@ -14,7 +14,12 @@ from tests.boxes.reference.align import samples_at
 from tests.support.family import Case, Draw, values
 from tests.support.reference import pair
 
-LEARN_BOXES = ("roi_align", "multilevel_roi_align", "roi_align_rotated")
+LEARN_BOXES = (
+    "roi_align",
+    "multilevel_roi_align",
+    "roi_align_rotated",
+    "multilevel_roi_align_rotated",
+)
 
 _SCALES = (0.25, 1.0, 0.5, 0.0625, float(np.float32(0.3)), 2.0, 0.125)
 _RATIOS = (2, 0, (1, 3), -1, 1, (0, 2), 3)
@@ -140,9 +145,10 @@ def _ps_roi_align(draw):
     return {"features": features, "boxes": boxes}, options
 
 
-def _multilevel_roi_align(draw):
+def _multilevel_roi_align(draw, rotated=False):
     options = _align_options(draw) | {"aligned": draw.cycle((True, False, True))}
     del options["spatial_scale"]
+    options |= _angles(draw) if rotated else {}
     count, given_levels = draw.cycle((3, 4, 2, 1, 3)), draw.cycle((False, False, False, True))
     finest = draw.cycle((2, 3, 0))
     ratio = 0.75 if given_levels else 0.5
@@ -154,37 +160,53 @@ def _multilevel_roi_align(draw):
     rule = {"canonical_size": quarter * 2**shift, "canonical_level": finest + 1 + shift}
 
     def is_safe(_, box):
-        found = {geometry.pyramid_level(box * f, scales, **rule) for f in (0.999, 1.001)}
+        upright = np.float32([0, 0, *box[2:4]]) if rotated else box
+        found = {geometry.pyramid_level(upright * f, scales, **rule) for f in (0.999, 1.001)}
         return len(found) == 1 and all(
-            _safe_align(box, size, spatial_scale=scale, **options)
+            (_safe_rotated if rotated else _safe_align)(box, size, spatial_scale=scale, **options)
             for size, scale in zip(sizes, scales, strict=True)
         )
 
     arrays = {
         "features": [draw.map(map_size=size) for size in sizes],
-        "boxes": draw.boxes(scales[0], is_safe),
+        "boxes": draw.boxes(scales[0], is_safe, *[_rotation(draw, options)] * rotated),
     }
     if given_levels:
         arrays["levels"] = draw.rng.integers(count, size=len(arrays["boxes"]), dtype=np.int32)
     return arrays, options | {"spatial_scales": scales} | ({} if given_levels else rule)
 
 
-def _roi_align_rotated(draw):
-    options = _align_options(draw) | {
-        "aligned": draw.cycle((True, True, False)),
+def _angles(draw):
+    return {
         "clockwise": draw.cycle((False, True)),
         "angle_unit": draw.cycle(("radians", "degrees"), every=2),
     }
-    scale, turn = options["spatial_scale"], 360 if options["angle_unit"] == "degrees" else 2 * np.pi
 
-    def rotate(box):
-        return [*(box[:2] + box[2:]) / 2, *(box[2:] - box[:2]), draw.rng.uniform(-turn, turn)]
 
-    def is_safe(_, box):
-        y, x = geometry.rotated_points(box, **options)
-        return _safe_samples(y, x, box[3:1:-1] * scale, draw.output_size, draw.map_size)
+def _rotation(draw, options):
+    turn = 360 if options["angle_unit"] == "degrees" else 2 * np.pi
+    return lambda box: [
+        *(box[:2] + box[2:]) / 2,
+        *(box[2:] - box[:2]),
+        draw.rng.uniform(-turn, turn),
+    ]
 
-    return {"features": draw.map(), "boxes": draw.boxes(scale, is_safe, rotate)}, options
+
+def _safe_rotated(box, map_size, **options):
+    y, x = geometry.rotated_points(box, **options)
+    size = box[3:1:-1] * options["spatial_scale"]
+    return _safe_samples(y, x, size, options["output_size"], map_size)
+
+
+def _roi_align_rotated(draw):
+    options = _align_options(draw) | {"aligned": draw.cycle((True, True, False))} | _angles(draw)
+    features = draw.map()
+    boxes = draw.boxes(
+        options["spatial_scale"],
+        lambda _, box: _safe_rotated(box, draw.map_size, **options),
+        _rotation(draw, options),
+    )
+    return {"features": features, "boxes": boxes}, options
 
 
 def _whole_pixel_boxes(draw, options, rule):
@@ -254,6 +276,7 @@ class BoxCase(Case):
         "roi_align": _roi_align,
         "multilevel_roi_align": _multilevel_roi_align,
         "roi_align_rotated": _roi_align_rotated,
+        "multilevel_roi_align_rotated": functools.partial(_multilevel_roi_align, rotated=True),
         "roi_pool": _roi_pool,
         "ps_roi_pool": _ps_roi_pool,
         "ps_roi_align": _ps_roi_align,

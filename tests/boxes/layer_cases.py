@@ -29,10 +29,10 @@ class LayerCase:
         features = uniform(-1, 1, images, height, width, 12)
         corners = uniform(0, 8, images, boxes, 2)
         regions = np.concatenate([corners, corners + uniform(3, 10, images, boxes, 2)], -1)
-        if self.kind is layers.MultilevelRoIAlign:
+        if "Rotated" in self.kind.__name__:
+            regions = np.concatenate([regions, uniform(0, 90, images, boxes, 1)], -1)
+        if "Multilevel" in self.kind.__name__:
             return [[features, features[:, ::2, ::2] * 2], regions]
-        if self.kind is layers.RoIAlignRotated:
-            return [features, np.concatenate([regions, uniform(0, 90, images, boxes, 1)], -1)]
         if self.kind is layers.DeformPSRoIPool:
             return [features, regions, uniform(-1, 1, images, boxes, 2, 3, 2)]
         return [features, regions]
@@ -65,6 +65,11 @@ BOX_CASES = [
         layers.RoIAlignRotated,
         tf_roiops.roi_align_rotated,
         {**_SAMPLING, "spatial_scale": 0.5, "clockwise": True, "angle_unit": "degrees"},
+    ),
+    LayerCase(
+        layers.MultilevelRoIAlignRotated,
+        tf_roiops.multilevel_roi_align_rotated,
+        {**_PYRAMID, **_SAMPLING, "clockwise": True, "angle_unit": "degrees"},
     ),
     LayerCase(layers.RoIPool, tf_roiops.roi_pool, _PLACE),
     LayerCase(

@@ -24,8 +24,8 @@ def impossible():
 def any_shape(rng, may_be_refused):
     op = BOX_OPS[rng.integers(len(BOX_OPS))]
     images, height, width, depth, count = rng.integers(1, (3, 24, 24, 8, 20))
-    boxes = rng.uniform(0, 24, (count, 5 + (op == "roi_align_rotated")))
+    boxes = rng.uniform(0, 24, (count, 5 + ("rotated" in op)))
     boxes[:, 0] = images if may_be_refused else 0
     arrays = {"features": np.ones((images, height, width, 4 * depth)), "boxes": boxes}
-    scales = {"spatial_scales": [1.0]} if op == "multilevel_roi_align" else {}
+    scales = {"spatial_scales": [1.0]} if "multilevel" in op else {}
     return cases.of(op, arrays, {"output_size": 2} | scales)

@@ -31,7 +31,7 @@ OPTION_MISTAKES = [
     for name, values in BAD_OPTIONS.items()
     if name in cases.small(variant).options
     or name == "data_format"
-    or (name == "box_format" and variant != "roi_align_rotated")
+    or (name == "box_format" and "rotated" not in variant)
     for value in values
 ]
 POSITION_SENSITIVE = ["ps_roi_pool", "ps_roi_align", "deform_ps_roi_pool"]

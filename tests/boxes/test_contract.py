@@ -11,7 +11,7 @@ from tests.support import cases, harness
 # Shared code reads layouts and formats, so a test takes each op and each layout once.
 pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.covers]
 
-UPRIGHT = [variant for variant in BOX_VARIANTS if variant != "roi_align_rotated"]
+UPRIGHT = [variant for variant in BOX_VARIANTS if "rotated" not in variant]
 IMAGE_SIZE = (48, 80)
 FORMATS = {
     "xyxy": lambda x1, y1, x2, y2: (x1, y1, x2, y2),
@@ -145,7 +145,7 @@ def test_channels_first_keeps_the_leading_dimensions_of_the_boxes(case, name):
 
 def test_strings_may_be_in_any_case(case):
     options = {key: x.upper() for key, x in case.options.items() if isinstance(x, str)}
-    if case.op != "roi_align_rotated":
+    if "rotated" not in case.op:
         options["box_format"] = "XYXY"
     harness.check(case, function=harness.function_of(case, data_format="nhwc", **options))
 

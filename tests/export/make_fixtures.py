@@ -40,6 +40,10 @@ def every_op():
                 continue
             gradients = tf.nest.flatten(tape.gradient(results[op], sources, results[op]))
             results |= {f"{op}_gradient_{i}": gradient for i, gradient in enumerate(gradients)}
+        for variant in cases.VARIANTS:
+            case = cases.small(variant)
+            if case.raw_op != cases.small(case.op).raw_op:
+                results[variant] = harness.function_of(case)(**harness.tensors_of(case))
         for variant in cases.having("selects"):
             case = cases.small(variant)
             second = derivatives.in_reverse(

@@ -28,7 +28,15 @@ def configs():
 
 def test_new_layers_follow_the_global_data_format_and_stored_ones_do_not(configs, channels_first):
     without = set(layers.__all__) - {kind.__name__ for kind in configs}
-    assert without == {"AffineGrid", "DeformAttention", "RotatedIoU", "RotatedNMS"}
+    assert without == {
+        "AffineGrid",
+        "DeformAttention",
+        "NMS",
+        "PasteMasks",
+        "RotatedIoU",
+        "RotatedNMS",
+        "SelectDetections",
+    }
     for kind, config in configs.items():
         assert kind.from_config(config).data_format == "channels_last"
         default = kind(**{name: x for name, x in config.items() if name != "data_format"})

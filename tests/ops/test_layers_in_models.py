@@ -36,6 +36,7 @@ class Subclassed(keras.Model):
         pooled = [self.pyramid({"p10": coarse, "p9": fine}, boxes)]
         special = {
             layers.MultilevelRoIAlign: ([fine, coarse], boxes),
+            layers.MultilevelRoIAlignRotated: ([fine, coarse], rotated),
             layers.RoIAlignRotated: (fine, rotated),
             layers.DeformPSRoIPool: (fine, boxes, self.offsets(pooled[0])),
         }

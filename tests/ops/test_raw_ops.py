@@ -51,9 +51,10 @@ def with_input(call, index, values):
 
 
 def other_shape(rng, shape):
+    shape = shape or (1,)
     sizes, axis = list(shape), rng.integers(len(shape))
     size = sizes[axis]
-    changes = [[], [1, size], [0], [1], [size + 1], [size - 1], [2 * size]]
+    changes = [[], [1, size], [0], [1], [size + 1], [abs(size - 1)], [2 * size]]
     sizes[axis : axis + 1] = changes[rng.integers(len(changes))]
     return sizes
 
@@ -138,7 +139,7 @@ def test_a_value_that_is_not_finite_never_turns_into_a_wrong_number(variant, bac
         if (case.selects and name == case.map_name) or (backward and name in case.positions):
             continue
         for got, before in zip(results, clean, strict=True):
-            if got.dtype.kind == "i":  # Indices have no NaN: their family tests the rule.
+            if got.dtype.kind in "ib":  # These have no NaN: their family tests the rule.
                 noticed += not np.array_equal(got, before)
                 continue
             finite = np.isfinite(got)

@@ -57,14 +57,56 @@ def _rotated_nms(draw):
     return arrays | draw.cycle(({}, {"classes": None})), options
 
 
+def _upright(rotated):
+    return np.concatenate([rotated[..., :2], rotated[..., :2] + rotated[..., 2:4]], -1)
+
+
+def _nms(draw):
+    arrays, options = _rotated_nms(draw)
+    del options["clockwise"], options["angle_unit"]
+    return arrays | {"boxes": _upright(arrays["boxes"])}, options
+
+
+def _select_detections(draw):
+    options = {
+        "max_detections": 200 if draw.large else draw.cycle((12, 40, 3, 1, 70)),
+        "iou_threshold": draw.cycle((0.2, 0.1, 0.0, 0.3, 1.0, 0.5, 0.15)),
+        "class_agnostic": draw.cycle((False, False, True, False, True)),
+    } | _angles(draw)
+    classes = 5 if draw.large else min(draw.channels, 33)
+    shape = *(_leading(draw) or (2,)), 300 if draw.large else 19, classes
+    class_axis = draw.cycle(((), (classes,), (), (1,), (classes,), (), ()))
+    boxes = _boxes(draw, (*shape[:-1], *class_axis), options["angle_unit"], shape[-2] ** 0.5)
+    arrays = {
+        "boxes": draw.cycle((_upright, np.asarray, _upright))(boxes),
+        "scores": np.round(4 * values(draw.rng, shape)) / 4,
+        "score_threshold": draw.cycle(
+            (None, np.array(0.25, np.float32), np.array(-1, np.float32)), every=2
+        ),
+    }
+    return arrays, options
+
+
 class OverlapCase(Case):
     reference = reference
-    makers = {"rotated_iou": _rotated_iou, "rotated_nms": _rotated_nms}
+    makers = {
+        "rotated_iou": _rotated_iou,
+        "rotated_nms": _rotated_nms,
+        "nms": _nms,
+        "select_detections": _select_detections,
+    }
     positions = ("boxes1", "boxes2")
     never_rounded = (*positions, "boxes")
     per_row = (*positions, "boxes", "scores", "classes")
     one_for_all_rows = ("score_threshold",)
     elements_worth_threads = 200_000
+
+    def as_tensor(self, result):
+        if self.op != "select_detections":
+            return result
+        import tensorflow as tf
+
+        return tf.stack([result["indices"], result["classes"]], -1)
 
     def raw_attributes(self):
         return {x: value for x, value in super().raw_attributes().items() if x not in self.arrays}

@@ -4,7 +4,8 @@ import numpy as np
 
 from tests.support import cases, harness
 
-CASES = {x: cases.small(x) for x in ("rotated_iou", "rotated_nms")}
+CASES = {x: cases.small(x) for x in ("rotated_iou", "rotated_nms", "nms", "select_detections")}
+CASES["select_detections-rotated"] = cases.get("select_detections", "small4")
 CASES["rotated_nms-one_image"] = cases.get("rotated_nms", "small1").replace(score_threshold=None)
 OWN_NODES = {}
 NOT_IN_OPENVINO = ()
@@ -12,7 +13,7 @@ ONNX_TWINS = CASES
 
 
 def known_shape(name, x):
-    return [None] * (x.ndim - 1) + [5] if name.startswith("boxes") else [None] * x.ndim
+    return [*[None] * (x.ndim - 1), x.shape[-1]] if name.startswith("boxes") else [None] * x.ndim
 
 
 def odd_inputs(case, finite_maps=False):
@@ -22,7 +23,7 @@ def odd_inputs(case, finite_maps=False):
     for name in names:
         spoiled.arrays[name].flat[[3, 12]] = np.nan, np.inf
     yield spoiled, harness.output_of(spoiled)
-    if case.op == "rotated_nms":
-        axis = case.arrays["scores"].ndim - 1
+    if case.op != "rotated_iou":
+        axis = case.arrays["scores"].ndim - 1 - (case.op == "select_detections")
         none = {x: np.take(case.arrays[x], [], axis) for x in case.given(case.per_row)}
         yield case.replace(**none), np.full_like(case.output, -1)

@@ -7,7 +7,10 @@ from tests.support.standalone.checks import against_reference
 
 
 def listed(run):
-    for op, name in ("rotated_iou", "large1"), ("rotated_nms", "large0"):
+    for op, name in (
+        ("rotated_iou", "large1"),
+        *((x, "large0") for x in ("rotated_nms", "nms", "select_detections")),
+    ):
         for dtype in "float32", "float64":
             check = functools.partial(against_reference, run, cases.get(op, name), dtype)
             yield f"{op} {dtype}, with many boxes", check

@@ -92,19 +92,77 @@ def rotated_nms(
     clockwise=False,
     angle_unit="radians",
 ):
-    output = np.full((*scores.shape[:-1], max_output_size), -1, np.int32)
+    def overlaps(kept, box):
+        return rotated_iou(kept, box[None], clockwise=clockwise, angle_unit=angle_unit).output
+
+    return _suppress(
+        overlaps, boxes, scores, max_output_size, iou_threshold, score_threshold, classes
+    )
+
+
+def nms(boxes, scores, max_output_size, *, iou_threshold=0.5, score_threshold=None, classes=None):
+    return _suppress(
+        _upright_iou, boxes, scores, max_output_size, iou_threshold, score_threshold, classes
+    )
+
+
+def _upright_iou(kept, box):
+    kept, box = np.float64(kept), np.float64(box)
+    sides = np.minimum(kept[:, 2:], box[2:]) - np.maximum(kept[:, :2], box[:2])
+    shared = np.maximum(sides, 0).prod(1)
+    union = (kept[:, 2:] - kept[:, :2]).prod(1) + (box[2:] - box[:2]).prod() - shared
+    return np.float32(shared / np.where(shared > 0, union, 1))
+
+
+def _suppress(overlaps, boxes, scores, most, iou_threshold, score_threshold, classes):
+    output = np.full((*scores.shape[:-1], most), -1, np.int32)
     labels = np.zeros(scores.shape) if classes is None else classes
     eligible = ~np.isnan(scores) if score_threshold is None else scores > score_threshold
     for image in np.ndindex(scores.shape[:-1]):
         rows, kept = boxes[image], []
         for box in sorted(np.flatnonzero(eligible[image]), key=lambda i: -scores[image][i]):
-            if len(kept) == max_output_size:
+            if len(kept) == most:
                 break
-            rivals = [other for other in kept if labels[image][other] == labels[image][box]]
-            overlaps = rotated_iou(
-                rows[rivals], rows[[box]], clockwise=clockwise, angle_unit=angle_unit
-            )
-            if not (overlaps.output > iou_threshold).any():
+            rivals = np.array(kept, int)[labels[image][kept] == labels[image][box]]
+            if not (overlaps(rows[rivals], rows[box]) > iou_threshold).any():
                 kept.append(box)
         output[image][: len(kept)] = kept
     return Result(output, lambda _: {})
+
+
+def select_detections(
+    boxes,
+    scores,
+    max_detections,
+    *,
+    iou_threshold=0.5,
+    score_threshold=0.05,
+    class_agnostic=False,
+    clockwise=False,
+    angle_unit="radians",
+):
+    """Returns each detection's index and class, side by side."""
+    *leading, count, classes = scores.shape
+    per_class = boxes if boxes.ndim > scores.ndim else boxes[..., None, :]
+    rows = np.broadcast_to(per_class, (*scores.shape, boxes.shape[-1]))
+    labels = np.broadcast_to(np.arange(classes), scores.shape)
+    if class_agnostic:
+        best = np.where(np.isnan(scores), -np.inf, scores).argmax(-1, keepdims=True)
+        scores, labels = np.where(labels == best, scores, np.nan), 0 * labels
+    rows, scores, labels = (
+        x.reshape(*leading, count * classes, *x.shape[len(leading) + 2 :])
+        for x in (rows, scores, labels)
+    )
+    options = {
+        "iou_threshold": iou_threshold,
+        "score_threshold": score_threshold,
+        "classes": labels,
+    }
+    if rows.shape[-1] == 5:
+        options |= {"clockwise": clockwise, "angle_unit": angle_unit}
+    kept = (rotated_nms if rows.shape[-1] == 5 else nms)(
+        rows, scores, max_detections, **options
+    ).output
+    return Result(
+        np.where(kept[..., None] < 0, -1, np.stack(np.divmod(kept, classes), -1)), lambda _: {}
+    )

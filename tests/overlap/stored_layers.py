@@ -12,4 +12,6 @@ def calls(images, boxes):
     return [
         (layers.RotatedIoU(mode="iof", **options), turned, turned + 1.25),
         (suppress, turned, boxes[..., 1]),
+        (layers.NMS(3, iou_threshold=0.125, box_format="xywh"), boxes, boxes[..., 1]),
+        (layers.SelectDetections(4, iou_threshold=0.125, score_threshold=1), boxes, boxes[..., :3]),
     ]

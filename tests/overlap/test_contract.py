@@ -124,8 +124,7 @@ def test_candidates_far_down_the_order_are_reached():
             r"boxes1 must have shape \[..., boxes, 5\].*\[4, 4\]",
         ),
         (lambda: rotated_iou(ROW, ROW[0]), "boxes2 must have shape"),
-        (lambda: rotated_iou(ROW, ROW[None]), "boxes2.*not broadcast"),
-        (lambda: rotated_iou([ROW, ROW], [ROW]), "boxes2.*leading axes of boxes1"),
+        (lambda: rotated_iou([ROW] * 2, [ROW] * 3), r"boxes1 and boxes2.*\(2, 4, 5\).*\(3, 4, 5\)"),
         (lambda: rotated_iou(ROW, ROW[:1], pairwise=False), "boxes2.*pairwise"),
         (lambda: rotated_iou(ROW, ROW, mode="giou"), "mode must be one of"),
         (lambda: rotated_iou(ROW, ROW, angle_unit="turns"), "angle_unit must be one of"),
@@ -154,13 +153,35 @@ def test_bad_input_is_named(call, message, either):
 
 @pytest.mark.parametrize(
     ("op", "name"),
-    [("rotated_iou", "boxes2"), ("rotated_nms", "scores"), ("rotated_nms", "classes")],
+    [("nms", "scores"), ("rotated_nms", "classes"), ("select_detections", "boxes")],
 )
 def test_a_batch_of_one_is_not_broadcast_where_sizes_are_unknown(op, name, either):
     case = cases.small(op)
     tensors = harness.tensors_of(case.replace(**{name: case.arrays[name][:1]}))
     with pytest.raises(tf.errors.InvalidArgumentError, match=name):
         harness.with_unknown_sizes(harness.function_of(case))(**tensors)
+
+
+@pytest.mark.parametrize("unknown", [False, True])
+@pytest.mark.parametrize("leading", [((), (2,)), ((3,), ()), ((1,), (3,)), ((2, 1), (3,))])
+def test_the_leading_axes_of_overlaps_broadcast(leading, unknown, either):
+    rng = np.random.default_rng(0)
+    given = {
+        f"boxes{i + 1}": np.float32(rng.uniform(1, 3, (*x, 4 + i, 5)))
+        for i, x in enumerate(leading)
+    }
+    full = np.broadcast_shapes(*leading)
+    case = cases.of(
+        "rotated_iou", {k: np.broadcast_to(x, (*full, *x.shape[-2:])) for k, x in given.items()}, {}
+    )
+    function = harness.with_unknown_sizes(rotated_iou) if unknown else rotated_iou
+    tensors = tf.nest.map_structure(tf.constant, given)
+    output, gradients = harness.run(function, tensors, tensors, case.grad_output)
+    harness.assert_close(output, case.output)
+    for name, gradient in gradients.items():
+        shape = (1,) * (len(full) + 2 - gradient.ndim) + gradient.shape
+        repeated = tuple(np.flatnonzero(np.equal(shape, 1)))
+        harness.assert_close(gradient, case.gradients[name].sum(repeated).reshape(gradient.shape))
 
 
 @needs_xla

@@ -142,3 +142,10 @@ def test_a_mask_of_another_shape_is_named(shape):
     x, layer = tf.ones([2, 20, 8]), layers.DeformAttention(2, 1, 2)
     with pytest.raises(ValueError, match=r"value_mask must have shape \[batch, pixels\]"):
         layer(x, x, tf.zeros([2, 20, 1, 2]), [(4, 5)], value_mask=tf.ones(shape, tf.bool))
+
+
+def test_a_grids_size_may_come_from_a_lambda():
+    theta, images = keras.Input((2, 3)), keras.Input((None, None))
+    size = keras.layers.Lambda(lambda x: tf.shape(x)[1:], output_shape=lambda _: (2,))(images)
+    model = keras.Model([theta, images], layers.AffineGrid()(theta, size))
+    assert model([tf.eye(2, 3, [1]), tf.zeros([1, 4, 7])]).shape == (1, 4, 7, 2)

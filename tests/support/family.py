@@ -149,10 +149,17 @@ class Case:
         maps = self.maps
         return self.with_maps(list(map(convert, maps)) if isinstance(maps, list) else convert(maps))
 
+    def as_tensor(self, result):
+        """Turns what the function returns into the raw op's result."""
+        return result
+
+    def raw_inputs(self):
+        return self.arrays
+
     def output_type(self, dtype):
         """Names it, for a call of type `dtype`."""
-        if self.output.dtype.kind == "i":
-            return "int32"
+        if self.output.dtype.kind in "ib":
+            return self.output.dtype.name
         return dtype if self.values or dtype == "float64" else "float32"
 
     @property

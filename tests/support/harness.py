@@ -21,7 +21,8 @@ def each(function, arrays):
 def function_of(case, **options):
     """Returns the case's op as a function of its arrays alone."""
     fixed = {name: None for name, array in case.arrays.items() if array is None}
-    return functools.partial(getattr(tf_roiops, case.op), **fixed | case.options | options)
+    op = functools.partial(getattr(tf_roiops, case.op), **fixed | case.options | options)
+    return lambda *first, **arrays: case.as_tensor(op(*first, **arrays))
 
 
 def tensors_of(case, dtype="float32"):

@@ -29,8 +29,16 @@ def every_layer():
         for family in cases.of_each_family("stored_layers")
         for call in family.calls(images, boxes)
     ]
-    outputs = {type(layer).__name__: layer(*arguments) for layer, *arguments in calls}
+    outputs = {type(layer).__name__: _as_tensor(layer(*arguments)) for layer, *arguments in calls}
     return randomize(keras.Model([images, boxes], outputs), spread=0.3)
+
+
+def _as_tensor(output):
+    """Lays the parts of a dict that have an axis after the batch side by side."""
+    if not isinstance(output, dict):
+        return output
+    parts = [keras.ops.cast(x, "float32") for _, x in sorted(output.items()) if x.ndim > 1]
+    return keras.ops.concatenate([x if x.ndim > 2 else x[..., None] for x in parts], -1)
 
 
 def randomize(layer, seed=0, spread=0.1):

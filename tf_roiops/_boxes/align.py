@@ -18,6 +18,12 @@ _MULTILEVEL = box_op(
     onnx=onnx.multilevel_roi_align,
 )
 _ROTATED = box_op("RoiopsRoiAlignRotated", twins.roi_align_rotated, "RoIAlignRotated", columns=5)
+_MULTILEVEL_ROTATED = box_op(
+    "RoiopsMultilevelRoiAlignRotated",
+    twins.multilevel_roi_align_rotated,
+    "MultilevelRoIAlignRotated",
+    columns=5,
+)
 
 
 def roi_align(
@@ -135,8 +141,7 @@ def multilevel_roi_align(
     attributes = {
         "spatial_scales": scales("spatial_scales", ordered),
         **_sampling(sampling_ratio, aligned, box_gradients),
-        "canonical_size": arguments.number("canonical_size", canonical_size),
-        "canonical_level": arguments.integer("canonical_level", canonical_level),
+        **_size_rule(canonical_size, canonical_level),
     }
     return pool(
         _MULTILEVEL,
@@ -188,8 +193,7 @@ def roi_align_rotated(
     attributes = {
         "spatial_scale": scales("spatial_scale", [spatial_scale])[0],
         **_sampling(sampling_ratio, aligned, box_gradients),
-        "clockwise": arguments.flag("clockwise", clockwise),
-        "angle_unit": arguments.choice("angle_unit", angle_unit, ("radians", "degrees")),
+        **arguments.angles(clockwise, angle_unit),
     }
     return pool(
         _ROTATED,
@@ -203,6 +207,65 @@ def roi_align_rotated(
         data_format=data_format,
         name=name,
     )
+
+
+def multilevel_roi_align_rotated(
+    features: Sequence[TensorLike] | Mapping[Any, TensorLike],
+    boxes: TensorLike,
+    output_size: Pair,
+    *,
+    spatial_scales: Sequence[float] | Mapping[Any, float],
+    sampling_ratio: Pair = 0,
+    aligned: bool = True,
+    clockwise: bool = False,
+    angle_unit: str = "radians",
+    canonical_size: float = 224,
+    canonical_level: int = 4,
+    levels: TensorLike | None = None,
+    box_indices: TensorLike | None = None,
+    boxes_per_image: TensorLike | None = None,
+    box_gradients: bool = False,
+    data_format: str = "channels_last",
+    name: str | None = None,
+) -> Pooled:
+    """Averages each rotated box on the level of a pyramid that suits its size.
+
+    The level is chosen as in `multilevel_roi_align`, with width times height as the area, and the
+    box is then pooled as in `roi_align_rotated`. The arguments are those of these two functions.
+
+    >>> pyramid = [tf.fill([1, 64, 64, 1], 3.0), tf.fill([1, 32, 32, 1], 4.0)]
+    >>> boxes = [[256, 256, 300, 200, 0.5], [256, 256, 60, 40, 0.5]]
+    >>> pooled = multilevel_roi_align_rotated(pyramid, boxes, 1, spatial_scales=[1 / 8, 1 / 16])
+    >>> pooled[:, 0, 0, 0].numpy().round(3).tolist()
+    [4.0, 3.0]
+    """
+    maps, ordered = _finest_first(features, spatial_scales)
+    attributes = {
+        "spatial_scales": scales("spatial_scales", ordered),
+        **_sampling(sampling_ratio, aligned, box_gradients),
+        **_size_rule(canonical_size, canonical_level),
+        **arguments.angles(clockwise, angle_unit),
+    }
+    return pool(
+        _MULTILEVEL_ROTATED,
+        maps,
+        boxes,
+        output_size,
+        attributes,
+        columns=5,
+        levels=levels,
+        box_indices=box_indices,
+        boxes_per_image=boxes_per_image,
+        data_format=data_format,
+        name=name,
+    )
+
+
+def _size_rule(canonical_size: float, canonical_level: int) -> dict[str, Any]:
+    return {
+        "canonical_size": arguments.number("canonical_size", canonical_size),
+        "canonical_level": arguments.integer("canonical_level", canonical_level),
+    }
 
 
 def _sampling(sampling_ratio: Pair, aligned: bool, box_gradients: bool) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import tensorflow as tf
 
-from tf_roiops._boxes import formats, layouts, vectorizing
-from tf_roiops._core import arguments, tensors
+from tf_roiops._boxes import layouts, vectorizing
+from tf_roiops._core import arguments, box_formats, tensors
 from tf_roiops._core.arguments import Pair
 from tf_roiops._core.misfits import misplaced_channels
 from tf_roiops._core.native_op import NativeOp
@@ -20,7 +20,10 @@ from tf_roiops._core.tensors import TensorLike
 Pooled: TypeAlias = tf.Tensor | tf.RaggedTensor
 
 _MISFITS = misplaced_channels(["offsets"], ["features"], ["features", "offsets"])
-ONE_MAP = "For a pyramid, use multilevel_roi_align or the layer MultilevelRoIAlign."
+ONE_MAP = (
+    "For a pyramid, use multilevel_roi_align "
+    "or the layer MultilevelRoIAlign, or their rotated forms."
+)
 
 
 def box_op(
@@ -87,7 +90,7 @@ def pool(
         dense = layouts.read(boxes, maps[0], columns, box_indices, boxes_per_image)
         inputs: Inputs = {
             "features": maps if pyramid else maps[0],
-            "boxes": formats.to_xyxy(dense.coordinates, box_format, image_size),
+            "boxes": box_formats.to_xyxy(dense.coordinates, box_format, image_size),
             "box_indices": dense.box_indices,
             "boxes_per_image": dense.boxes_per_image,
         }

@@ -40,6 +40,18 @@ CASES = {
         5.5,
         {"features": ramp({5: 0.5, 6: 0.5})},
     ),
+    "multilevel_roi_align_rotated": Case(
+        lambda features: align.multilevel_roi_align_rotated(
+            [as_map(-features), as_map(features)],
+            [[32, 24, 16, 32, 90]],
+            1,
+            spatial_scales=[1 / 8, 1 / 16],
+            canonical_size=16,
+            angle_unit="degrees",
+        ),
+        5.5,
+        {"features": ramp({5: 0.5, 6: 0.5})},
+    ),
     "roi_pool": Case(
         lambda features: pooling.roi_pool(as_map(features), [[0, 0, 2, 1]], 1),
         6,

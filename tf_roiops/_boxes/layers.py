@@ -3,7 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from tf_roiops._boxes.align import multilevel_roi_align, roi_align, roi_align_rotated
+from tf_roiops._boxes.align import (
+    multilevel_roi_align,
+    multilevel_roi_align_rotated,
+    roi_align,
+    roi_align_rotated,
+)
 from tf_roiops._boxes.box_layer import BoxLayer
 from tf_roiops._boxes.call import Pooled
 from tf_roiops._boxes.pooling import deform_ps_roi_pool, ps_roi_align, ps_roi_pool, roi_pool
@@ -45,39 +50,7 @@ class RoIAlign(BoxLayer):
         super().__init__(options, **kwargs)
 
 
-@register
-class MultilevelRoIAlign(BoxLayer):
-    """`tf_roiops.multilevel_roi_align` as a layer: `layer(features, boxes)`."""
-
-    _function = staticmethod(multilevel_roi_align)
-
-    def __init__(
-        self,
-        output_size: Pair,
-        *,
-        spatial_scales: Sequence[float] | Mapping[Any, float],
-        sampling_ratio: Pair = 0,
-        aligned: bool = True,
-        canonical_size: float = 224,
-        canonical_level: int = 4,
-        box_format: str = "xyxy",
-        box_gradients: bool = False,
-        data_format: str | None = None,
-        **kwargs: Any,
-    ) -> None:
-        options = {
-            "output_size": output_size,
-            "spatial_scales": spatial_scales,
-            "sampling_ratio": sampling_ratio,
-            "aligned": aligned,
-            "canonical_size": canonical_size,
-            "canonical_level": canonical_level,
-            "box_format": box_format,
-            "box_gradients": box_gradients,
-            "data_format": data_format,
-        }
-        super().__init__(options, **kwargs)
-
+class _PyramidLayer(BoxLayer):
     def call(
         self,
         features: Sequence[TensorLike] | Mapping[Any, TensorLike],
@@ -110,6 +83,40 @@ class MultilevelRoIAlign(BoxLayer):
 
 
 @register
+class MultilevelRoIAlign(_PyramidLayer):
+    """`tf_roiops.multilevel_roi_align` as a layer: `layer(features, boxes)`."""
+
+    _function = staticmethod(multilevel_roi_align)
+
+    def __init__(
+        self,
+        output_size: Pair,
+        *,
+        spatial_scales: Sequence[float] | Mapping[Any, float],
+        sampling_ratio: Pair = 0,
+        aligned: bool = True,
+        canonical_size: float = 224,
+        canonical_level: int = 4,
+        box_format: str = "xyxy",
+        box_gradients: bool = False,
+        data_format: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        options = {
+            "output_size": output_size,
+            "spatial_scales": spatial_scales,
+            "sampling_ratio": sampling_ratio,
+            "aligned": aligned,
+            "canonical_size": canonical_size,
+            "canonical_level": canonical_level,
+            "box_format": box_format,
+            "box_gradients": box_gradients,
+            "data_format": data_format,
+        }
+        super().__init__(options, **kwargs)
+
+
+@register
 class RoIAlignRotated(BoxLayer):
     """`tf_roiops.roi_align_rotated` as a layer: `layer(features, boxes)`."""
 
@@ -136,6 +143,43 @@ class RoIAlignRotated(BoxLayer):
             "aligned": aligned,
             "clockwise": clockwise,
             "angle_unit": angle_unit,
+            "box_gradients": box_gradients,
+            "data_format": data_format,
+        }
+        super().__init__(options, **kwargs)
+
+
+@register
+class MultilevelRoIAlignRotated(_PyramidLayer):
+    """`tf_roiops.multilevel_roi_align_rotated` as a layer: `layer(features, boxes)`."""
+
+    _function = staticmethod(multilevel_roi_align_rotated)
+    _coordinates = 5
+
+    def __init__(
+        self,
+        output_size: Pair,
+        *,
+        spatial_scales: Sequence[float] | Mapping[Any, float],
+        sampling_ratio: Pair = 0,
+        aligned: bool = True,
+        clockwise: bool = False,
+        angle_unit: str = "radians",
+        canonical_size: float = 224,
+        canonical_level: int = 4,
+        box_gradients: bool = False,
+        data_format: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        options = {
+            "output_size": output_size,
+            "spatial_scales": spatial_scales,
+            "sampling_ratio": sampling_ratio,
+            "aligned": aligned,
+            "clockwise": clockwise,
+            "angle_unit": angle_unit,
+            "canonical_size": canonical_size,
+            "canonical_level": canonical_level,
             "box_gradients": box_gradients,
             "data_format": data_format,
         }

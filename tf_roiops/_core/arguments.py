@@ -58,6 +58,13 @@ def choice(name: str, value: Any, choices: Collection[str]) -> str:
     return value.lower()
 
 
+def angles(clockwise: Any, angle_unit: Any) -> dict[str, Any]:
+    return {
+        "clockwise": flag("clockwise", clockwise),
+        "angle_unit": choice("angle_unit", angle_unit, ("radians", "degrees")),
+    }
+
+
 def is_channels_first(data_format: Any) -> bool:
     formats = ("channels_last", "channels_first", "nhwc", "nchw")
     return choice("data_format", data_format, formats) in ("channels_first", "nchw")

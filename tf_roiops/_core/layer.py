@@ -64,7 +64,7 @@ class OpLayer(keras.layers.Layer):
             return positions
         return tf.nest.map_structure(rounding.accept, positions)
 
-    def compute_output_spec(self, *args: Any, **kwargs: Any) -> keras.KerasTensor:
+    def compute_output_spec(self, *args: Any, **kwargs: Any) -> Any:
         # Traces `call`, so that the op checks every argument while the model is being built.
         return keras.Operation.compute_output_spec(self, *args, **kwargs)
 
@@ -76,6 +76,12 @@ class OpLayer(keras.layers.Layer):
     def from_config(cls, config: dict[str, Any]) -> Any:
         earlier = {_REFUSES_ROUNDED: False} if cls._takes_positions else {}
         return super().from_config(earlier | config)
+
+
+def size_symbol(size: Any) -> Any:
+    """While a model is built, a `Lambda` claims to give floats even if it gives a shape."""
+    is_symbol = isinstance(size, keras.KerasTensor)
+    return keras.KerasTensor(size.shape, "int32") if is_symbol else size
 
 
 def refuse_several_shapes(name: str, shape: Any, cure: str = tensors.ONE_CALL_EACH) -> None:

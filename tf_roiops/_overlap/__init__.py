@@ -1,1 +1,1 @@
-"""Overlaps of rotated boxes, and suppression by them."""
+"""Overlaps of boxes, suppression by them, and the corners of rotated boxes."""

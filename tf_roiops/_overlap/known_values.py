@@ -3,7 +3,11 @@
 import tensorflow as tf
 
 from tf_roiops._core.known_values import Argument, Case
-from tf_roiops._overlap.functions import rotated_iou, rotated_nms
+from tf_roiops._overlap.iou import rotated_iou
+from tf_roiops._overlap.suppression import nms, rotated_nms, select_detections
+
+# The first two share 6 of a union of 10, and the third lies apart.
+_UPRIGHT = [[0.0, 0, 4, 2], [1, 0, 5, 2], [6, 0, 9, 2]]
 
 CASES = {
     # An upright box of 4 x 2 and a turned one of 4 x 1 share 1 x 2, of a union of 10.
@@ -23,5 +27,12 @@ CASES = {
             3,
         ),
         [1, 2, -1],
+    ),
+    "nms": Case(lambda: nms(_UPRIGHT, [0.8, 0.9, 0.7], 3), [1, 2, -1]),
+    # The second box loses to the first in class 0, and has no rival in class 1.
+    "select_detections": Case(
+        lambda scores: select_detections([_UPRIGHT], scores, 4)["scores"],
+        [0.9, 0.7, 0.6, 0],
+        {"scores": Argument([[[0.9, 0], [0.8, 0.6], [0.7, 0]]], [0.25, 0, 0, 0.25, 0.25, 0])},
     ),
 }

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from tf_roiops._core import arguments
 from tf_roiops._core.arguments import Pair
-from tf_roiops._core.layer import OpLayer, register
+from tf_roiops._core.layer import OpLayer, register, size_symbol
 from tf_roiops._core.tensors import TensorLike
 from tf_roiops._core.tracing import Shape, stand_in, trace_specs
 from tf_roiops._core.window import Padding
@@ -89,6 +89,9 @@ class AffineGrid(OpLayer):
             raise ValueError("AffineGrid needs a size. Give one to its constructor or to the call.")
         size = self.size if size is None else size
         return affine_grid(theta, size, align_corners=self.align_corners)
+
+    def compute_output_spec(self, theta: Any, size: Any = None) -> Any:
+        return super().compute_output_spec(theta, size_symbol(size))
 
     def compute_output_shape(self, theta_shape: Shape) -> Shape:
         def grid() -> tf.Tensor:

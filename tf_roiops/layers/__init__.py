@@ -4,6 +4,7 @@ from tf_roiops._boxes.deform_roi_pool import DeformRoIPool
 from tf_roiops._boxes.layers import (
     DeformPSRoIPool,
     MultilevelRoIAlign,
+    MultilevelRoIAlignRotated,
     PSRoIAlign,
     PSRoIPool,
     RoIAlign,
@@ -11,11 +12,13 @@ from tf_roiops._boxes.layers import (
     RoIPool,
 )
 from tf_roiops._convolution.layers import DeformConv2D
-from tf_roiops._overlap.layers import RotatedIoU, RotatedNMS
+from tf_roiops._masks.layers import PasteMasks
+from tf_roiops._overlap.layers import NMS, RotatedIoU, RotatedNMS, SelectDetections
 from tf_roiops._sampling.attention_layer import DeformAttention
 from tf_roiops._sampling.layers import AffineGrid, DeformAggregate, DenseImageWarp, GridSample
 
 __all__ = [
+    "NMS",
     "AffineGrid",
     "DeformAggregate",
     "DeformAttention",
@@ -25,11 +28,14 @@ __all__ = [
     "DenseImageWarp",
     "GridSample",
     "MultilevelRoIAlign",
+    "MultilevelRoIAlignRotated",
     "PSRoIAlign",
     "PSRoIPool",
+    "PasteMasks",
     "RoIAlign",
     "RoIAlignRotated",
     "RoIPool",
     "RotatedIoU",
     "RotatedNMS",
+    "SelectDetections",
 ]

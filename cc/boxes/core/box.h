@@ -66,8 +66,9 @@ TF_ROIOPS_INLINE const P* CoordinatesOf(const BoxProblem& problem, int index) {
 }
 
 template <class P>
-TF_ROIOPS_INLINE int LevelBySize(const BoxProblem& problem, const P* xyxy) {
-  const P area = (xyxy[2] - xyxy[0]) * (xyxy[3] - xyxy[1]);
+TF_ROIOPS_INLINE int LevelBySize(const BoxProblem& problem, const P* row) {
+  const P area = problem.kind == BoxKind::kRoiAlignRotated ? row[2] * row[3]
+                                                           : (row[2] - row[0]) * (row[3] - row[1]);
   if (problem.levels == 1 || !(area > 0)) return 0;
   const P octaves = std::log2(std::sqrt(area) / problem.canonical_size);
   const P level = static_cast<P>(problem.canonical_map) + octaves + P(1e-6);
@@ -81,7 +82,6 @@ TF_ROIOPS_INLINE void Place(const BoxOptions& options, P scale, P first, P secon
   const P shift = options.aligned ? P(0.5) : P(0);
   switch (options.kind) {
     case BoxKind::kRoiAlign:
-    case BoxKind::kMultilevelRoiAlign:
     case BoxKind::kPsRoiAlign:
     case BoxKind::kRoiAlignRotated:
       start = first * scale - shift;

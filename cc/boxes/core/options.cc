@@ -9,9 +9,9 @@ namespace tf_roiops::boxes {
 namespace {
 
 void ParseScales(const Attributes& attributes, BoxOptions& options) {
-  const bool multilevel = options.kind == BoxKind::kMultilevelRoiAlign;
-  const char* name = multilevel ? "spatial_scales" : "spatial_scale";
-  const auto scales = multilevel ? attributes.Floats(name) : std::vector{attributes.Float(name)};
+  const char* name = options.pyramid ? "spatial_scales" : "spatial_scale";
+  const auto scales =
+      options.pyramid ? attributes.Floats(name) : std::vector{attributes.Float(name)};
   if (scales.empty() || scales.size() > kMaxLevels) {
     Refuse(name, " must hold 1 to ", kMaxLevels, " scales, got ", scales.size());
   }
@@ -41,21 +41,19 @@ void ParseSizeRule(const Attributes& attributes, BoxOptions& options) {
 
 }  // namespace
 
-BoxOptions ParseOptions(BoxKind kind, const Attributes& attributes) {
+BoxOptions ParseOptions(BoxKind kind, bool pyramid, const Attributes& attributes) {
   BoxOptions options{};
   options.kind = kind;
+  options.pyramid = pyramid;
   attributes.Ints("output_size", 1, kMaxBinsPerAxis, 2, options.bins);
   ParseScales(attributes, options);
+  if (pyramid) ParseSizeRule(attributes, options);
   if (!options.takes_whole_pixels()) ParseSampling(attributes, options);
   options.box_gradients = MayLearnBoxes(kind) && attributes.Flag("box_gradients");
   switch (kind) {
     case BoxKind::kRoiAlign:
       options.aligned = attributes.Flag("aligned");
-      options.maximum = attributes.Choice("mode", {"avg", "max"});
-      break;
-    case BoxKind::kMultilevelRoiAlign:
-      options.aligned = attributes.Flag("aligned");
-      ParseSizeRule(attributes, options);
+      options.maximum = !pyramid && attributes.Choice("mode", {"avg", "max"});
       break;
     case BoxKind::kRoiAlignRotated:
       options.aligned = attributes.Flag("aligned");

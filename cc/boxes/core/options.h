@@ -12,7 +12,6 @@ constexpr int kMaxCoordinate = 1 << 20;  // In map pixels.
 
 enum class BoxKind {
   kRoiAlign,
-  kMultilevelRoiAlign,
   kRoiAlignRotated,
   kRoiPool,
   kPsRoiPool,
@@ -26,6 +25,8 @@ inline bool MayLearnBoxes(BoxKind kind) { return kind <= BoxKind::kRoiAlignRotat
 
 struct BoxOptions {
   BoxKind kind;
+  // Whether the op takes a list of maps, even if that has only one.
+  bool pyramid;
   int bins[2];
   // Position-sensitive ops give each cell of this grid its own channels.
   int cells[2] = {1, 1};
@@ -50,6 +51,6 @@ struct BoxOptions {
   int coordinates() const { return kind == BoxKind::kRoiAlignRotated ? 5 : 4; }
 };
 
-BoxOptions ParseOptions(BoxKind kind, const Attributes& attributes);
+BoxOptions ParseOptions(BoxKind kind, bool pyramid, const Attributes& attributes);
 
 }  // namespace tf_roiops::boxes

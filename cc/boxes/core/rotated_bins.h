@@ -10,7 +10,7 @@ class RotatedBins {
  public:
   TF_ROIOPS_INLINE RotatedBins(const BoxProblem& problem, const Box<P>& box) : box_(box) {
     for (int axis = 0; axis < 2; ++axis) {
-      size_[axis] = problem.maps[0].size[axis];
+      size_[axis] = problem.maps[box.level].size[axis];
       bins_[axis] = problem.bins[axis];
       samples_[axis] = problem.samples[axis];
       bin_[axis] = box.extent[axis] / static_cast<P>(bins_[axis]);

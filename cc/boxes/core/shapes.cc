@@ -23,7 +23,7 @@ Shape CheckPyramid(const BoxOptions& options, const Operands& inputs) {
     shared = CheckShape(map, {{shared[0], kUnknown, kUnknown, shared[3]}},
                         "every map has the same batch and channels");
   }
-  if (options.kind != BoxKind::kMultilevelRoiAlign || inputs[kLevels]) return shared;
+  if (!options.pyramid || inputs[kLevels]) return shared;
   for (int level = 0; level < options.levels; ++level) {
     const float expected = std::ldexp(1.0f, std::ilogb(options.scales[0]) - level);
     if (options.scales[level] != expected) {

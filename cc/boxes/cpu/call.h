@@ -51,7 +51,7 @@ class BoxCall {
   // Whether the boxes are crops of an image: many upright averages to a row, of few channels.
   bool crops_pixels() const {
     return sizeof(P) == 4 && problem.channels <= 4 && problem.bins[kX] >= 4 && !problem.maximum &&
-           (problem.kind == BoxKind::kRoiAlign || problem.kind == BoxKind::kMultilevelRoiAlign);
+           problem.kind == BoxKind::kRoiAlign;
   }
 
   // An image as the features tensor holds it.

@@ -26,11 +26,14 @@ struct alignas(16) Box {
   // Doubles, since the overlap of two slivers hangs on the difference of their angles.
   double cosine, sine;
 
+  static constexpr int kColumns = kBoxWidth;
+  static TF_ROIOPS_INLINE Box Read(const P* row, Angles angles);
   TF_ROIOPS_INLINE bool is_nan() const { return x != x; }
+  TF_ROIOPS_INLINE P area() const { return 4 * half_width * half_height; }
 };
 
 template <class P>
-TF_ROIOPS_INLINE Box<P> ReadBox(const P* row, Angles angles) {
+TF_ROIOPS_INLINE Box<P> Box<P>::Read(const P* row, Angles angles) {
   bool in_range = IsFinite(row[4]), is_far = false;
   TF_ROIOPS_UNROLL
   for (int i = 0; i < 2; ++i) {
@@ -62,13 +65,17 @@ struct alignas(sizeof(F) < 16 ? 16 : sizeof(F)) Bounds {
   F x, y, reach_x, reach_y;
 };
 
+// More than the error of bounds that are worked out from these in float32.
+TF_ROIOPS_INLINE float RoundingMargin(float x, float y, float half_width, float half_height) {
+  return (fabsf(x) + fabsf(y) + half_width + half_height) * 1e-6f;
+}
+
 template <class P>
 TF_ROIOPS_INLINE Bounds<float> BoundsOf(const Box<P>& box) {
   if (box.half_width == 0) return {0, 0, -INFINITY, -INFINITY};
   const float cosine = fabs(box.cosine), sine = fabs(box.sine), x = box.x, y = box.y;
   const float width = box.half_width, height = box.half_height;
-  // Covers the rounding of all this to float32.
-  const float margin = (fabsf(x) + fabsf(y) + width + height) * 1e-6f;
+  const float margin = RoundingMargin(x, y, width, height);
   return {x, y, width * cosine + height * sine + margin, width * sine + height * cosine + margin};
 }
 

@@ -1,4 +1,4 @@
-// The operands of the ops that compare rotated boxes.
+// The operands of the ops that compare boxes.
 #pragma once
 
 #include "cc/core/operand.h"

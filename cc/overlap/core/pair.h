@@ -5,6 +5,7 @@
 // coincide need no decision, and rounding moves the result only as far as it moves the corners.
 #pragma once
 
+#include "cc/core/one_lane.h"
 #include "cc/overlap/core/box.h"
 
 namespace tf_roiops::overlap {
@@ -74,10 +75,10 @@ class Pair {
   // The ratio's, by either box. `own` is that box with the other as the frame.
   TF_ROIOPS_INLINE void Slopes(const Pose<Real>& own, bool own_is_first, Real* slopes) const {
     // The intersection changes only where the box's edges lie in the frame.
-    const Stretch right = Inside(own, own.cosine, own.sine, own.half_width, own.half_height),
-                  left = Inside(own, -own.cosine, -own.sine, own.half_width, own.half_height),
-                  lower = Inside(own, -own.sine, own.cosine, own.half_height, own.half_width),
-                  upper = Inside(own, own.sine, -own.cosine, own.half_height, own.half_width);
+    const EdgePart right = Inside(own, own.cosine, own.sine, own.half_width, own.half_height),
+                   left = Inside(own, -own.cosine, -own.sine, own.half_width, own.half_height),
+                   lower = Inside(own, -own.sine, own.cosine, own.half_height, own.half_width),
+                   upper = Inside(own, own.sine, -own.cosine, own.half_height, own.half_width);
     const Real zero = Lanes::All(0);
     const Real by_shared = over_first_ ? Lanes::All(1) : 1 + ratio_;
     const Real by_area = over_first_ && !own_is_first ? zero : ratio_;
@@ -87,16 +88,16 @@ class Pair {
     slopes[kHeight] = by_shared * (lower.length + upper.length) / 2 - by_area * 2 * own.half_width;
     slopes[kTurn] = -by_shared * ((right.moment + left.moment) + (lower.moment + upper.moment));
     // A NaN box spoils its own gradient, and not its partner's.
-    const Real flaw = own.half_width - own.half_width, scale = 1 / whole_;
+    const Real nan_if_bad = own.half_width - own.half_width, scale = 1 / whole_;
     TF_ROIOPS_UNROLL
-    for (int i = 0; i < kBoxWidth; ++i) slopes[i] = ratio_ > 0 ? slopes[i] * scale : flaw;
+    for (int i = 0; i < kBoxWidth; ++i) slopes[i] = ratio_ > 0 ? slopes[i] * scale : nan_if_bad;
   }
 
  private:
   struct Point {
     Real x, y;
   };
-  struct Stretch {
+  struct EdgePart {
     Real length, moment;
   };
 
@@ -140,8 +141,8 @@ class Pair {
   }
 
   // The part in the frame of the edge that has this outward normal.
-  static TF_ROIOPS_INLINE Stretch Inside(const Pose<Real>& pose, Real normal_x, Real normal_y,
-                                         Real distance, Real half_length) {
+  static TF_ROIOPS_INLINE EdgePart Inside(const Pose<Real>& pose, Real normal_x, Real normal_y,
+                                          Real distance, Real half_length) {
     Real begin = -half_length, end = half_length;
     const Real weight = Cut(pose.x + distance * normal_x, -normal_y, pose.frame_x, begin, end) *
                         Cut(pose.y + distance * normal_y, normal_x, pose.frame_y, begin, end);
@@ -165,5 +166,10 @@ class Pair {
   bool over_first_;
   Real whole_, ratio_;
 };
+
+template <class P>
+TF_ROIOPS_INLINE P IouOf(const Box<P>& first, const Box<P>& second) {
+  return Pair<OneLane<P>>(PoseIn(first, second), false).ratio();
+}
 
 }  // namespace tf_roiops::overlap

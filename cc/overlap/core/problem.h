@@ -52,8 +52,13 @@ struct SuppressionOptions {
   Angles angles;
   int most_kept;
   float iou_threshold;
+  // Whether a box has a score for each class, and the result a class for each box.
+  bool scores_classes;
+  // With such scores: whether a box stands only for its best class, and meets all other boxes.
+  bool class_agnostic;
 };
 
+// A candidate is an element of the scores, numbered through all sets.
 template <class P>
 struct Suppression : SuppressionOptions {
   Suppression(const Op& op, const Operands& inputs, const Tensor& result)
@@ -62,21 +67,57 @@ struct Suppression : SuppressionOptions {
         scores(inputs[kScores].as<P>()),
         score_threshold(inputs[kScoreThreshold].as<P>()),
         classes(Integers::Of(inputs[kClasses])),
-        sets(result.shape.elements() / most_kept),
-        boxes_per_set(inputs[kScores].shape[-1]) {}
+        sets(result.shape.elements() / most_kept / (1 + scores_classes)),
+        scores_per_box(scores_classes ? inputs[kScores].shape[-1] : 1),
+        boxes_per_set(scores_per_box ? inputs[kScores].shape[-1 - scores_classes] : 0),
+        rotated(inputs[kBoxes].shape[-1] == kBoxWidth),
+        row_per_class(inputs[kBoxes].shape.elements() / inputs[kBoxes].shape[-1] ==
+                      inputs[kScores].shape.elements()) {}
 
-  TF_ROIOPS_INLINE bool IsCandidate(P score) const {
+  // How many candidates of a set take part, if their scores let them.
+  TF_ROIOPS_INLINE int entrants() const {
+    return boxes_per_set * (class_agnostic ? 1 : scores_per_box);
+  }
+  // The candidate that is entrant number `index` of all sets.
+  TF_ROIOPS_INLINE int Entrant(int index) const {
+    if (!class_agnostic) return index;
+    const int first = index * scores_per_box;
+    int best = first;
+    for (int other = first + 1; other < first + scores_per_box; ++other) {
+      if (scores[other] > scores[best] || scores[best] != scores[best]) best = other;
+    }
+    return best;
+  }
+
+  TF_ROIOPS_INLINE bool Passes(P score) const {
     return score_threshold ? score > *score_threshold : score == score;
   }
-  TF_ROIOPS_INLINE int64_t ClassOf(int64_t box) const { return classes.present ? classes[box] : 0; }
+  template <class Shape>
+  TF_ROIOPS_INLINE Shape ShapeOf(int candidate) const {
+    const int64_t row = row_per_class ? candidate : candidate / scores_per_box;
+    return Shape::Read(rows + row * Shape::kColumns, angles);
+  }
+  // Only candidates with the same one suppress each other.
+  TF_ROIOPS_INLINE int64_t GroupOf(int candidate) const {
+    if (classes.present) return classes[candidate];
+    return scores_classes && !class_agnostic ? candidate % scores_per_box : 0;
+  }
   // In float32, as the threshold is: an IoU of 3/10 is not above 0.3 in either precision.
   TF_ROIOPS_INLINE bool Suppresses(P iou) const { return static_cast<float>(iou) > iou_threshold; }
+
+  // `place` counts through all sets. A candidate of -1 is padding.
+  TF_ROIOPS_INLINE void WriteKept(int32_t* result, int64_t place, int candidate) const {
+    const int box = candidate < 0 ? -1 : candidate / scores_per_box % boxes_per_set;
+    result[place * (1 + scores_classes)] = box;
+    if (scores_classes) result[2 * place + 1] = candidate < 0 ? -1 : candidate % scores_per_box;
+  }
 
   // The threshold may be null.
   const P *rows, *scores, *score_threshold;
   Integers classes;
   int64_t sets;
-  int boxes_per_set;
+  int scores_per_box, boxes_per_set;
+  bool rotated, row_per_class;
 };
 
 }  // namespace tf_roiops::overlap

@@ -23,7 +23,7 @@ class Task {
   void Run(int first, int count) {
     if (problem_.backward) std::fill_n(sums_, count * kBoxWidth, 0.0);
     for (int i = 0; i < count; ++i) {
-      owns_[i] = ReadBox(problem_.own_rows + int64_t{first + i} * kBoxWidth, problem_.angles);
+      owns_[i] = Box<P>::Read(problem_.own_rows + int64_t{first + i} * kBoxWidth, problem_.angles);
       QueuePairsOf(first + i, owns_[i]);
     }
     Measure();
@@ -98,7 +98,7 @@ void Compare(const Comparison<P>& problem, P* result, const ThreadPool& pool) {
   pool.For(kWorkPerBox * problem.others)
       .ParallelRuns(problem.others, [&](int64_t begin, int64_t end, int) {
         for (int64_t i = begin; i < end; ++i) {
-          others.Set(i, ReadBox(problem.other_rows + i * kBoxWidth, problem.angles));
+          others.Set(i, Box<P>::Read(problem.other_rows + i * kBoxWidth, problem.angles));
         }
       });
   pool.For((kWorkPerBox + kWorkPerPair * problem.partners) * problem.owns)

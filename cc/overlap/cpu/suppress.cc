@@ -1,103 +1,118 @@
-// A task owns a set. Each box, best first, is held against those kept so far.
+// A task owns a set. It takes the candidates best first (ranking.h), looks up the kept boxes that
+// lie near each (neighbours.h), and works out the exact overlap only with those. A rank is a box's
+// place among the kept ones.
+#include "cc/overlap/core/upright.h"
 #include "cc/overlap/cpu/box_list.h"
+#include "cc/overlap/cpu/neighbours.h"
 #include "cc/overlap/cpu/passes.h"
+#include "cc/overlap/cpu/ranking.h"
 
 namespace tf_roiops::overlap::cpu {
 namespace {
 
 // In multiply-adds.
-constexpr double kWorkPerBox = 2000;
+constexpr double kWorkPerBox = 1000, kWorkPerScore = 4;
 
-template <class P>
+template <class P, class Shape>
 class Task {
  public:
   explicit Task(const Suppression<P>& problem)
-      : problem_(problem), boxes_(Min(problem.boxes_per_set, problem.most_kept)) {
-    candidates_.Reserve(problem.boxes_per_set);
-  }
+      : problem_(problem),
+        neighbours_(Min(problem.entrants(), problem.most_kept), problem.iou_threshold,
+                    problem.rotated, search_.may_suppress) {}
 
-  void Run(int64_t set, int32_t* kept) {
-    const int64_t first = set * problem_.boxes_per_set;
-    Candidate *next = candidates_.data(), *sorted_end = next, *end = next;
-    for (int index = 0; index < problem_.boxes_per_set; ++index) {
-      const P score = problem_.scores[first + index];
-      if (problem_.IsCandidate(score)) *end++ = {score, index};
+  void Run(int64_t set, int32_t* result) {
+    const int first = set * problem_.entrants();
+    const P* scores = problem_.scores + first;
+    if (problem_.class_agnostic) {
+      P* maxima = maxima_.Reserve(problem_.boxes_per_set);
+      search_.row_maxima(problem_.scores + first * problem_.scores_per_box, problem_.boxes_per_set,
+                         problem_.scores_per_box, maxima);
+      scores = maxima;
     }
-    int count = 0;
-    for (; next < end && count < problem_.most_kept; ++next) {
-      if (next == sorted_end) sorted_end = SortSome(next, end);
-      const int64_t at = first + next->index;
-      const Box<P> box = ReadBox(problem_.rows + at * kBoxWidth, problem_.angles);
-      const auto same_class = [&](int rank) {
-        return problem_.ClassOf(first + kept[rank]) == problem_.ClassOf(at);
-      };
-      if (IsSuppressed(box, count, same_class)) continue;
-      boxes_.Set(count, box);
-      kept[count++] = next->index;
+    ranking_.Start(scores, problem_.entrants(), problem_.score_threshold,
+                   int64_t{8} * problem_.most_kept);
+    neighbours_.Clear();
+    kept_.clear();
+    int64_t place = set * problem_.most_kept;
+    const int64_t end = place + problem_.most_kept;
+    for (int index; place < end && (index = ranking_.Next()) >= 0;) {
+      const int candidate = problem_.Entrant(first + index);
+      if (Keep(problem_.template ShapeOf<Shape>(candidate), problem_.GroupOf(candidate))) {
+        problem_.WriteKept(result, place++, candidate);
+      }
     }
-    std::fill(kept + count, kept + problem_.most_kept, -1);
+    const int columns = 1 + problem_.scores_classes;
+    std::fill(result + place * columns, result + end * columns, -1);
   }
 
  private:
-  struct Candidate {
-    P score;
-    int32_t index;
-
-    bool operator<(const Candidate& other) const {
-      return score > other.score || (score == other.score && index < other.index);
-    }
+  struct Kept {
+    Shape shape;
+    int64_t group;
   };
 
-  // The output is often full long before the candidates run out, so they are sorted in ever larger
-  // portions. Returns the end of the next.
-  Candidate* SortSome(Candidate* begin, Candidate* end) const {
-    const int64_t portion = 4 * (begin - candidates_.data() + problem_.most_kept);
-    Candidate* middle = begin + Min<int64_t>(portion, end - begin);
-    std::nth_element(begin, middle, end);
-    std::sort(begin, middle);
-    return middle;
+  bool Keep(const Shape& shape, int64_t group) {
+    const Bounds<float> bounds = BoundsOf(shape);
+    // A box that is empty or NaN overlaps nothing.
+    if (!(bounds.reach_x > 0)) return true;
+    const Extent extent{bounds.x - bounds.reach_x, bounds.y - bounds.reach_y,
+                        bounds.x + bounds.reach_x, bounds.y + bounds.reach_y,
+                        static_cast<float>(shape.area())};
+    const auto suppresses = [&](const int32_t* ranks, int count) {
+      return AnySuppresses(ranks, count, shape, group);
+    };
+    if (neighbours_.Any(extent, group, suppresses)) return false;
+    neighbours_.Add(extent, group, kept_.size());
+    kept_.push_back({shape, group});
+    return true;
   }
 
-  template <class SameClass>
-  bool IsSuppressed(const Box<P>& box, int kept_count, SameClass same_class) {
-    const Bounds<float> bounds = BoundsOf(box);
-    for (int begin = 0; begin < kept_count; begin += kBatch) {
-      const int found = kernels_.find_near(bounds, boxes_.BoundsFrom(begin),
-                                           Min(kept_count - begin, kBatch), near_);
-      pairs_.count = 0;
-      for (int i = 0; i < found; ++i) {
-        pairs_.own[pairs_.count] = &boxes_[begin + near_[i]];
-        pairs_.other[pairs_.count] = &box;
-        pairs_.count += same_class(begin + near_[i]);
-      }
-      if (!pairs_.count) continue;
-      kernels_.ratios(pairs_, ratios_);
-      for (int i = 0; i < pairs_.count; ++i) {
-        if (problem_.Suppresses(ratios_[i])) return true;
-      }
+  bool AnySuppresses(const int32_t* ranks, int count, const UprightBox<P>& box,
+                     int64_t group) const {
+    return std::any_of(ranks, ranks + count, [&](int rank) {
+      return kept_[rank].group == group && problem_.Suppresses(IouOf(kept_[rank].shape, box));
+    });
+  }
+
+  bool AnySuppresses(const int32_t* ranks, int count, const Box<P>& box, int64_t group) {
+    pairs_.count = 0;
+    for (int i = 0; i < count; ++i) {
+      pairs_.own[pairs_.count] = &kept_[ranks[i]].shape;
+      pairs_.other[pairs_.count] = &box;
+      pairs_.count += kept_[ranks[i]].group == group;
     }
-    return false;
+    P ratios[ExtentBlock::kPlaces];
+    if (pairs_.count) exact_.ratios(pairs_, ratios);
+    return std::any_of(ratios, ratios + pairs_.count,
+                       [&](P iou) { return problem_.Suppresses(iou); });
   }
 
   const Suppression<P> problem_;
-  const PairKernels<P> kernels_ = ActivePairKernels<P>();
-  Scratch<Candidate> candidates_;
-  // Those that are kept.
-  BoxList<P> boxes_;
-  int32_t near_[kBatch + kWidestVector];
+  const SearchKernels<P> search_ = ActiveMicrokernels<SearchKernels<P>>(DType::kFloat32);
+  const PairKernels<P> exact_ = ActivePairKernels<P>();
+  Ranking<P> ranking_{search_};
+  Neighbours neighbours_;
+  std::vector<Kept> kept_;
+  Scratch<P> maxima_;
   Pairs<P> pairs_;
-  P ratios_[kBatch];
 };
+
+template <class Shape, class P>
+void SuppressAs(const Suppression<P>& problem, int32_t* kept, const ThreadPool& pool) {
+  const double work =
+      problem.boxes_per_set * (kWorkPerBox + kWorkPerScore * problem.scores_per_box);
+  pool.For(work * problem.sets).ParallelRuns(problem.sets, [&](int64_t begin, int64_t end, int) {
+    Task<P, Shape> task(problem);
+    for (int64_t set = begin; set < end; ++set) task.Run(set, kept);
+  });
+}
 
 }  // namespace
 
 template <class P>
 void Suppress(const Suppression<P>& problem, int32_t* kept, const ThreadPool& pool) {
-  pool.For(kWorkPerBox * problem.boxes_per_set * problem.sets)
-      .ParallelRuns(problem.sets, [&](int64_t begin, int64_t end, int) {
-        Task<P> task(problem);
-        for (int64_t set = begin; set < end; ++set) task.Run(set, kept + set * problem.most_kept);
-      });
+  (problem.rotated ? SuppressAs<Box<P>, P> : SuppressAs<UprightBox<P>, P>)(problem, kept, pool);
 }
 
 template void Suppress(const Suppression<float>&, int32_t*, const ThreadPool&);

@@ -1,7 +1,6 @@
 // Boxes that are read once, so that a pair needs no sine, and one that is apart only its bounds.
 #pragma once
 
-#include "cc/core/one_lane.h"
 #include "cc/cuda/launch.h"
 #include "cc/overlap/core/pair.h"
 
@@ -19,23 +18,20 @@ template <class P>
 struct ReadKernel {
   static constexpr int kRegisters = RegistersFor<P>(64);
   const P* rows;
-  const uint32_t* order;
   Angles angles;
   BoxList<P> list;
 
   TF_ROIOPS_DEVICE void operator()(int64_t thread) const {
-    const Box<P> box = ReadBox(rows + (order ? order[thread] : thread) * kBoxWidth, angles);
+    const Box<P> box = Box<P>::Read(rows + thread * kBoxWidth, angles);
     list.boxes[thread] = box;
     list.bounds[thread] = BoundsOf(box);
   }
 };
 
-// `order` gives each box's row, and may be null.
 template <class P>
-BoxList<P> ReadBoxes(const P* rows, const uint32_t* order, int count, Angles angles,
-                     const Device& device) {
+BoxList<P> ReadBoxes(const P* rows, int count, Angles angles, const Device& device) {
   const BoxList<P> list{device.Scratch<Box<P>>(count), device.Scratch<Bounds<float>>(count)};
-  Launch(device, count, ReadKernel<P>{rows, order, angles, list});
+  Launch(device, count, ReadKernel<P>{rows, angles, list});
   return list;
 }
 

@@ -78,10 +78,8 @@ struct GradientKernel {
 
 template <class P>
 void Compare(const Comparison<P>& problem, P* result, const Device& device) {
-  const BoxList<P> owns =
-      ReadBoxes(problem.own_rows, nullptr, problem.owns, problem.angles, device);
-  const BoxList<P> others =
-      ReadBoxes(problem.other_rows, nullptr, problem.others, problem.angles, device);
+  const BoxList<P> owns = ReadBoxes(problem.own_rows, problem.owns, problem.angles, device);
+  const BoxList<P> others = ReadBoxes(problem.other_rows, problem.others, problem.angles, device);
   if (!problem.backward) {
     return Launch(device, int64_t{problem.owns} * problem.partners,
                   OverlapKernel<P>{problem, owns, others, result});

@@ -26,11 +26,19 @@ void Draw(Drawing& draw) {
     draw.Add(kBoxes2, Joined(sets, {pairwise ? draw.Side() : boxes.back(), kBoxWidth}));
     return;
   }
-  draw.Set("max_output_size", {draw.Side()});
+  draw.Set(draw.Is("Select") ? "max_detections" : "max_output_size", {draw.Side()});
   draw.Pick("iou_threshold", {"0.5", "0.1", "0", "1", "0.9"});
-  draw.Add(kBoxes, Joined(boxes, {kBoxWidth}));
-  draw.Add(kScores, boxes);
-  if (draw.choose.OneIn(2)) draw.Add(kClasses, boxes);
+  if (draw.Is("Select")) {
+    const int classes = draw.choose.OneIn(16) ? 0 : draw.Few(), columns = 4 + draw.choose.Below(2);
+    draw.Pick("class_agnostic", {"0", "1"});
+    draw.Add(kBoxes,
+             Joined(boxes, draw.choose.OneIn(2) ? Sizes{classes, columns} : Sizes{columns}));
+    draw.Add(kScores, Joined(boxes, {classes}));
+  } else {
+    draw.Add(kBoxes, Joined(boxes, {4 + draw.Is("Rotated")}));
+    draw.Add(kScores, boxes);
+    if (draw.choose.OneIn(2)) draw.Add(kClasses, boxes);
+  }
   if (draw.choose.OneIn(2)) draw.Add(kScoreThreshold, {});
 }
 
@@ -38,6 +46,7 @@ void Draw(Drawing& draw) {
 std::optional<double> Value(const Element& element) {
   if (element.Of(kClasses)) return element.Below(3);
   if (!element.Of(kBoxes) && !element.Of(kBoxes1) && !element.Of(kBoxes2)) return std::nullopt;
+  if (element.tensor.shape[-1] == 4) return element.Below(16) / 2 + element.index % 4 / 2 * 6;
   constexpr double kAngles[] = {0, 0, 90, M_PI / 2, 1e-7, 0.5, -2, 45};
   return element.index % kBoxWidth == 4 ? kAngles[int(element.Below(8))] : element.Below(16) / 2;
 }

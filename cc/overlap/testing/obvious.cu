@@ -5,6 +5,7 @@
 #include "cc/core/one_lane.h"
 #include "cc/cuda/atomic_scatter.h"
 #include "cc/overlap/core/pair.h"
+#include "cc/overlap/core/upright.h"
 #include "cc/overlap/cuda/passes.h"
 #include "cc/testing/obvious.h"
 
@@ -18,8 +19,8 @@ void CompareAll(const Comparison<float>& problem, float* result, const Device& d
   Launch(device, int64_t{problem.owns} * problem.partners, [&](int64_t own) {
     const int partner = TakeDigit(own, problem.partners);
     const int64_t place = problem.FirstPlace(own) + partner * problem.place_step();
-    const Box<float> box = ReadBox(problem.own_rows + own * kBoxWidth, problem.angles);
-    const Box<float> other = ReadBox(
+    const Box<float> box = Box<float>::Read(problem.own_rows + own * kBoxWidth, problem.angles);
+    const Box<float> other = Box<float>::Read(
         problem.other_rows + (problem.FirstPartner(own) + partner) * kBoxWidth, problem.angles);
     const OnePair pair(problem.own_is_first ? PoseIn(box, other) : PoseIn(other, box),
                        problem.over_first);
@@ -36,34 +37,34 @@ void CompareAll(const Comparison<float>& problem, float* result, const Device& d
   });
 }
 
-void SuppressAll(const Suppression<float>& problem, int32_t* kept, const Device& device) {
-  const int count = problem.boxes_per_set;
+template <class Shape>
+void SuppressAll(const Suppression<float>& problem, int32_t* result, const Device& device) {
+  const int count = problem.entrants();
   std::vector<char> suppresses(problem.sets * count * count);
   Launch(device, suppresses.size(), [&](int64_t thread) {
-    const int64_t better = thread / count, worse = better / count * count + thread % count;
-    const OnePair pair(PoseIn(ReadBox(problem.rows + better * kBoxWidth, problem.angles),
-                              ReadBox(problem.rows + worse * kBoxWidth, problem.angles)),
-                       false);
+    const int better = problem.Entrant(thread / count);
+    const int worse = problem.Entrant(thread / count / count * count + thread % count);
     suppresses[thread] =
-        problem.Suppresses(pair.ratio()) && problem.ClassOf(better) == problem.ClassOf(worse);
+        problem.GroupOf(better) == problem.GroupOf(worse) &&
+        problem.Suppresses(IouOf(problem.ShapeOf<Shape>(better), problem.ShapeOf<Shape>(worse)));
   });
   Launch(device, problem.sets, [&](int64_t set) {
-    const float* scores = problem.scores + set * count;
-    std::vector<int> order;
+    const auto score = [&](int i) { return problem.scores[problem.Entrant(set * count + i)]; };
+    std::vector<int> order, kept;
     for (int i = 0; i < count; ++i) {
-      if (problem.IsCandidate(scores[i])) order.push_back(i);
+      if (problem.Passes(score(i))) order.push_back(i);
     }
-    std::stable_sort(order.begin(), order.end(),
-                     [&](int a, int b) { return scores[a] > scores[b]; });
-    int32_t *begin = kept + set * problem.most_kept, *next = begin,
-            *end = begin + problem.most_kept;
+    std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return score(a) > score(b); });
     for (const int box : order) {
       const auto drops = [&](int better) {
         return suppresses[(set * count + better) * count + box];
       };
-      if (next < end && std::none_of(begin, next, drops)) *next++ = box;
+      if (std::none_of(kept.begin(), kept.end(), drops)) kept.push_back(box);
     }
-    std::fill(next, end, -1);
+    for (int place = 0; place < problem.most_kept; ++place) {
+      problem.WriteKept(result, set * problem.most_kept + place,
+                        place < int(kept.size()) ? problem.Entrant(set * count + kept[place]) : -1);
+    }
   });
 }
 
@@ -71,7 +72,9 @@ void Run(const Op& op, const Operands& inputs, const Operands& results, const De
          bool) {
   for (const Tensor& result : results.tensors) {
     if (result.name == kKept.name) {
-      SuppressAll({op, inputs, result}, result.as<int32_t>(), device);
+      const Suppression<float> problem(op, inputs, result);
+      (problem.rotated ? SuppressAll<Box<float>>
+                       : SuppressAll<UprightBox<float>>)(problem, result.as<int32_t>(), device);
     } else {
       CompareAll({op, inputs, result}, result.as<float>(), device);
     }

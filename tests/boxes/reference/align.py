@@ -1,4 +1,4 @@
-"""The four ops that place a regular grid of bilinear samples in each bin."""
+"""The ops that place a regular grid of bilinear samples in each bin."""
 
 import numpy as np
 
@@ -87,16 +87,45 @@ def multilevel_roi_align(
     canonical_level=4,
     levels=None,
 ):
-    """The gradient of `features` is a list, like `features` itself."""
     if levels is None:
-        rule = spatial_scales, canonical_size, canonical_level
-        levels = [0 if box[0] == -1 else geometry.pyramid_level(box[1:], *rule) for box in boxes]
-    options = {"sampling_ratio": sampling_ratio, "aligned": aligned}
+        levels = _levels(boxes, spatial_scales, canonical_size, canonical_level)
+    options = {"output_size": output_size, "sampling_ratio": sampling_ratio, "aligned": aligned}
+    return _by_level(roi_align, features, boxes, spatial_scales, levels, options)
+
+
+def multilevel_roi_align_rotated(
+    features,
+    boxes,
+    output_size,
+    *,
+    spatial_scales,
+    sampling_ratio=0,
+    aligned=True,
+    clockwise=False,
+    angle_unit="radians",
+    canonical_size=224,
+    canonical_level=4,
+    levels=None,
+):
+    if levels is None:
+        upright = [np.array([box[0], 0, 0, *box[3:5]]) for box in boxes]
+        levels = _levels(upright, spatial_scales, canonical_size, canonical_level)
+    options = {"output_size": output_size, "sampling_ratio": sampling_ratio, "aligned": aligned}
+    options |= {"clockwise": clockwise, "angle_unit": angle_unit}
+    return _by_level(roi_align_rotated, features, boxes, spatial_scales, levels, options)
+
+
+def _levels(boxes, *rule):
+    return [0 if box[0] == -1 else geometry.pyramid_level(box[1:], *rule) for box in boxes]
+
+
+def _by_level(pool, features, boxes, spatial_scales, levels, options):
+    """The gradient of `features` is a list, like `features` itself."""
     results = []
     for level, (level_map, scale) in enumerate(zip(features, spatial_scales, strict=True)):
         own_boxes = np.array(boxes, np.float64)
         own_boxes[np.asarray(levels) != level, 0] = -1
-        results.append(roi_align(level_map, own_boxes, output_size, spatial_scale=scale, **options))
+        results.append(pool(level_map, own_boxes, spatial_scale=scale, **options))
 
     def backward(grad_output):
         return {"features": [result.backward(grad_output)["features"] for result in results]}

@@ -105,7 +105,7 @@ def forward(case, dtype="float32"):
     """Returns the raw call behind a case, whose arrays start with the op's first input."""
     precision = "float64" if dtype == "float64" else "float32"
     inputs = []
-    for name, arrays in case.arrays.items():
+    for name, arrays in case.raw_inputs().items():
         for array in as_list(arrays):
             own = dtype if name in case.values else precision
             inputs.append(

@@ -1,4 +1,4 @@
-"""The seven box ops. Each takes the inputs and attributes of its native op."""
+"""The box ops. Each takes the inputs and attributes of its native op."""
 
 import math
 from collections.abc import Sequence
@@ -97,18 +97,20 @@ def pyramid_boxes(
     canonical_level: int,
     **layout: Any,
 ) -> Boxes:
-    def choose_levels(boxes: Boxes, xyxy: tf.Tensor) -> tf.Tensor:
+    def choose_levels(boxes: Boxes, rows: tf.Tensor) -> tf.Tensor:
         if levels:
             return boxes.integers("levels", levels[0], len(features))
-        x1, y1, x2, y2 = tf.split(xyxy, 4, axis=1)
-        area = (x2 - x1) * (y2 - y1)
+        width, height = rows[:, 2:3], rows[:, 3:4]
+        if rows.shape[1] == 4:
+            width, height = width - rows[:, :1], height - rows[:, 1:2]
+        area = width * height
         level = tf.zeros_like(area, tf.int32)
         # The size rule solved for the area, so that no runtime's logarithm has a say.
         for scale in spatial_scales[1:]:
             side = canonical_size * 2 ** (-canonical_level - 1e-6) / scale
             # In exact units near the side, since float16 conversion caps constants at 65504.
             unit = 2.0 ** -math.frexp(side)[1]
-            reached = ((x2 - x1) * unit) * ((y2 - y1) * unit) >= (side * unit) ** 2
+            reached = (width * unit) * (height * unit) >= (side * unit) ** 2
             level += tf.cast((area > 0) & reached, tf.int32)
         return level
 
@@ -144,6 +146,32 @@ def roi_align_rotated(
     **layout: Any,
 ) -> tf.Tensor:
     boxes = Boxes([features], [spatial_scale], **layout, columns=5)
+    return _align_rotated(boxes, output_size, sampling_ratio, aligned, clockwise, angle_unit)
+
+
+@for_either_rank
+def multilevel_roi_align_rotated(
+    features: Sequence[tf.Tensor],
+    spatial_scales: Sequence[float],
+    output_size: Ints,
+    sampling_ratio: Ints,
+    aligned: bool,
+    clockwise: bool,
+    angle_unit: str,
+    **rule_and_layout: Any,
+) -> tf.Tensor:
+    boxes = pyramid_boxes(features, spatial_scales, **rule_and_layout, columns=5)
+    return _align_rotated(boxes, output_size, sampling_ratio, aligned, clockwise, angle_unit)
+
+
+def _align_rotated(
+    boxes: Boxes,
+    output_size: Ints,
+    sampling_ratio: Ints,
+    aligned: bool,
+    clockwise: bool,
+    angle_unit: str,
+) -> tf.Tensor:
     grid, angle = _Grid(boxes, output_size), boxes.coordinates[4]
     if angle_unit == "degrees":
         # Whole turns come off exactly in degrees, and would cost precision in radians.

@@ -1,11 +1,11 @@
-"""The overlap ops in stock TensorFlow ops. cc/overlap/core/pair.h explains the geometry."""
+"""Overlaps of boxes. For rotated ones, cc/overlap/core/pair.h explains the geometry."""
 
 import math
 from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from tf_roiops._core.sizes import checked, reshape, sizes
+from tf_roiops._core.sizes import checked
 from tf_roiops._core.twins.selection import is_finite, nan_unless, select
 
 # The corners in order and the first again, as multiples of half the sides.
@@ -14,7 +14,7 @@ _ALONG, _ACROSS = (1, 1, -1, -1, 1), (-1, 1, 1, -1, -1)
 _FARTHEST = 1e18
 
 
-class _Boxes(NamedTuple):
+class RotatedBoxes(NamedTuple):
     """Each has a last axis of 1. A box that is empty or not finite is all zeros."""
 
     x: tf.Tensor
@@ -25,13 +25,38 @@ class _Boxes(NamedTuple):
     area: tf.Tensor
 
     @classmethod
-    def read(cls, rows: tf.Tensor) -> "_Boxes":
+    def read(cls, rows: tf.Tensor) -> "RotatedBoxes":
         usable = _are_finite(rows) & (rows[..., 2:3] > 0) & (rows[..., 3:4] > 0)
         # As a share of the limit, which as a constant would not fit a converter's float16.
         usable &= tf.maximum(abs(rows[..., :1]), abs(rows[..., 1:2])) * (1 / _FARTHEST) <= 1
         halved = select(usable, rows) * tf.constant([1, 1, 0.5, 0.5, 1], rows.dtype)
         x, y, half_width, half_height, angle = tf.split(halved, 5, -1)
         return cls(x, y, half_width, half_height, angle, 4 * half_width * half_height)
+
+    def iou(self, other: "RotatedBoxes", **angles: Any) -> tf.Tensor:
+        return _ratio(self, other, "iou", **angles)
+
+
+class UprightBoxes(NamedTuple):
+    """Each has a last axis of 1. A box that is empty or not finite is all zeros."""
+
+    left: tf.Tensor
+    top: tf.Tensor
+    right: tf.Tensor
+    bottom: tf.Tensor
+    area: tf.Tensor
+
+    @classmethod
+    def read(cls, rows: tf.Tensor) -> "UprightBoxes":
+        has_area = (rows[..., 2:3] > rows[..., :1]) & (rows[..., 3:4] > rows[..., 1:2])
+        left, top, right, bottom = tf.split(select(_are_finite(rows) & has_area, rows), 4, -1)
+        return cls(left, top, right, bottom, (right - left) * (bottom - top))
+
+    def iou(self, other: "UprightBoxes", **_: Any) -> tf.Tensor:
+        width = tf.minimum(self.right, other.right) - tf.maximum(self.left, other.left)
+        height = tf.minimum(self.bottom, other.bottom) - tf.maximum(self.top, other.top)
+        shared = tf.maximum(width, 0) * tf.maximum(height, 0)
+        return tf.squeeze(tf.minimum(shared / _nonzero(self.area + other.area - shared), 1), -1)
 
 
 def _are_finite(rows: tf.Tensor) -> tf.Tensor:
@@ -41,17 +66,17 @@ def _are_finite(rows: tf.Tensor) -> tf.Tensor:
 def rotated_iou(
     boxes1: tf.Tensor, boxes2: tf.Tensor, *, pairwise: bool, mode: str, **angles: Any
 ) -> tf.Tensor:
-    boxes2 = _with_leading_axes("boxes2", boxes2, 1 + pairwise, boxes1, 1 + pairwise)
+    boxes2 = with_leading_axes("boxes2", boxes2, 1 + pairwise, boxes1, 1 + pairwise)
     if pairwise:
         boxes1, boxes2 = tf.expand_dims(boxes1, -2), tf.expand_dims(boxes2, -3)
-    ratio = _ratio(_Boxes.read(boxes1), _Boxes.read(boxes2), mode, **angles)
+    ratio = _ratio(RotatedBoxes.read(boxes1), RotatedBoxes.read(boxes2), mode, **angles)
     # Added, so that a box's NaN does not reach its partners' gradients.
     for rows in boxes1, boxes2:
         ratio += tf.reduce_sum(rows * nan_unless(_are_finite(rows), rows.dtype), -1)
     return ratio
 
 
-def _with_leading_axes(
+def with_leading_axes(
     name: str, tensor: tf.Tensor, trailing: int, like: tf.Tensor, like_trailing: int
 ) -> tf.Tensor:
     """Refuses what broadcasting would let through."""
@@ -62,7 +87,7 @@ def _with_leading_axes(
     return checked(tensor, fits, f"{name} must have leading axes", wanted, "got", actual)
 
 
-def _cosine_and_sine(
+def cosine_and_sine(
     angle: tf.Tensor, clockwise: bool, angle_unit: str
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Of the turn from the x axis towards the y axis."""
@@ -78,12 +103,12 @@ def _cosine_and_sine(
     return cosine * straight - sine * aslant, sine * straight + cosine * aslant
 
 
-def _ratio(frame: _Boxes, box: _Boxes, mode: str, **angles: Any) -> tf.Tensor:
-    frame_cosine, frame_sine = _cosine_and_sine(frame.angle, **angles)
+def _ratio(frame: RotatedBoxes, box: RotatedBoxes, mode: str, **angles: Any) -> tf.Tensor:
+    frame_cosine, frame_sine = cosine_and_sine(frame.angle, **angles)
     apart_x, apart_y = box.x - frame.x, box.y - frame.y
     x = apart_x * frame_cosine + apart_y * frame_sine
     y = apart_y * frame_cosine - apart_x * frame_sine
-    cosine, sine = _cosine_and_sine(box.angle - frame.angle, **angles)
+    cosine, sine = cosine_and_sine(box.angle - frame.angle, **angles)
     along = box.half_width * tf.constant(_ALONG, x.dtype)
     across = box.half_height * tf.constant(_ACROSS, x.dtype)
     corners = x + (along * cosine - across * sine), y + (along * sine + across * cosine)
@@ -94,12 +119,14 @@ def _ratio(frame: _Boxes, box: _Boxes, mode: str, **angles: Any) -> tf.Tensor:
     return tf.squeeze(shared / _nonzero(whole), -1)
 
 
-def _meet(frame: _Boxes, box: _Boxes, *pose: tf.Tensor) -> tf.Tensor:
+def _meet(frame: RotatedBoxes, box: RotatedBoxes, *pose: tf.Tensor) -> tf.Tensor:
     """Whether none of the boxes' four axes has a gap between them."""
     x, y, cosine, sine = pose
     straight, aslant = abs(cosine), abs(sine)
 
-    def along_axes(one: _Boxes, other: _Boxes, along: tf.Tensor, across: tf.Tensor) -> tf.Tensor:
+    def along_axes(
+        one: RotatedBoxes, other: RotatedBoxes, along: tf.Tensor, across: tf.Tensor
+    ) -> tf.Tensor:
         reach_x = one.half_width + other.half_width * straight + other.half_height * aslant
         reach_y = one.half_height + other.half_width * aslant + other.half_height * straight
         return (abs(along) < reach_x) & (abs(across) < reach_y)
@@ -108,7 +135,7 @@ def _meet(frame: _Boxes, box: _Boxes, *pose: tf.Tensor) -> tf.Tensor:
     return along_axes(frame, box, x, y) & along_axes(box, frame, *seen_from_box)
 
 
-def _clamped_area(x: tf.Tensor, y: tf.Tensor, frame: _Boxes) -> tf.Tensor:
+def _clamped_area(x: tf.Tensor, y: tf.Tensor, frame: RotatedBoxes) -> tf.Tensor:
     """Returns the integral of x dy around a closed path, once both are clamped to the frame."""
     (from_x, to_x), (from_y, to_y), (y0, y1) = (
         (each[..., :-1], each[..., 1:]) for each in (x, y, _within(y, frame.half_height))
@@ -131,79 +158,3 @@ def _within(value: tf.Tensor, reach: tf.Tensor) -> tf.Tensor:
 
 def _nonzero(divisor: tf.Tensor) -> tf.Tensor:
     return divisor + tf.cast(tf.equal(divisor, 0), divisor.dtype)
-
-
-def rotated_nms(
-    boxes: tf.Tensor,
-    scores: tf.Tensor,
-    classes: list[tf.Tensor],
-    score_threshold: list[tf.Tensor],
-    *,
-    max_output_size: int,
-    iou_threshold: float,
-    **angles: Any,
-) -> tf.Tensor:
-    """Each step of a loop keeps one box of every image, and compares it with all the others."""
-    scores = _with_leading_axes("scores", tf.stop_gradient(scores), 0, boxes, 1)
-    classes = [_with_leading_axes("classes", x, 0, boxes, 1) for x in classes]
-    leading = tf.shape(scores)[:-1]
-    unknown = tf.math.is_nan(scores)
-    eligible = scores > score_threshold[0] if score_threshold else ~unknown
-    known = tf.where(unknown, tf.zeros([], scores.dtype), scores)
-    order, ranked = _best_first(known)
-    rows = _Boxes.read(tf.stack([ranked(tf.stop_gradient(boxes)[..., i]) for i in range(5)], -1))
-    classes = [ranked(x) for x in classes]
-    images, count = sizes(order, 2)
-    # Runtimes sort equal scores, and 0.0 and -0.0, each in their own way. So equal scores share a
-    # grade, within which the earliest box comes first.
-    falling = ranked(known)
-    steps = tf.cast(tf.not_equal(falling[:, 1:], falling[:, :-1]), tf.int32)
-    grade, earliness = count - tf.cumsum(tf.pad(steps, [[0, 0], [1, 0]]), 1), count - order
-    places = tf.range(max_output_size)
-
-    def keep_one(step: tf.Tensor, alive: tf.Tensor, kept: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        is_best = alive
-        for merit in grade, earliness:
-            highest = tf.reduce_max(is_best * merit, 1, keepdims=True)
-            is_best *= tf.cast(tf.equal(merit, highest), tf.int32)
-        best = tf.reduce_sum(is_best * tf.range(count), 1, keepdims=True)
-        best += count * tf.range(images)[:, None]
-
-        def of_best(values: tf.Tensor) -> tf.Tensor:
-            return tf.gather(tf.reshape(values, [-1]), best)
-
-        chosen = _Boxes(*(of_best(column)[..., None] for column in rows))
-        overlaps = _ratio(chosen, rows, "iou", **angles)
-        dropped = tf.cast(overlaps, tf.float32) > iou_threshold
-        for labels in classes:
-            dropped &= tf.equal(labels, of_best(labels))
-        alive = (alive - is_best) * tf.cast(~dropped, tf.int32)
-        entry = tf.minimum(highest, 1) * (of_best(order) + 1)
-        return step + 1, alive, kept + entry * tf.cast(tf.equal(places, step), tf.int32)
-
-    _, _, kept = tf.while_loop(
-        lambda step, alive, _: (step < max_output_size) & (tf.reduce_sum(alive) > 0),
-        keep_one,
-        (0, ranked(tf.cast(eligible, tf.int32)), tf.fill([images, max_output_size], -1)),
-        (tf.TensorShape([]), tf.TensorShape([None, None]), tf.TensorShape([None, None])),
-        maximum_iterations=max_output_size,
-    )
-    return tf.reshape(kept, tf.concat([leading, [max_output_size]], 0))
-
-
-def _best_first(scores: tf.Tensor) -> tuple[tf.Tensor, Any]:
-    """Returns `[images, boxes + 1]` indices, and a function that puts values in their order.
-
-    The last box is made of zeros, and saves every later step from being empty.
-    """
-    shape = [tf.reduce_prod(tf.shape(scores)[:-1]), tf.shape(scores)[-1]]
-
-    def padded(values: tf.Tensor) -> tf.Tensor:
-        if values.shape.rank != 2:
-            values = values[None] if values.shape.rank == 1 else reshape(values, shape)
-        return tf.pad(values, [[0, 0], [0, 1]])
-
-    images, count = sizes(scores := padded(scores), 2)
-    order = tf.math.top_k(scores, count).indices
-    flat = order + count * tf.range(images)[:, None]
-    return order, lambda values: tf.gather(tf.reshape(padded(values), [-1]), flat)

@@ -5,6 +5,7 @@ from typing import Any
 import tensorflow as tf
 
 from tf_roiops._core import arguments, rounding, tensors
+from tf_roiops._core.sizes import checked
 from tf_roiops._core.tensors import TensorLike
 
 BOX_FORMATS = (
@@ -38,6 +39,18 @@ def to_xyxy(boxes: tf.Tensor, box_format: str, image_size: TensorLike | None) ->
     elif "wh" in box_format:
         x2, y2 = x + x2, y + y2
     return tf.concat([boxes[..., :-4], tf.stack([x, y, x2, y2], -1)], -1)
+
+
+def plain_to_xyxy(boxes: tf.Tensor, box_format: str, image_size: TensorLike) -> tf.Tensor:
+    """As `to_xyxy`, for boxes that have no index column."""
+    if arguments.choice("box_format", box_format, BOX_FORMATS) == "xyxy":
+        return boxes
+    if not boxes.shape[-1:].is_compatible_with([4]):
+        return boxes  # For the op to refuse.
+    if not boxes.shape[-1:].is_fully_defined():
+        width = tf.shape(boxes)[-1]
+        boxes = checked(boxes, tf.equal(width, 4), "boxes must have 4 columns, got", width)
+    return to_xyxy(boxes, box_format, image_size)
 
 
 def _image_size(image_size: TensorLike | None, box_format: str, dtype: tf.DType) -> Any:

@@ -1,0 +1,136 @@
+// A task owns a band of rows in one image of the output. It clears the band, and while that is in
+// cache it fills the part near the box.
+//
+// Take a mask of 28 x 28 in a box of 280 x 280. Ten rows of the image then lie between the same two
+// rows of the mask. So each row of the mask is stretched to the box's width once, and a row of the
+// image is a blend of two such rows.
+#include "cc/cpu/run.h"
+
+#include <cstring>
+
+#include "cc/core/error.h"
+#include "cc/cpu/instruction_sets.h"
+#include "cc/cpu/simd/convert.h"
+#include "cc/masks/core/problem.h"
+#include "cc/masks/cpu/simd/rows.h"
+
+namespace tf_roiops::masks::cpu {
+namespace {
+
+constexpr int64_t kBandBytes = 256 << 10;
+
+template <class P>
+Span Reached(const PastedAxis<P>& axis, Span pixels) {
+  return {FirstWhere(pixels, [&](int pixel) { return !axis.IsBefore(pixel); }),
+          FirstWhere(pixels, [&](int pixel) { return axis.IsAfter(pixel); })};
+}
+
+// One for each run of tasks.
+template <class P>
+class Painter {
+ public:
+  Painter(const Problem& problem, const Tensor& output) : problem_(problem), output_(output) {}
+
+  void Paint(int64_t index, Span band) {
+    const PastedBox<P> box = problem_.BoxAt<P>(index);
+    const int64_t width = problem_.image_size[kX];
+    const auto pixel = [&](int y, int x) {
+      return Advance(output_.data, output_.dtype,
+                     (index * problem_.image_size[kY] + y) * width + x);
+    };
+    const bool background = problem_.thresholded && box.has_area && problem_.Passes(0);
+    std::memset(pixel(band.begin, 0), background, band.size() * width * SizeOf(output_.dtype));
+    if (!box.has_area) return;
+    const Span ys = Reached(box.axis[kY], band);
+    if (ys.empty()) return;
+    if (index != index_) TurnTo(index, box.axis[kX]);
+    for (int y = ys.begin; y < ys.end && !xs_.empty(); ++y) {
+      const auto taps = box.axis[kY].Taps(y);
+      const RowPair<P> pair{{Stretched(taps.offset[0]), Stretched(taps.offset[1])},
+                            {taps.weight[0], taps.weight[1]},
+                            xs_.size()};
+      if (problem_.thresholded) {
+        kernels_.compare(pair, problem_.threshold, static_cast<uint8_t*>(pixel(y, xs_.begin)));
+      } else {
+        kernels_.blend(pair, pixel(y, xs_.begin));
+      }
+    }
+  }
+
+ private:
+  void TurnTo(int64_t index, const PastedAxis<P>& axis) {
+    index_ = index;
+    xs_ = Reached(axis, {0, problem_.image_size[kX]});
+    columns_.clear();
+    for (int x = xs_.begin; x < xs_.end; ++x) columns_.push_back(axis.Taps(x));
+    pitch_ = columns_.size() + kWidestVector;
+    stretched_.assign(3 * pitch_, 0);
+    stretched_rows_[0] = stretched_rows_[1] = -1;
+  }
+
+  // Row -1 is off the mask, and is zeros. An odd row and an even one are kept.
+  const P* Stretched(int row) {
+    if (row < 0) return stretched_.data() + 2 * pitch_;
+    P* stretched = stretched_.data() + row % 2 * pitch_;
+    if (stretched_rows_[row % 2] == row) return stretched;
+    stretched_rows_[row % 2] = row;
+    const int64_t width = problem_.mask_size[kX],
+                  start = (index_ * problem_.mask_size[kY] + row) * width;
+    // Likewise column -1 reads the zero before the row.
+    P* pixels = mask_row_.data() + 1;
+    convert_.widen({Advance(problem_.masks, problem_.dtype, start),
+                    Advance(problem_.masks, problem_.dtype, start + width)},
+                   pixels, {1, width, 0, 0});
+    for (size_t x = 0; x < columns_.size(); ++x) {
+      const auto& taps = columns_[x];
+      stretched[x] =
+          pixels[taps.offset[0]] * taps.weight[0] + pixels[taps.offset[1]] * taps.weight[1];
+    }
+    return stretched;
+  }
+
+  const Problem& problem_;
+  const Tensor& output_;
+  const RowKernels<P> kernels_ = ActiveMicrokernels<RowKernels<P>>(problem_.dtype);
+  const ConvertKernels<P> convert_ = ActiveMicrokernels<ConvertKernels<P>>(problem_.dtype);
+  std::vector<P> mask_row_ = std::vector<P>(1 + problem_.mask_size[kX]), stretched_;
+  // Of the box in hand.
+  int64_t index_ = -1, pitch_;
+  Span xs_;
+  std::vector<AxisTaps<OneLane<P>, 2>> columns_;
+  int stretched_rows_[2];
+};
+
+template <class P>
+void RunAs(const Op& op, const Operands& inputs, const Operands& results, const ThreadPool& pool) {
+  const Tensor& output = results[kPasted];
+  if (!output.bytes()) return;
+  const Problem problem(op, inputs);
+  for (int64_t index = 0; index < problem.count; ++index) {
+    if (!problem.BoxAt<P>(index).bad) continue;
+    const P* row = inputs[kBoxes].as<P>() + 4 * index;
+    Refuse("box ", index, " has coordinates (", row[0], ", ", row[1], ", ", row[2], ", ", row[3],
+           "), expected finite numbers within 2^30 of the origin");
+  }
+  const int height = problem.image_size[kY];
+  const int rows =
+      Min<int64_t>(CeilDiv(kBandBytes, problem.image_size[kX] * SizeOf(output.dtype)), height);
+  const int64_t bands = CeilDiv(height, rows);
+  pool.For(output.bytes()).ParallelRuns(problem.count * bands, [&](int64_t task, int64_t end, int) {
+    Painter<P> painter(problem, output);
+    for (; task < end; ++task) {
+      const int top = task % bands * rows;
+      painter.Paint(task / bands, {top, Min(top + rows, height)});
+    }
+  });
+}
+
+TF_ROIOPS_REGISTRATION void AddToBackEnd() {
+  const auto run = [](const Op& op, const Operands& inputs, const auto&... rest) {
+    (inputs.dtype() == DType::kFloat64 ? RunAs<double> : RunAs<float>)(op, inputs, rest...);
+  };
+  Families::Add(kFamily, {run});
+}
+
+}  // namespace
+}  // namespace tf_roiops::masks::cpu

@@ -1,0 +1,1 @@
+"""Corners and enclosing boxes, as OpenCV gives them."""

@@ -1,0 +1,1 @@
+"""Pasting masks from their boxes into an image."""

@@ -1,0 +1,92 @@
+"""The inverse of cropping."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from tf_roiops._core import arguments, box_formats, rounding, tensors
+from tf_roiops._core.native_op import NativeOp
+from tf_roiops._core.tensors import TensorLike
+from tf_roiops._core.vectorizing import Loop
+from tf_roiops._masks import twins
+
+
+def _fold(loop: Loop) -> Any:
+    """The turns of a loop are one more leading axis. They cannot differ in their image size."""
+    canvas = loop.items["canvas"]
+    shape_only = tf.zeros(tf.shape(canvas.tensor)[int(canvas.stacked) :], canvas.tensor.dtype)
+    return loop.run(
+        {"masks": loop.stacked("masks"), "boxes": loop.stacked("boxes"), "canvas": shape_only}
+    )
+
+
+_PASTE = NativeOp(
+    "RoiopsPasteMasks", twins.paste_masks, layer="PasteMasks", fold=_fold, ranks="masks"
+)
+_PASTE_VALUES = NativeOp(
+    "RoiopsPasteMaskValues", twins.paste_values, layer="PasteMasks", fold=_fold
+)
+
+
+def paste_masks(
+    masks: TensorLike,
+    boxes: TensorLike,
+    image_size: TensorLike,
+    *,
+    threshold: float | None = 0.5,
+    box_format: str = "xyxy",
+    name: str | None = None,
+) -> tf.Tensor:
+    """Stretches each mask over its box in an image, as the last step of Mask R-CNN does.
+
+    The mask is interpolated bilinearly, with zeros around it, as in detectron2. A box with no area
+    gives nothing, so rows of zeros can pad a batch. There is no gradient.
+
+    >>> paste_masks([[[1.0, 0.0]]], [[1, 0, 5, 1]], (1, 6))[0].numpy().astype(int).tolist()
+    [[0, 1, 1, 0, 0, 0]]
+
+    Args:
+        masks: `[..., h, w]`, such as probabilities. Integers and booleans are taken as float32.
+        boxes: `[..., 4]`, one for each mask, in the image's pixels.
+        image_size: `(height, width)`. May be a tensor.
+        threshold: The least value that counts as inside. None gives the values themselves.
+        box_format: Any format of `roi_align`.
+        name: A name for the op.
+
+    Returns:
+        `[..., height, width]`: booleans, or without a threshold values in the type of `masks`.
+    """
+    with _PASTE.reading_arguments():
+        values = tensors.as_map("masks", masks, rank=4)
+        rows = tensors.real_tensor("boxes", boxes, tensors.position_type(values))
+        size = _read_size(image_size)
+    rounding.refuse("boxes", rows)
+    rows = box_formats.plain_to_xyxy(tensors.positions("boxes", rows, values), box_format, size)
+    # The op reads the image's size from the shape of an empty tensor.
+    canvas = tf.zeros([size[0], size[1], 0], tf.int32)
+    # Under XLA the op takes its first axis for a count of masks.
+    is_alone = values.shape.rank == 2 and rows.shape.rank == 1
+    if is_alone:
+        values, rows = values[None], rows[None]
+    inputs = {"masks": values, "boxes": rows, "canvas": canvas}
+    if threshold is None:
+        pasted = _PASTE_VALUES(inputs, {}, name)
+    else:
+        pasted = _PASTE(inputs, {"threshold": arguments.number("threshold", threshold)}, name)
+    return pasted[0] if is_alone else pasted
+
+
+def _read_size(image_size: TensorLike) -> Any:
+    if isinstance(image_size, tf.TensorShape):
+        image_size = image_size.as_list()
+    if isinstance(image_size, list | tuple) and not any(map(tf.is_tensor, image_size)):
+        image_size = [arguments.integer("image_size", side) for side in image_size]
+    (size,) = tensors.indices("image_size", [] if image_size is None else image_size)
+    if not size.shape.is_compatible_with([2]):
+        raise ValueError(f"image_size must be (height, width), got shape {size.shape}.")
+    known = tf.get_static_value(size)
+    if known is None:
+        return tf.unstack(tf.cast(size, tf.int32), 2)
+    if not 0 <= min(known) <= max(known) < 2**31:
+        raise ValueError(f"image_size must be two sizes of an image, got {known.tolist()}.")
+    return known.tolist()

@@ -1,0 +1,227 @@
+"""Non-maximum suppression of upright and rotated boxes, and a detector's final selection."""
+
+import math
+import numbers
+from typing import Any
+
+import tensorflow as tf
+
+from tf_roiops._core import arguments, box_formats, tensors
+from tf_roiops._core.native_op import NativeOp
+from tf_roiops._core.sizes import sizes
+from tf_roiops._core.specs import Attributes, Inputs
+from tf_roiops._core.tensors import TensorLike
+from tf_roiops._overlap import detections
+from tf_roiops._overlap.call import fold, in_one_precision, precision_of
+from tf_roiops._overlap.twins import suppression as twins
+
+_NMS = NativeOp("RoiopsNms", twins.nms, layer="NMS", fold=fold, ranks="scores")
+_ROTATED_NMS = NativeOp(
+    "RoiopsRotatedNms", twins.rotated_nms, layer="RotatedNMS", fold=fold, ranks="scores"
+)
+_SELECT = NativeOp(
+    "RoiopsSelectDetections",
+    twins.select_detections,
+    layer="SelectDetections",
+    fold=fold,
+    ranks="scores",
+)
+# Scaling an axis changes no IoU, so relative formats need no real size.
+_ANY_IMAGE = (1, 1)
+
+
+def nms(
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_output_size: int,
+    *,
+    iou_threshold: float = 0.5,
+    score_threshold: TensorLike | None = None,
+    classes: TensorLike | None = None,
+    box_format: str = "xyxy",
+    name: str | None = None,
+) -> tf.Tensor:
+    """Takes boxes best first, and drops each that overlaps one already kept.
+
+    Equal scores keep their order. A box whose score is NaN is left out. The result is padded with
+    -1, which a gather may read as a real box; `select_detections` leaves no index to gather.
+
+    >>> boxes = [[0, 0, 4, 2], [1, 0, 5, 2], [6, 0, 9, 2]]
+    >>> nms(boxes, [0.8, 0.9, 0.7], 3).numpy().tolist()
+    [1, 2, -1]
+
+    Args:
+        boxes: `[N, 4]` or `[batch, N, 4]`.
+        scores: `[N]` or `[batch, N]`.
+        max_output_size: The most boxes to keep for each image, as a Python integer.
+        iou_threshold: From 0 to 1. A box is dropped if its IoU with a kept one is above this.
+        score_threshold: A number or a scalar tensor. Only scores above it count.
+        classes: Integers shaped as `scores`. Only boxes of one class then suppress each other.
+        box_format: Any format of `roi_align`. The "rel_" formats need no image size here.
+        name: A name for the op.
+
+    Returns:
+        The int32 indices of the kept boxes, `[max_output_size]` or `[batch, max_output_size]`, best
+        first and padded with -1.
+    """
+    with _NMS.reading_arguments():
+        inputs, _ = _read_candidates(boxes, scores, score_threshold)
+        inputs["classes"] = tensors.indices("classes", classes)
+    inputs["boxes"] = box_formats.plain_to_xyxy(inputs["boxes"], box_format, _ANY_IMAGE)
+    attributes = _limits("max_output_size", max_output_size, iou_threshold)
+    return _suppress(_NMS, inputs, attributes, name)
+
+
+def rotated_nms(
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_output_size: int,
+    *,
+    iou_threshold: float = 0.5,
+    score_threshold: TensorLike | None = None,
+    classes: TensorLike | None = None,
+    clockwise: bool = False,
+    angle_unit: str = "radians",
+    name: str | None = None,
+) -> tf.Tensor:
+    """Takes rotated boxes best first, and drops each that overlaps one already kept.
+
+    Equal scores keep their order. A box whose score is NaN is left out.
+
+    >>> boxes = [[0, 0, 4, 2, 0.0], [0, 0, 4, 2, 0.1], [0, 0, 4, 2, 1.5]]
+    >>> rotated_nms(boxes, [0.8, 0.9, 0.7], 3).numpy().tolist()
+    [1, 2, -1]
+
+    Args:
+        boxes: `[N, 5]` or `[batch, N, 5]`, as (cx, cy, w, h, angle).
+        scores: `[N]` or `[batch, N]`.
+        max_output_size: The most boxes to keep for each image, as a Python integer.
+        iou_threshold: From 0 to 1. A box is dropped if its IoU with a kept one is above this.
+        score_threshold: A number or a scalar tensor. Only scores above it count.
+        classes: Integers shaped as `scores`. Only boxes of one class then suppress each other.
+        clockwise: Whether a positive angle turns a box clockwise, in an image whose y points down.
+        angle_unit: "radians" or "degrees".
+        name: A name for the op.
+
+    Returns:
+        The int32 indices of the kept boxes, `[max_output_size]` or `[batch, max_output_size]`, best
+        first and padded with -1.
+    """
+    with _ROTATED_NMS.reading_arguments():
+        inputs, _ = _read_candidates(boxes, scores, score_threshold)
+        inputs["classes"] = tensors.indices("classes", classes)
+    attributes = _limits("max_output_size", max_output_size, iou_threshold)
+    return _suppress(
+        _ROTATED_NMS, inputs, attributes | arguments.angles(clockwise, angle_unit), name
+    )
+
+
+def select_detections(
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_detections: int,
+    *,
+    iou_threshold: float = 0.5,
+    score_threshold: TensorLike | None = 0.05,
+    class_agnostic: bool = False,
+    box_format: str = "xyxy",
+    clockwise: bool = False,
+    angle_unit: str = "radians",
+    name: str | None = None,
+) -> dict[str, tf.Tensor]:
+    """Turns a detector's boxes and class scores into its final detections, with fixed shapes.
+
+    Each pair of a box and a class whose score is above the threshold is a candidate. Candidates of
+    one class suppress each other, as in `nms`. Gradients reach the kept boxes and scores.
+
+    >>> boxes = [[[0, 0, 4, 2], [1, 0, 5, 2]]]
+    >>> found = select_detections(boxes, [[[0.75, 0.0], [0.5, 0.25]]], 3)
+    >>> found["scores"].numpy().tolist(), found["classes"].numpy().tolist()
+    ([[0.75, 0.25, 0.0]], [[0, 1, -1]])
+
+    Args:
+        boxes: `[batch, N, 4]`, or `[batch, N, classes, 4]` with a box for each class. With five
+            columns the boxes are rotated, as (cx, cy, w, h, angle).
+        scores: `[batch, N, classes]`.
+        max_detections: The most detections for each image, as a Python integer.
+        iou_threshold: From 0 to 1. A box is dropped if its IoU with a kept one is above this.
+        score_threshold: A number, a scalar tensor or None. Only scores above it count.
+        class_agnostic: If True, a box stands only for its best class, and boxes of different
+            classes suppress each other too.
+        box_format: For upright boxes, any format of `roi_align`.
+        clockwise: For rotated boxes, whether a positive angle turns them clockwise on screen.
+        angle_unit: For rotated boxes, "radians" or "degrees".
+        name: A name for the op.
+
+    Returns:
+        A dict of the detections, best first. `"boxes"` is `[batch, max_detections, 4 or 5]`, in the
+        format given. `"scores"`, `"classes"` and `"indices"` (along N) are
+        `[batch, max_detections]`. `"count"` is `[batch]`. Past the count, boxes and scores are 0,
+        and classes and indices are -1.
+    """
+    with _SELECT.reading_arguments():
+        inputs, given_scores = _read_candidates(boxes, scores, score_threshold)
+    given_boxes = inputs["boxes"]
+    for label, tensor in ("boxes", given_boxes), ("scores", given_scores):
+        if tensor.shape.rank is None:
+            raise ValueError(f"{label} must have a known rank. Give it one with tf.ensure_shape.")
+    if given_scores.shape.rank < 3:
+        raise ValueError(
+            "scores must have shape [batch, boxes, classes], with an axis even for one image or "
+            f"one class, got boxes {given_boxes.shape.as_list()} and scores "
+            f"{given_scores.shape.as_list()}."
+        )
+    if given_boxes.shape[-1:] == [5]:
+        arguments.choice("box_format of rotated boxes", box_format, ("xyxy", "center_xywh"))
+    inputs["boxes"] = box_formats.plain_to_xyxy(given_boxes, box_format, _ANY_IMAGE)
+    attributes = _limits("max_detections", max_detections, iou_threshold)
+    attributes["class_agnostic"] = arguments.flag("class_agnostic", class_agnostic)
+    kept = _suppress(_SELECT, inputs, attributes | arguments.angles(clockwise, angle_unit), name)
+    return detections.gathered(given_boxes, given_scores, kept)
+
+
+def _limits(size_name: str, size: int, iou_threshold: float) -> Attributes:
+    return {
+        size_name: arguments.integer(size_name, size),
+        "iou_threshold": arguments.number("iou_threshold", iou_threshold),
+    }
+
+
+def _read_candidates(
+    boxes: TensorLike, scores: TensorLike, threshold: TensorLike | None
+) -> tuple[Inputs, tf.Tensor]:
+    """Also returns the scores in their own type."""
+    given_scores = tensors.real_tensor("scores", scores, precision_of(boxes))
+    inputs: dict[str, Any] = in_one_precision(boxes=boxes, scores=given_scores)
+    thresholds = _score_threshold(threshold, given_scores)
+    inputs["score_threshold"] = [tensors.cast(x, inputs["scores"].dtype) for x in thresholds]
+    return inputs, given_scores
+
+
+def _score_threshold(value: TensorLike | None, scores: tf.Tensor) -> list[tf.Tensor]:
+    """A number is rounded as in `scores > value`, so that a score of 0.3 is not above 0.3."""
+    if value is None:
+        return []
+    if isinstance(value, numbers.Real):
+        value = float(value)
+        if math.isnan(value):
+            raise ValueError("score_threshold must not be NaN. For no threshold, give None.")
+    dtype = scores.dtype if scores.dtype.is_floating else tf.float32
+    return [tensors.real_tensor("score_threshold", value, dtype)]
+
+
+def _suppress(op: NativeOp, inputs: Inputs, attributes: Attributes, name: str | None) -> tf.Tensor:
+    size_name, wanted = next(iter(attributes.items()))
+    if (room := _rounded_up(wanted)) == wanted or not tf.executing_eagerly():
+        return op(inputs, attributes, name)
+    # A server may ask for another size with every image, and few sizes keep few kernels.
+    kept = op(inputs, attributes | {size_name: room}, name)
+    shape = sizes(kept, kept.ndim)
+    shape[-2 if op is _SELECT else -1] = wanted
+    return tf.raw_ops.Slice(input=kept, begin=[0] * kept.ndim, size=shape)
+
+
+def _rounded_up(size: int) -> int:
+    """Adds under a quarter. Sizes that the op may refuse stay as they are, for its message."""
+    step = 1 << max(size.bit_length() - 3, 0)
+    return -(-size // step) * step if 0 < size < 2**20 else size

@@ -1,0 +1,1 @@
+"""The overlap ops in stock TensorFlow ops."""
