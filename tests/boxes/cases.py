@@ -169,7 +169,7 @@ def _multilevel_roi_align(draw, rotated=False):
 
     arrays = {
         "features": [draw.map(map_size=size) for size in sizes],
-        "boxes": draw.boxes(scales[0], is_safe, *[_rotation(draw, options)] * rotated),
+        "boxes": draw.boxes(scales[0], is_safe, *([_rotation(draw, options)] if rotated else [])),
     }
     if given_levels:
         arrays["levels"] = draw.rng.integers(count, size=len(arrays["boxes"]), dtype=np.int32)
