@@ -13,6 +13,7 @@ from tf_roiops._core.litert.export import export_litert
 from tf_roiops._core.onnx import join_tf2onnx as _join_tf2onnx
 from tf_roiops._core.onnx.export import export_onnx
 from tf_roiops._core.portable import portable
+from tf_roiops._correlation.functions import correlation
 from tf_roiops._overlap.functions import rotated_iou, rotated_nms
 from tf_roiops._sampling.affine import affine_grid
 from tf_roiops._sampling.deformable import deform_aggregate, deform_attention
@@ -24,6 +25,7 @@ __version__: str = _library.BUILD_INFO["version"]
 
 __all__ = [
     "affine_grid",
+    "correlation",
     "deform_aggregate",
     "deform_attention",
     "deform_conv2d",

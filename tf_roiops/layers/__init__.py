@@ -11,12 +11,14 @@ from tf_roiops._boxes.layers import (
     RoIPool,
 )
 from tf_roiops._convolution.layers import DeformConv2D
+from tf_roiops._correlation.layers import Correlation
 from tf_roiops._overlap.layers import RotatedIoU, RotatedNMS
 from tf_roiops._sampling.attention_layer import DeformAttention
 from tf_roiops._sampling.layers import AffineGrid, DeformAggregate, DenseImageWarp, GridSample
 
 __all__ = [
     "AffineGrid",
+    "Correlation",
     "DeformAggregate",
     "DeformAttention",
     "DeformConv2D",

@@ -1,0 +1,1 @@
+"""The cost volume of optical flow and stereo networks."""

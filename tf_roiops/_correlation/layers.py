@@ -1,0 +1,60 @@
+"""Correlation as a layer. Options go to the constructor, and tensors to the call."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from tf_roiops._core.arguments import Pair
+from tf_roiops._core.layer import OpLayer, register
+from tf_roiops._core.tensors import TensorLike
+from tf_roiops._core.tracing import Shape, stand_in, trace_specs
+from tf_roiops._correlation.functions import Radius, correlation
+
+
+@register
+class Correlation(OpLayer):
+    """`tf_roiops.correlation` as a layer: `layer(features1, features2)`. It has no weights.
+
+    Both maps are `[batch, height, width, channels]`, and the result is
+    `[batch, height, width, groups * window rows * window columns]`.
+
+    >>> Correlation(4)(tf.ones([1, 6, 8, 16]), tf.ones([1, 6, 8, 16])).shape
+    TensorShape([1, 6, 8, 81])
+
+    Args:
+        radius: How many steps to search each way: an int, `(y, x)` or
+            `((up, down), (left, right))`.
+        dilation: The pixels in one step: an int or `(y, x)`.
+        groups: The channels are cut into this many equal runs, each with its own cost volume.
+        reduction: "mean" or "sum", over the channels of a group.
+        data_format: "channels_last" or "channels_first". The default is Keras' own setting.
+    """
+
+    def __init__(
+        self,
+        radius: Radius,
+        *,
+        dilation: Pair = 1,
+        groups: int = 1,
+        reduction: str = "mean",
+        data_format: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        options = {
+            "radius": radius,
+            "dilation": dilation,
+            "groups": groups,
+            "reduction": reduction,
+            "data_format": data_format,
+        }
+        super().__init__(options, **kwargs)
+        # A bad option should fail on the line that gives it, not at the first call.
+        self.compute_output_shape([None] * 4, [None] * 4)
+
+    def call(self, features1: TensorLike, features2: TensorLike) -> tf.Tensor:
+        maps = self._cast("features1", features1), self._cast("features2", features2)
+        return correlation(*maps, **self._options())
+
+    def compute_output_shape(self, features1_shape: Shape, features2_shape: Shape) -> Shape:
+        shapes = features1_shape, features2_shape
+        return tuple(trace_specs(lambda: self.call(*map(stand_in, shapes))).shape)

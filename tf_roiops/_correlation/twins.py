@@ -1,0 +1,77 @@
+"""Correlation in stock ops: a slice of the padded second map for each displacement."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from tf_roiops._core.sizes import Size, at_least, checked, reshape, sizes, with_shape
+
+# Each displacement is several nodes of the graph. FlowNet has 441.
+MOST_DISPLACEMENTS = 4096
+
+
+class _Search(NamedTuple):
+    """The displacements along one axis of a map, in pixels."""
+
+    size: Size
+    shifts: Sequence[int]
+
+    @classmethod
+    def of(cls, size: Size, before: int, after: int, dilation: int) -> "_Search":
+        return cls(size, range(-before * dilation, after * dilation + 1, dilation))
+
+    def _within_reach(self, shift: int) -> Size:
+        """A longer shift than the map's size reads only padding too, and would need more of it."""
+        length = -at_least(-self.size, -abs(shift)) if shift else 0
+        return length if shift > 0 else -length
+
+    @property
+    def padding(self) -> list[Size]:
+        return [-self._within_reach(self.shifts[0]), self._within_reach(self.shifts[-1])]
+
+    def slices(self) -> list[slice]:
+        before = self.padding[0]
+        starts = [before + self._within_reach(shift) for shift in self.shifts]
+        return [slice(start, start + self.size) for start in starts]
+
+    def on_map(self, steps: Sequence[int]) -> tf.Tensor:
+        """Returns `[size, len(steps)]`: whether each pixel's partner at each step exists."""
+        partners = tf.range(self.size)[:, None] + np.int32(self.shifts)[steps]
+        return (partners >= 0) & (partners < self.size)
+
+
+def correlation(
+    features1: tf.Tensor,
+    features2: tf.Tensor,
+    radius: Sequence[int],
+    dilation: Sequence[int],
+    groups: int,
+    reduction: str,
+) -> tf.Tensor:
+    shape = batch, height, width, channels = sizes(features1, 4)
+    y, x = _Search.of(height, *radius[:2], dilation[0]), _Search.of(width, *radius[2:], dilation[1])
+    window = len(y.shifts) * len(x.shifts)
+    if window > MOST_DISPLACEMENTS:
+        raise ValueError(
+            f"correlation: a portable graph or an exported file may have at most "
+            f"{MOST_DISPLACEMENTS} displacements, but radius gives {len(y.shifts)} x "
+            f"{len(x.shifts)}. Search a coarser map, or use a smaller radius with a dilation."
+        )
+    depth = channels // groups
+    message = "features1 has", channels, f"channels, which is not a multiple of groups={groups}"
+    features1 = checked(features1, depth * groups == channels, *message)
+    padded = tf.pad(with_shape("features2", features2, shape), [[0, 0], y.padding, x.padding, [0, 0]])
+
+    runs, columns, sums = [batch * height * width * groups, depth], x.slices(), []
+    for rows in y.slices():
+        band = padded[:, rows]
+        sums += [tf.reduce_sum(reshape(features1 * band[:, :, own], runs), 1) for own in columns]
+    volume = reshape(tf.stack(sums, 1), [batch, height, width, groups * window])
+    if reduction == "mean":
+        volume /= tf.cast(at_least(depth, 1), volume.dtype)
+    # The padding alone would give NaN beside an infinity.
+    i, j = np.divmod(np.arange(groups * window) % window, len(x.shifts))
+    volume = tf.where(tf.expand_dims(y.on_map(i), 1), volume, tf.zeros([], volume.dtype))
+    return tf.where(x.on_map(j), volume, tf.zeros([], volume.dtype))
