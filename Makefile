@@ -15,7 +15,7 @@ PYTEST = $(BIN)/python -m pytest
 IN_PARALLEL = -n auto --maxprocesses 4 --dist loadfile
 CPP_FILES = $(shell find $(wildcard cc tests benchmarks) -name '*.h' -o -name '*.cc' -o -name '*.cu')
 
-.PHONY: build demo warp benchmark test test-extended test-slow test-gpu test-tensorflow test-bazel wheel lint format clean
+.PHONY: build demo warp flow benchmark test test-extended test-slow test-gpu test-tensorflow test-bazel wheel lint format clean
 # The build is parallel by itself, and two runs of pip must not share an environment.
 .NOTPARALLEL:
 
@@ -27,6 +27,9 @@ demo: build $(VENV)/.extra-demo
 
 warp: build $(VENV)/.extra-demo
 	$(BIN)/python examples/warp.py $(ARGS)
+
+flow: build $(VENV)/.extra-demo
+	$(BIN)/python examples/flow.py $(ARGS)
 
 benchmark: build $(VENV)/.extra-test
 	$(BIN)/python -m benchmarks $(ARGS)

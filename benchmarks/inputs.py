@@ -44,6 +44,8 @@ def make_inputs(workload: Workload) -> Inputs:
             "mask": random.uniform(size=(*sites, 9)).astype("float32"),
             "filters": normal(3, 3, depth, outputs) / (9 * depth) ** 0.5,
         }
+    elif workload.op == "correlation":
+        others = {"features2": normal(*workload.shape)}
     elif workload.op == "grid_sample":
         others = {"grid": _grid(workload, random).astype("float32")}
     elif workload.op == "deform_attention":

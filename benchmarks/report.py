@@ -107,6 +107,9 @@ def _job(workload: Workload) -> str:
     options = workload.options
     if workload.op == "deform_conv2d":
         return f"3 x 3 to {outputs}, stride {options['strides']}, groups {workload.groups}"
+    if workload.op == "correlation":
+        rows, columns = map(len, workload.shifts)
+        return f"{rows} x {columns} displacements, groups {options.get('groups', 1)}"
     ratio = options.get("sampling_ratio")
     samples = "" if ratio is None else f", {f'{ratio} x {ratio}' if ratio else 'adaptive'} samples"
     boxes = "1 box" if workload.boxes == 1 else f"{workload.boxes} boxes"

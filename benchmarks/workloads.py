@@ -47,7 +47,14 @@ class Workload:
     @property
     def map_name(self) -> str:
         others = {"deform_attention": "values", "rotated_iou": "boxes1", "rotated_nms": "boxes"}
-        return others.get(self.op, "features")
+        return "features1" if self.op == "correlation" else others.get(self.op, "features")
+
+    @property
+    def shifts(self) -> list[range]:
+        """A correlation's displacements along y and x, in pixels."""
+        radius, step = self.options["radius"], self.options.get("dilation", 1)
+        sides = [(radius, radius)] * 2 if isinstance(radius, int) else radius
+        return [range(-before * step, after * step + 1, step) for before, after in sides]
 
     @property
     def map_shapes(self) -> list[tuple[int, ...]]:
@@ -68,6 +75,9 @@ class Workload:
         if self.op in SAMPLING_OPS:
             return (self.shape[0], 1, self.points, self.shape[-1]) if self.points else self.shape
         batch, height, width, channels = self.shape
+        if self.op == "correlation":
+            rows, columns = map(len, self.shifts)
+            return batch, height, width, self.options.get("groups", 1) * rows * columns
         if self.op == "deform_conv2d":
             stride = self.options["strides"]
             return batch, -(-height // stride), -(-width // stride), self.outputs or channels
@@ -191,6 +201,14 @@ SUITES = {
         replace(_WARP, name="warp_scattered", points=720 * 1280),
     ],
     "overlaps": [_IOU, _NMS],
+    # A level of PWC-Net, FlowNetC's one cost volume, and GwcNet's for a quarter of a KITTI pair.
+    "correlation": [
+        Workload("pwc_net", "correlation", (2, 96, 128, 64), {"radius": 4}),
+        Workload("flownet", "correlation", (1, 48, 64, 256), {"radius": 10, "dilation": 2}),
+        Workload(
+            "stereo", "correlation", (1, 96, 312, 320), {"radius": ((0, 0), (47, 0)), "groups": 40}
+        ),
+    ],
     "variations": [
         _BOX_HEAD,
         _BOX_HEAD.vary("clustered", objects=3),

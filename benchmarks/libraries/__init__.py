@@ -30,21 +30,22 @@ LIBRARIES = {
     OURS: Library(
         "tf_roiops",
         ("tf_roiops",),
-        (*_WITH_SAMPLING, "warps", "overlaps", "variations", "scaling", "xla", "litert"),
+        (*_WITH_SAMPLING, "warps", "overlaps", "variations", "scaling", "xla", "litert", "correlation"),
         keeps_heaps=True,
     ),
     "crop_and_resize": Library("`crop_and_resize`", ("tensorflow",), keeps_heaps=True),
+    "slices": Library("Slices under XLA", ("tensorflow",), ("correlation",), keeps_heaps=True),
     "torchvision": Library(
-        "torchvision", ("torchvision",), (*_WITH_SAMPLING, "warps", "overlaps", "variations")
+        "torchvision", ("torchvision",), (*_WITH_SAMPLING, "warps", "overlaps", "variations", "correlation")
     ),
-    "mxnet": Library("MXNet", ("mxnet",)),
+    "mxnet": Library("MXNet", ("mxnet",), ("main", "convolutions", "correlation")),
     "onnxruntime": Library("ONNX Runtime", ("onnxruntime", "onnx"), _WITH_SAMPLING),
     "openvino": Library("OpenVINO", ("openvino", "onnx"), (*_WITH_SAMPLING, "overlaps")),
     "opencv": Library("OpenCV", ("cv2",), ("sampling",)),
     "ncnn": Library("ncnn", ("ncnn",)),
     "litert": Library("Our LiteRT file", ("ai_edge_litert", "tf_roiops"), ("litert",)),
     "copy": Library("Copy", ("numpy",), floor=True),
-    "conv2d": Library("`tf.nn.conv2d`", ("tensorflow",), floor=True),
+    "conv2d": Library("`tf.nn.conv2d`", ("tensorflow",), ("main", "convolutions", "correlation"), floor=True),
     "upright_nms": Library("Upright NMS", ("tensorflow",), ("overlaps",), floor=True),
 }
 

@@ -1,7 +1,8 @@
-"""The floor of a deformable convolution: an ordinary one of the same shape."""
+"""The floor of a deformable convolution or a correlation: a convolution with as many products."""
 
 import dataclasses
 
+import numpy as np
 import tensorflow as tf
 
 from benchmarks.inputs import Inputs
@@ -11,6 +12,8 @@ from benchmarks.workloads import Workload
 
 
 def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
+    if workload.op == "correlation":
+        return _pointwise(workload, inputs)
     if workload.op != "deform_conv2d":
         return None
     stride, channels = workload.options["strides"], workload.shape[3]
@@ -26,3 +29,14 @@ def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
     calls = tensorflow_calls(workload, plain, run)
     # Not every TensorFlow has a CPU kernel for the gradient of a grouped convolution.
     return Calls(calls.forward, None if 1 < workload.groups < channels else calls.step)
+
+
+def _pointwise(workload: Workload, inputs: Inputs) -> Calls:
+    """It has an output for each displacement, and so fewer than a correlation that has groups."""
+    rows, columns = map(len, workload.shifts)
+    filters = np.resize(inputs.others["features2"], (1, 1, workload.shape[3], rows * columns))
+    plain = Inputs(inputs.maps, {"filters": filters}, inputs.upstream[..., : rows * columns])
+    calls = tensorflow_calls(
+        workload, plain, lambda maps, filters: tf.nn.conv2d(maps[0], filters, 1, "SAME")
+    )
+    return Calls(calls.forward, calls.step)

@@ -1,4 +1,4 @@
-"""MXNet 1's box ops. Its modulated convolution has no backward pass on the CPU, and is left out."""
+"""MXNet 1's box ops and correlation. Its modulated convolution has no backward pass on the CPU."""
 
 import functools
 from collections.abc import Callable
@@ -17,10 +17,11 @@ def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
         return None
     features = nd.array(channels_first(inputs.maps[0]))
     features.attach_grad()
-    tensors = [features, nd.array(inputs.others["boxes"])]
-    if "offsets" in inputs.others:
-        tensors.append(nd.array(channels_first(inputs.others["offsets"])))
-        tensors[-1].attach_grad()
+    tensors = [features]
+    for name, array in inputs.others.items():
+        tensors.append(nd.array(array if name == "boxes" else channels_first(array)))
+        if name != "boxes":
+            tensors[-1].attach_grad()
     upstream = nd.array(channels_first(inputs.upstream))
     nd.waitall()
 
@@ -51,6 +52,11 @@ def _op(workload: Workload) -> Callable[..., Any] | None:
             aligned=options.get("aligned", True),
             position_sensitive=workload.op == "ps_roi_align",
         )
+    # It has no groups, and searches equally far each way.
+    if workload.op == "correlation" and isinstance(options["radius"], int):
+        reach, step = workload.shifts[0][-1], workload.shifts[0].step
+        window = {"max_displacement": reach, "pad_size": reach, "stride2": step}
+        return None if "groups" in options else functools.partial(nd.Correlation, **window)
     if workload.op == "roi_pool":
         return with_scale(nd.ROIPooling, pooled_size=(size, size))
     cells = {"output_dim": depth, "pooled_size": size, "group_size": size}

@@ -7,7 +7,7 @@ import torch
 from torchvision import ops
 
 from benchmarks.inputs import Inputs, channels_first, channels_last, outputs_first
-from benchmarks.libraries import Calls, _torch_sampling, threads
+from benchmarks.libraries import Calls, _torch_sampling, _torch_slices, threads
 from benchmarks.workloads import SAMPLING_OPS, Workload
 
 torch.set_num_threads(threads())
@@ -16,6 +16,8 @@ torch.set_num_threads(threads())
 def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
     if workload.op in SAMPLING_OPS:
         return _torch_sampling.prepare(workload, inputs)
+    if workload.op == "correlation":
+        return _torch_slices.prepare(workload, inputs)
     if workload.op == "rotated_iou":
         first, second = map(torch.from_numpy, (inputs.maps[0], inputs.others["boxes2"]))
         return Calls(lambda: ops.box_iou(first, second, fmt="cxcywhr"), read=torch.Tensor.numpy)

@@ -18,6 +18,7 @@ COUNTED = [
     *(WORKLOADS[f"box_head/{x}"] for x in ("max", "3_channels", "100_channels")),
     *SUITES["convolutions"],
     *SUITES["sampling"],
+    *SUITES["correlation"],
 ]
 _COLUMNS = ("launches", "threads", "sectors", "atomics", "longest_thread", "busy_threads", "sorted")
 

@@ -9,7 +9,7 @@ import torch
 from torchvision import ops
 
 from benchmarks.inputs import channels_first, make_inputs, outputs_first
-from benchmarks.libraries import _torch_sampling
+from benchmarks.libraries import _torch_sampling, _torch_slices
 from benchmarks.workloads import SAMPLING_OPS, SUITES, WORKLOADS
 from tests.support import cases
 from tests.support.standalone import calls
@@ -31,7 +31,7 @@ def workloads(rehearsal):
         else:
             found += [x.vary(t, dtype=t) for x in (workload, eight) for t in ("tf32", "float16")]
     found += [WORKLOADS[f"box_head/{x}"] for x in ("float16", "bfloat16", "max", "10_boxes")]
-    found += [*SUITES["convolutions"], *SUITES["sampling"]]
+    found += [*SUITES["convolutions"], *SUITES["sampling"], *SUITES["correlation"]]
     return [_shrunk(workload) for workload in found] if rehearsal else found
 
 
@@ -39,6 +39,8 @@ def _shrunk(workload):
     if workload.op == "deform_attention":
         options = {"level_shapes": [(3, 4), (2, 2)]}
         return dataclasses.replace(workload, shape=(2, 16, 2, 4), options=options, points=5)
+    if workload.op == "correlation":
+        return dataclasses.replace(workload, shape=(1, 5, 6, 40))
     if workload.op in SAMPLING_OPS:
         shape = tuple(min(size, 8) for size in workload.shape)
         return dataclasses.replace(workload, shape=shape, points=min(workload.points, 9))
@@ -97,8 +99,9 @@ def prepare(card, workload):
     if workload.op in ("roi_align_rotated", "deform_ps_roi_pool") or "mode" in options:
         return race
 
-    if workload.op in SAMPLING_OPS:
-        peer = _torch_sampling.prepare(workload, inputs, card.device)
+    if workload.op in (*SAMPLING_OPS, "correlation"):
+        by_hand = _torch_slices if workload.op == "correlation" else _torch_sampling
+        peer = by_hand.prepare(workload, inputs, card.device)
         expected = torch.tensor(peer.read(peer.forward().cpu()), device=card.device)
         race.difference = float(np.max([race.difference, _relative(forward()[0][2], expected)]))
         race.peer_forward, race.peer_step = peer.forward, peer.step
