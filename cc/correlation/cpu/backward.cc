@@ -21,6 +21,8 @@ namespace {
 // A multiple of the pixels that the inner loops take. It is short enough that a block's partners
 // are still in cache for the block below it, and its weights for the other gradient.
 constexpr int kBlockPixels = 48;
+// Groups are taken a few at a time, up to about this many weights of a pixel, for the same reason.
+constexpr int kWeightsOfGroups = 64;
 
 template <class P>
 PartnerKernels<P> KernelsFor(const Problem& problem) {
@@ -35,7 +37,7 @@ PartnerKernels<P> KernelsFor(const Problem& problem) {
 
 template <class P>
 PartnerSums<P> SumsOf(const GradientProblem& problem, int image, int row, Search::Block block,
-                      void* gradient) {
+                      Span groups, void* gradient) {
   const Search &y = problem.y, &x = problem.x;
   const int64_t channels = problem.channels(), pixel = problem.Pixel(image, row, block.first);
   const Span rows = y.StepsOnMap(row);
@@ -43,7 +45,7 @@ PartnerSums<P> SumsOf(const GradientProblem& problem, int image, int row, Search
   sums.pixels = block.count;
   sums.rows = rows.size();
   sums.steps = x.steps;
-  sums.groups = problem.groups;
+  sums.groups = groups;
   sums.depth = problem.depth;
   sums.on_map = x.SharedPartners(block);
   sums.pixel_stride = x.dilation * channels;
@@ -73,6 +75,7 @@ void WriteGradients(const Op& op, const Operands& inputs, const Operands& gradie
   const Problem& sizes = problems.front();
   const PartnerKernels<P> kernels = KernelsFor<P>(sizes);
   const int64_t down = sizes.y.Blocks(1), across = sizes.x.Blocks(kBlockPixels);
+  const int most_groups = Max(kWeightsOfGroups / sizes.window(), 1);
   // Neighbouring tasks should share partners: downwards if the window has rows, and else across.
   const bool downwards = sizes.y.steps > 1;
   pool.For(WorkOf(sizes))
@@ -83,8 +86,12 @@ void WriteGradients(const Op& op, const Operands& inputs, const Operands& gradie
           const Search::Block block =
               sizes.x.BlockAt(downwards ? place / down : place % across, kBlockPixels);
           if (!row.count || !block.count) continue;
-          for (size_t i = 0; i < problems.size(); ++i) {
-            kernels.sum(SumsOf<P>(problems[i], image, row.first, block, gradients.tensors[i].data));
+          for (int group = 0; group < sizes.groups; group += most_groups) {
+            const Span groups{group, Min(group + most_groups, sizes.groups)};
+            for (size_t i = 0; i < problems.size(); ++i) {
+              kernels.sum(SumsOf<P>(problems[i], image, row.first, block, groups,
+                                    gradients.tensors[i].data));
+            }
           }
         }
       });

@@ -211,10 +211,12 @@ void Correlate(const Op& op, const Operands& inputs, const Tensor& output, const
           .Limited(allowed / (tiling.kept_rows * tiling.row_elements * sizeof(P)));
   PerWorker<std::optional<BandWriter<P>>> writers(workers);
   const int64_t bands = problem.y.Blocks(tiling.band_rows);
-  workers.ParallelRuns(problem.images * bands, [&](int64_t begin, int64_t end, int worker) {
+  // A run starts by transposing a whole window of rows, so runs are few.
+  const int64_t tasks = problem.images * bands, length = CeilDiv(tasks, 4 * workers.threads());
+  workers.ParallelFor(CeilDiv(tasks, length), [&](int64_t run, int worker) {
     std::optional<BandWriter<P>>& writer = writers[worker];
     if (!writer) writer.emplace(problem, inputs, output);
-    for (int64_t task = begin; task < end; ++task) {
+    for (int64_t task = run * length; task < Min((run + 1) * length, tasks); ++task) {
       const Search::Block band = problem.y.BlockAt(task % bands, tiling.band_rows);
       if (band.count) writer->Write(task / bands, band);
     }

@@ -1,5 +1,6 @@
 #include "cc/correlation/cpu/simd/partner_sums.h"
 
+#include "cc/correlation/cpu/simd/in_register.h"
 #include "cc/cpu/simd/blocks.h"
 
 namespace tf_roiops::correlation::cpu {
@@ -35,42 +36,53 @@ template <int N, class T, class B>
 __attribute__((noinline)) void SumBlock(const PartnerSums<PrecisionOf<T>>& given, int first,
                                         B shape) {
   const PartnerSums<PrecisionOf<T>> p = given;
-  const T* partners = static_cast<const T*>(p.partners.data);
+  constexpr int64_t kBytes = sizeof(T);
   const T* end = static_cast<const T*>(p.partners.end);
-  const T* weights = static_cast<const T*>(p.weights);
   const Span on_map{p.on_map.begin - first, p.on_map.end - first};
-  const Span middle = on_map.Within({N - 1, p.steps});
-  for (int group = 0; group < p.groups; ++group) {
+  const int middle = on_map.Within({N - 1, p.steps}).size(), start = Max(on_map.begin, 0);
+  const int64_t next_partner = p.pixel_stride * kBytes, next_weight = p.weight_partner * kBytes;
+  // The processor cannot foresee weights that lie a whole pixel apart, as the second map's do.
+  const int64_t ahead = (p.rows > 1 ? p.weight_row : p.weight_group) * kBytes;
+  const T* partners =
+      static_cast<const T*>(p.partners.data) + (p.first_partner + (first + start) * p.pixel_stride);
+  // As an integer, since the first pixel may have no weight for the first partner.
+  const intptr_t weights = reinterpret_cast<intptr_t>(p.weights) + start * next_weight +
+                           (p.first_weight + first * (p.weight_pixel + p.weight_partner)) * kBytes;
+  for (int group = p.groups.begin; group < p.groups.end; ++group) {
     for (int repeat = 0; repeat < shape.repeats; ++repeat) {
       const B block{group * p.depth + shape.first + repeat * B::kChannels, shape.tail};
-      int64_t partner = p.first_partner + first * p.pixel_stride;
-      int64_t weight =
-          p.first_weight + first * (p.weight_pixel + p.weight_partner) + group * p.weight_group;
       Vector<T> sums[N][B::kVectors] = {};
-      const auto add = [&](int s, int from, int to) TF_ROIOPS_LAMBDA {
-        Vector<T> values[B::kVectors];
-        TF_ROIOPS_UNROLL
-        for (int v = 0; v < B::kVectors; ++v) {
-          values[v] = block.Read(partners + (partner + s * p.pixel_stride), v, end);
-        }
-        TF_ROIOPS_UNROLL
-        for (int n = 0; n < N; ++n) {
-          if (n < from || n >= to) continue;
-          const Vector<T> factor =
-              InEveryLane(weights + (weight + s * p.weight_partner + n * p.weight_pixel));
+      for (int row = 0; row < p.rows; ++row) {
+        intptr_t partner = reinterpret_cast<intptr_t>(partners + row * p.partner_row + block.first);
+        intptr_t weight = weights + (group * p.weight_group + row * p.weight_row) * kBytes;
+        const auto add_next_to = [&](Span pixels) TF_ROIOPS_LAMBDA {
+          Vector<T> values[B::kVectors];
           TF_ROIOPS_UNROLL
-          for (int v = 0; v < B::kVectors; ++v) sums[n][v] = MulAdd(factor, values[v], sums[n][v]);
-        }
-      };
-      for (int row = 0; row < p.rows; ++row, partner += p.partner_row, weight += p.weight_row) {
+          for (int v = 0; v < B::kVectors; ++v) {
+            const T* from = reinterpret_cast<const T*>(partner) + v * kLanes<T>;
+            values[v] = InRegister(B::IsTail(v) ? LoadBefore(from, end) : Load(from));
+          }
+          __builtin_prefetch(reinterpret_cast<const void*>(weight + ahead));
+          TF_ROIOPS_UNROLL
+          for (int n = 0; n < N; ++n) {
+            if (!pixels.Contains(n)) continue;
+            const Vector<T> factor =
+                InEveryLane(reinterpret_cast<const T*>(weight + n * p.weight_pixel * kBytes));
+            TF_ROIOPS_UNROLL
+            for (int v = 0; v < B::kVectors; ++v)
+              sums[n][v] = MulAdd(factor, values[v], sums[n][v]);
+          }
+          partner = InRegister(partner + next_partner);
+          weight = InRegister(weight + next_weight);
+        };
         TF_ROIOPS_UNROLL
         for (int s = 0; s < N - 1; ++s) {
-          if (on_map.Contains(s)) add(s, 0, s + 1);
+          if (s >= start && s < on_map.end) add_next_to({0, s + 1});
         }
-        for (int s = middle.begin; s < middle.end; ++s) add(s, 0, N);
+        for (int left = middle; left > 0; --left) add_next_to({0, N});
         TF_ROIOPS_UNROLL
         for (int n = 1; n < N; ++n) {
-          if (on_map.Contains(p.steps + n - 1)) add(p.steps + n - 1, n, N);
+          if (on_map.Contains(p.steps + n - 1)) add_next_to({n, N});
         }
       }
       TF_ROIOPS_UNROLL

@@ -13,7 +13,8 @@ using namespace tf_roiops::cpu;
 // The places of partners and weights are offsets, since those for s = 0 may lie off their tensors.
 template <class P>
 struct PartnerSums {
-  int pixels, rows, steps, groups, depth;
+  int pixels, rows, steps, depth;
+  Span groups;
   // The s that are on the map.
   Span on_map;
   // From a pixel to the next, and from a partner to the next.

@@ -1,6 +1,6 @@
 #include "cc/correlation/cpu/simd/products.h"
 
-#include "cc/cpu/simd/vector.h"
+#include "cc/correlation/cpu/simd/in_register.h"
 
 namespace tf_roiops::correlation::cpu {
 namespace {
@@ -31,10 +31,10 @@ __attribute__((noinline)) void MultiplyBlock(const RowProducts<P>& given, int fi
     for (int channel = p.depth; channel > 0; --channel) {
       Vector<P> own[R];
       TF_ROIOPS_UNROLL
-      for (int r = 0; r < R; ++r) own[r] = Load(firsts + r * kLanes<P>);
+      for (int r = 0; r < R; ++r) own[r] = InRegister(Load(firsts + r * kLanes<P>));
       TF_ROIOPS_UNROLL
       for (int s = 0; s < S; ++s) {
-        const Vector<P> other = Load(seconds + int64_t{s} * p.dilation);
+        const Vector<P> other = InRegister(Load(seconds + int64_t{s} * p.dilation));
         TF_ROIOPS_UNROLL
         for (int r = 0; r < R; ++r) sums[r][s] = MulAdd(own[r], other, sums[r][s]);
       }
