@@ -83,7 +83,7 @@ class BandWriter {
                             columns,
                             {group, Min(group + tiling_.groups, problem_.groups)},
                             {i, Min(i + tiling_.window_rows, y.steps)}};
-          Sum(piece);
+          Sum(image, piece);
           WriteSums(image, piece);
         }
       }
@@ -131,8 +131,24 @@ class BandWriter {
     }
   }
 
+  // The transposes would spend most of their time waiting for memory. So the calls that multiply a
+  // piece take turns to fetch the band's next pixels, the next band's new partners, and the output.
+  intptr_t Upcoming(int image, const Piece& piece, int turn) const {
+    const Search& y = problem_.y;
+    const int kind = turn / piece.band.count % 3,
+              row = piece.band.first + turn % piece.band.count * y.dilation;
+    const Tensor& tensor = kind == 0 ? first_ : kind == 1 ? second_ : output_;
+    const int64_t pixel =
+        kind == 1 ? problem_.Pixel(image, y.Partner(row, y.steps - 1 + piece.band.count),
+                                   piece.columns.begin)
+                  : problem_.Pixel(image, row, kind ? piece.columns.begin : piece.columns.end);
+    const int64_t element =
+        pixel * tensor.shape[3] + int64_t{piece.groups.begin} * problem_.depth * kernels_.lanes;
+    return reinterpret_cast<intptr_t>(tensor.data) + element * SizeOf(tensor.dtype);
+  }
+
   // Leaves the sums as [row of the band][output][lane].
-  void Sum(const Piece& piece) {
+  void Sum(int image, const Piece& piece) {
     const Search &y = problem_.y, &x = problem_.x;
     const int lanes = kernels_.lanes, window_row = x.steps * lanes;
     const int64_t band_row = int64_t{OutputsOf(piece)} * lanes;
@@ -164,6 +180,7 @@ class BandWriter {
       products.seconds = KeptRow(y.Partner(piece.band.first, s)) + channel * tiling_.stride;
       products.sums = sums_.data() + rows.begin * products.row_stride + ahead * window_row +
                       steps.begin * lanes;
+      products.upcoming = Upcoming(image, piece, s - partners.begin);
       kernels_.multiply(products);
     }
   }

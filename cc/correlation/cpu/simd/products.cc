@@ -26,6 +26,7 @@ __attribute__((noinline)) void MultiplyBlock(const RowProducts<P>& given, int fi
   const bool at_edge = partner < 0 || partner + (S - 1) * p.dilation + kLanes<P> > p.width;
   const P* firsts = p.firsts;
   const P* seconds = p.seconds + partner;
+  intptr_t upcoming = p.upcoming;
   for (int group = 0; group < p.groups; ++group) {
     Vector<P> sums[R][S] = {};
     for (int channel = p.depth; channel > 0; --channel) {
@@ -40,6 +41,8 @@ __attribute__((noinline)) void MultiplyBlock(const RowProducts<P>& given, int fi
       }
       firsts += kBandRows * kLanes<P>;
       seconds += p.second_stride;
+      __builtin_prefetch(reinterpret_cast<const void*>(upcoming), 0, 2);
+      upcoming += kVectorBytes;
     }
     P* to = p.sums + group * p.group_stride + first * kLanes<P>;
     TF_ROIOPS_UNROLL

@@ -23,6 +23,8 @@ struct RowProducts {
   // The column that lane 0 meets at the first step. Some lane is on the map at every step.
   int partner, width;
   P scale;
+  // Memory to bring into cache meanwhile, a vector's worth for each channel. It need not exist.
+  intptr_t upcoming;
   // Gets a vector for each step, at row * row_stride + group * group_stride.
   P* sums;
   int64_t row_stride, group_stride;
