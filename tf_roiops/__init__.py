@@ -18,6 +18,7 @@ from tf_roiops._core.litert.export import export_litert
 from tf_roiops._core.onnx import join_tf2onnx as _join_tf2onnx
 from tf_roiops._core.onnx.export import export_onnx
 from tf_roiops._core.portable import portable
+from tf_roiops._correlation.functions import correlation
 from tf_roiops._masks.functions import paste_masks
 from tf_roiops._overlap.corners import enclosing_rotated_box, rotated_box_corners
 from tf_roiops._overlap.iou import rotated_iou
@@ -32,6 +33,7 @@ __version__: str = _library.BUILD_INFO["version"]
 
 __all__ = [
     "affine_grid",
+    "correlation",
     "deform_aggregate",
     "deform_attention",
     "deform_conv2d",

@@ -63,7 +63,7 @@ def _check(device: str, xla: bool) -> int:
     for name, case in _cases().items():
         fault = _find_fault(case, device, xla)
         failures += fault is not None
-        print(f"  {name:22}{'ok' if fault is None else f'FAILED: {fault}'}", flush=True)
+        print(f"  {name:30}{'ok' if fault is None else f'FAILED: {fault}'}", flush=True)
     return failures
 
 

@@ -65,10 +65,11 @@ def test_every_op_has_a_gpu_kernel_exactly_when_built_with_cuda():
     from tf_roiops._core import library
 
     names = [name for name in dir(library.ops) if name.startswith("Roiops")]
-    smallest = [cases.small(op) for op in cases.OPS]
+    smallest = [cases.small(variant) for variant in cases.VARIANTS]
     gradient_ops = {case.raw_op + "Grad" for case in smallest if case.differentiable}
     gradient_ops |= {cases.small(x).raw_op + "Tangent" for x in cases.having("selects")}
-    assert set(names) == {case.raw_op for case in smallest} | gradient_ops
+    byte_ops = {case.raw_op + "Bytes" for case in smallest if case.reads_bytes}
+    assert set(names) == {case.raw_op for case in smallest} | gradient_ops | byte_ops
     for name in names:
         devices = {x.device_type for x in kernels.get_registered_kernels_for_op(name).kernel}
         assert "CPU" in devices, name

@@ -12,6 +12,7 @@ from tf_roiops._boxes.layers import (
     RoIPool,
 )
 from tf_roiops._convolution.layers import DeformConv2D
+from tf_roiops._correlation.layers import Correlation
 from tf_roiops._masks.layers import PasteMasks
 from tf_roiops._overlap.layers import NMS, RotatedIoU, RotatedNMS, SelectDetections
 from tf_roiops._sampling.attention_layer import DeformAttention
@@ -20,6 +21,7 @@ from tf_roiops._sampling.layers import AffineGrid, DeformAggregate, DenseImageWa
 __all__ = [
     "NMS",
     "AffineGrid",
+    "Correlation",
     "DeformAggregate",
     "DeformAttention",
     "DeformConv2D",
