@@ -27,7 +27,7 @@ void BoxAverage<P>::Forward(const BoxCall<P>& call, BoxOutput<P>& output) {
       const auto gather = [&](const BinRow<P>& row, const BinPlace& place) {
         const Source map = FromChannel(image, problem.map_dtype, layout, place.channels.begin);
         const int channels = place.channels.size();
-        if (row.stretch_length && call.crops_pixels() && row.row_count <= kLongBin) {
+        if (row.slice_length && call.crops_pixels() && row.row_count <= kLongBin) {
           kernels.gather_pixels(row, walkers[worker].pixel_columns, map, channels, out(place));
         } else if (layout.channel_stride == 1 || channels == 1 || image.data == image.end) {
           kernels.gather(row, map, channels, out(place), problem.channels, output.streams());
@@ -55,7 +55,7 @@ void BoxAverage<P>::FeatureGradient(const BoxCall<P>& call, const void* grad,
           if (channels.empty()) return;
           const int64_t start = problem.BinStart(box, place.i, place.j) + channels.begin;
           const AverageKernels<P>& kernels = call.kernels.average;
-          (row.stretch_length ? kernels.scatter_pixels : kernels.scatter)(
+          (row.slice_length ? kernels.scatter_pixels : kernels.scatter)(
               row, call.GradientsFrom(grad, start), channels.size(),
               sums + (channels.begin - slab.begin));
         };

@@ -69,7 +69,7 @@ class BinWalker {
     return {rows_.taps(), rows_.size(), columns_.taps(), columns_.starts(), 1};
   }
 
-  // Those of the row being visited, if it has a stretch and the call crops pixels.
+  // Those of the row being visited, if it has a slice and the call crops pixels.
   PixelColumns pixel_columns;
 
  private:
@@ -77,11 +77,11 @@ class BinWalker {
     int taps = 0;
     for (int j = 0; j < row.bins; ++j) taps = Max(taps, row.starts[j + 1] - row.starts[j]);
     const int pitch = RoundUp(row.bins, 4);
-    offsets_.assign(int64_t{taps} * pitch, row.stretch_length);
+    offsets_.assign(int64_t{taps} * pitch, row.slice_length);
     weights_.assign(4 * offsets_.size(), 0);
     for (int j = 0; j < row.bins; ++j) {
       for (int64_t n = row.starts[j], at = j; n < row.starts[j + 1]; ++n, at += pitch) {
-        offsets_[at] = row.columns[n].offset - row.stretch_start;
+        offsets_[at] = row.columns[n].offset - row.slice_start;
         std::fill_n(&weights_[4 * at], 4, row.columns[n].weight);
       }
     }
@@ -114,11 +114,11 @@ class BinWalker {
                               [](auto& a, auto& b) { return a.offset < b.offset; });
       const int64_t length = last->offset - first->offset + layout.pixel_stride[kX];
       // A vector covers several narrow pixels, so gaps cost less. Backward, the choice must not
-      // depend on the tile, whose width is within the longest stretch.
+      // depend on the tile, whose width is within the longest slice.
       const int64_t worth = int64_t{columns_.size()} * problem.channels * (pixels ? 8 : 1);
-      if (whole ? length <= Min<int64_t>(kLongestStretch, worth) : x.HasSamplesWithin(8)) {
-        row.stretch_start = first->offset;
-        row.stretch_length = length;
+      if (whole ? length <= Min<int64_t>(kLongestSlice, worth) : x.HasSamplesWithin(8)) {
+        row.slice_start = first->offset;
+        row.slice_length = length;
         if (whole && pixels) TabulateColumns(row);
       }
     }

@@ -150,7 +150,7 @@ class Tiling {
       return static_cast<int>(CeilDiv(size, CeilDiv(size, Max<int64_t>(side, 1))));
     };
     side_[kY] = even(largest[kY], Max(std::sqrt(pixels), pixels / largest[kX]));
-    side_[kX] = even(largest[kX], Min<double>(pixels / side_[kY], kLongestStretch / 4));
+    side_[kX] = even(largest[kX], Min<double>(pixels / side_[kY], kLongestSlice / 4));
   }
 
   int64_t BandOf(int level, int image, int y) const {

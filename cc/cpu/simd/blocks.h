@@ -1,7 +1,7 @@
 // Cuts a run of channels into blocks that stay in registers.
 #pragma once
 
-#include "cc/cpu/simd/vector.h"
+#include "cc/cpu/simd/partial.h"
 
 namespace tf_roiops::cpu {
 namespace {

@@ -1,6 +1,6 @@
 #include "cc/cpu/simd/matrix.h"
 
-#include "cc/cpu/simd/vector.h"
+#include "cc/cpu/simd/partial.h"
 
 namespace tf_roiops::cpu {
 namespace {

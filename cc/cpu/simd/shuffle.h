@@ -1,7 +1,7 @@
 // Rearranges the lanes of several vectors, in patterns that are known when compiling.
 #pragma once
 
-#include "cc/cpu/simd/vector.h"
+#include "cc/cpu/simd/partial.h"
 
 // Picks lanes from two vectors laid end to end.
 #ifdef __clang__

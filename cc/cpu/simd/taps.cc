@@ -1,6 +1,7 @@
 #include "cc/cpu/simd/taps.h"
 
 #include "cc/cpu/simd/blocks.h"
+#include "cc/cpu/simd/reduce.h"
 
 namespace tf_roiops::cpu {
 namespace {

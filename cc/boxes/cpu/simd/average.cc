@@ -1,123 +1,16 @@
+// The inner loops of the averaging ops: chooses how to sum a row of bins, and has the derivatives.
 #include "cc/boxes/cpu/simd/average.h"
 
-#include "cc/cpu/simd/blocks.h"
+#include "cc/boxes/cpu/simd/blend.h"
+#include "cc/boxes/cpu/simd/strided.h"
+#include "cc/boxes/cpu/simd/thin_crops.h"
+#include "cc/cpu/simd/reduce.h"
 
 namespace tf_roiops::boxes::cpu {
 namespace {
 
-// Eight independent sums hide the latency of a multiply-add.
-constexpr int kBlockVectors = 8;
-
-template <class P, class Visit>
-TF_ROIOPS_INLINE void ForEachTap(const BinRow<P>& row, int bin, Visit visit) {
-  const Tap<P>* first = row.columns + row.starts[bin];
-  const Tap<P>* last = row.columns + row.starts[bin + 1];
-  for (const Tap<P>*y = row.rows, *stop = y + row.row_count; y != stop; ++y) {
-    const Tap<P> above = *y;
-    for (const Tap<P>* x = first; x != last; ++x) {
-      visit(above.offset + x->offset, above.weight * x->weight);
-    }
-  }
-}
-
-template <class T, class B, class P = PrecisionOf<T>>
-TF_ROIOPS_INLINE void SumBin(const BinRow<P>& row, int bin, Source map, B block, Vector<T>* sums) {
-  const T *pixels = static_cast<const T*>(map.data), *end = static_cast<const T*>(map.end);
-  ForEachTap(row, bin, [&](int64_t offset, P weight) TF_ROIOPS_LAMBDA {
-    TF_ROIOPS_UNROLL
-    for (int v = 0; v < B::kVectors; ++v) {
-      sums[v] = MulAdd(Broadcast(weight), block.Read(pixels + offset, v, end), sums[v]);
-    }
-  });
-}
-
-template <class T, class Out, class P = PrecisionOf<T>>
-void SumBins(const BinRow<P> row, Source map, int channels, Out* out, int64_t bin_stride,
-             bool stream) {
-  for (int bin = 0; bin < row.bins; ++bin) {
-    ForEachBlock<T, kBlockVectors>(channels, [&](auto block) TF_ROIOPS_LAMBDA {
-      Vector<T> sums[block.kVectors] = {};
-      SumBin<T>(row, bin, map, block, sums);
-      block.Write(out + bin * bin_stride, sums, stream);
-    });
-  }
-}
-
-template <class P>
-TF_ROIOPS_INLINE bool HasLongBins(const BinRow<P>& row) {
-  return int64_t{row.row_count} * row.starts[row.bins] > kLongBin * row.bins;
-}
-
-// Calls add(part, sums) for parts of a long bin, and adds up their N vectors of sums.
-template <class T, int N, class Add, class P = PrecisionOf<T>>
-TF_ROIOPS_INLINE void SumInParts(const BinRow<P>& row, int bin, Vector<T>* totals, Add add) {
-  constexpr int kTapsPerPart = 512;
-  const int first = row.starts[bin], last = row.starts[bin + 1];
-  const int height = kTapsPerPart / Clamp(last - first, 1, kTapsPerPart);
-  for (int y = 0; y < row.row_count; y += height) {
-    for (int x = first; x < last; x += kTapsPerPart) {
-      const int starts[] = {x, x + Min(kTapsPerPart, last - x)};
-      Vector<T> sums[N] = {};
-      add(BinRow<P>{row.rows + y, Min(height, row.row_count - y), row.columns, starts, 1}, sums);
-      TF_ROIOPS_UNROLL
-      for (int v = 0; v < N; ++v) totals[v] += sums[v];
-    }
-  }
-}
-
-template <class T, class P = PrecisionOf<T>>
-void SumLongBins(const BinRow<P> row, Source map, int channels, OutputOf<T>* out,
-                 int64_t bin_stride) {
-  for (int bin = 0; bin < row.bins; ++bin) {
-    ForEachBlock<T, 4>(channels, [&](auto block) TF_ROIOPS_LAMBDA {
-      Vector<T> totals[block.kVectors] = {};
-      SumInParts<T, block.kVectors>(row, bin, totals,
-                                    [&](const BinRow<P>& part, Vector<T>* sums)
-                                        TF_ROIOPS_LAMBDA { SumBin<T>(part, 0, map, block, sums); });
-      block.Write(out + bin * bin_stride, totals, false);
-    });
-  }
-}
-
-// The weighted sum of R runs of `length` elements, each `origin` past its tap's offset.
-template <int R, class T, class Out, class P>
-TF_ROIOPS_INLINE void BlendFew(const Tap<P>* taps, int64_t origin, Source map, int length, Out* out,
-                               bool stream) {
-  Vector<T> weights[R];
-  const T *runs[R], *end = static_cast<const T*>(map.end);
-  TF_ROIOPS_UNROLL
-  for (int r = 0; r < R; ++r) {
-    weights[r] = Broadcast(taps[r].weight);
-    runs[r] = static_cast<const T*>(map.data) + (origin + taps[r].offset);
-  }
-  ForEachBlock<T, 4>(length, [&](auto block) TF_ROIOPS_LAMBDA {
-    Vector<T> sums[block.kVectors];
-    TF_ROIOPS_UNROLL
-    for (int r = 0; r < R; ++r) {
-      TF_ROIOPS_UNROLL
-      for (int v = 0; v < block.kVectors; ++v) {
-        const Vector<T> value = block.Read(runs[r], v, end);
-        sums[v] = r ? MulAdd(weights[r], value, sums[v]) : weights[r] * value;
-      }
-    }
-    block.Write(out, sums, stream);
-  });
-}
-
-// As BlendFew, for any number of taps. Most bins have two to four along an axis, and with those
-// in registers the loop over channels has nothing else to do.
-template <class T, class Out, class P>
-TF_ROIOPS_INLINE void Blend(const Tap<P>* taps, int count, int64_t origin, Source map, int length,
-                            Out* out, bool stream) {
-  if (count == 2) return BlendFew<2, T>(taps, origin, map, length, out, stream);
-  if (count == 3) return BlendFew<3, T>(taps, origin, map, length, out, stream);
-  if (count == 4) return BlendFew<4, T>(taps, origin, map, length, out, stream);
-  const Tap<P> only_row{origin, 1};
-  const int starts[] = {0, count};
-  SumBins<T>(BinRow<P>{&only_row, 1, taps, starts, 1}, map, length, out, 0, stream);
-}
-
-// With few channels, as in a position-sensitive bin, each tap is a cache miss and little else.
+// With few channels, as in a position-sensitive bin, the time goes into one cache miss for each
+// tap. Asking for all the pixels first lets those misses overlap.
 template <class T, class P>
 TF_ROIOPS_INLINE void PrefetchTaps(const BinRow<P>& row, Source map, int channels) {
   const int starts[] = {0, row.starts[row.bins]};
@@ -133,111 +26,20 @@ void Gather(const BinRow<P>& bins, Source map, int channels, void* output, int64
             bool stream) {
   const BinRow<P> row = bins;
   auto* out = static_cast<OutputOf<T>*>(output);
-  // Blending one axis at a time shortens the sums, unless the rows alone are many.
-  if (!row.stretch_length || row.row_count < 2 || row.row_count > kLongBin) {
+  // Sums directly, unless there is a slice and at least two rows to blend. Blending would also
+  // lose precision with more than kLongBin rows.
+  if (!row.slice_length || row.row_count < 2 || row.row_count > kLongBin) {
     if (HasLongBins(row)) return SumLongBins<T>(row, map, channels, out, bin_stride);
     if (channels * sizeof(T) <= 128) PrefetchTaps<T>(row, map, channels);
     return SumBins<T>(row, map, channels, out, bin_stride, stream);
   }
-  alignas(64) P line[kLongestStretch + kWidestVector];
-  Blend<T>(row.rows, row.row_count, row.stretch_start, map, row.stretch_length, line, false);
+  // Blends the rows once into `line`, and then blends each bin's columns out of that.
+  alignas(64) P line[kLongestSlice + kWidestVector];
+  Blend<T>(row.rows, row.row_count, row.slice_start, map, row.slice_length, line, false);
   for (int bin = 0; bin < row.bins; ++bin) {
-    Blend<P>(row.columns + row.starts[bin], row.starts[bin + 1] - row.starts[bin],
-             -row.stretch_start, {line, line + row.stretch_length + kWidestVector}, channels,
-             out + bin * bin_stride, stream);
-  }
-}
-
-template <class T, class P = PrecisionOf<T>>
-void GatherPixels(const BinRow<P>& row, const PixelColumns& given, Source map, int channels,
-                  void* out) {
-  if constexpr (sizeof(P) == 4) {
-    const PixelColumns columns = given;
-    alignas(64) P line[kLongestStretch + 2 * kWidestVector];
-    Blend<T>(row.rows, row.row_count, row.stretch_start, map, row.stretch_length, line, false);
-    Store(line + row.stretch_length, Floats{});
-    const Ints packed = FoursPackedTo(channels);
-    for (int64_t bin = 0, bins = row.bins; bin < bins; bin += kLanes<T> / 4) {
-      Floats sum{};
-      for (int64_t at = bin, tap = 0; tap < columns.taps; ++tap, at += columns.pitch) {
-        const auto address = [&](int i) TF_ROIOPS_LAMBDA { return line + columns.offsets[at + i]; };
-        sum = MulAdd(Load(columns.weights + 4 * at), LoadFours(address), sum);
-      }
-      StoreFirst(static_cast<OutputOf<T>*>(out) + bin * channels, Permute(sum, packed),
-                 int(bins - bin) * channels);
-    }
-  }
-}
-
-// Spreads the bins along a line, and then the line over the rows.
-template <class T, class P = PrecisionOf<T>>
-void ScatterPixels(const BinRow<P>& bins, BinGradients grad, int channels, P* sums) {
-  if constexpr (sizeof(P) == 4) {
-    const BinRow<P> row = bins;
-    const T *from = static_cast<const T*>(grad.source.data),
-            *end = static_cast<const T*>(grad.source.end);
-    alignas(64) P line[kLongestStretch + kWidestVector];
-    for (int i = 0; i < row.stretch_length; i += kLanes<P>) Store(line + i, Floats{});
-    const Tap<P>* x = row.columns;
-    for (int bin = 0; bin < row.bins; ++bin, from += channels) {
-      const Floats value = end - from >= 4 ? LoadLow<4>(from) : LoadBefore(from, end);
-      for (const Tap<P>* stop = row.columns + row.starts[bin + 1]; x != stop; ++x) {
-        P* to = line + (x->offset - row.stretch_start);
-        StoreLow<4>(to, MulAdd(Broadcast(x->weight), value, LoadLow<4>(to)));
-      }
-    }
-    for (const Tap<P>* y = row.rows; y != row.rows + row.row_count; ++y) {
-      P* to = sums + (y->offset + row.stretch_start);
-      const Floats weight = Broadcast(y->weight);
-      for (int i = 0; i < row.stretch_length; i += kLanes<P>) {
-        Store(to + i, MulAdd(weight, Load(line + i), Load(to + i)));
-      }
-    }
-  }
-}
-
-// One vector of a bin whose channels are spread out.
-template <class T, class P = PrecisionOf<T>>
-TF_ROIOPS_INLINE Vector<T> SumStrided(const BinRow<P>& row, int bin, const T* pixels,
-                                      int64_t channel_stride, int count) {
-  Vector<T> sum{};
-  ForEachTap(row, bin, [&](int64_t offset, P weight) TF_ROIOPS_LAMBDA {
-    const auto channel = [&](int lane) TF_ROIOPS_LAMBDA {
-      return pixels[offset + Min(lane, count - 1) * channel_stride];
-    };
-    Vector<T> values;
-    if constexpr (sizeof(T) != 2) {
-      TF_ROIOPS_UNROLL
-      for (int lane = 0; lane < kLanes<T>; ++lane) values[lane] = channel(lane);
-    } else {
-      HalfWords halves;
-      TF_ROIOPS_UNROLL
-      for (int lane = 0; lane < kLanes<T>; ++lane) halves[lane] = channel(lane).bits;
-      values = Load(reinterpret_cast<const T*>(&halves));
-    }
-    sum = MulAdd(Broadcast(weight), values, sum);
-  });
-  return sum;
-}
-
-template <class T, class P = PrecisionOf<T>>
-void GatherStrided(const BinRow<P>& row, Source map, int64_t channel_stride, int channels,
-                   void* out, int64_t bin_stride) {
-  for (int first = 0; first < channels; first += kLanes<T>) {
-    const T* pixels = static_cast<const T*>(map.data) + first * channel_stride;
-    for (int bin = 0; bin < row.bins; ++bin) {
-      Vector<T> total{};
-      if (HasLongBins(row)) {
-        SumInParts<T, 1>(row, bin, &total,
-                         [&](const BinRow<P>& part, Vector<T>* sum) TF_ROIOPS_LAMBDA {
-                           *sum = SumStrided(part, 0, pixels, channel_stride, channels - first);
-                         });
-      } else {
-        total = SumStrided(row, bin, pixels, channel_stride, channels - first);
-      }
-      StoreFirst(static_cast<OutputOf<T>*>(out) + bin * bin_stride + first, total,
-                 channels - first);
-    }
+    Blend<P>(row.columns + row.starts[bin], row.starts[bin + 1] - row.starts[bin], -row.slice_start,
+             {line, line + row.slice_length + kWidestVector}, channels, out + bin * bin_stride,
+             stream);
   }
 }
 
@@ -263,7 +65,7 @@ void Scatter(const BinRow<P>& bins, BinGradients grad, int channels, P* sums) {
   }
 }
 
-// Both branches add the same numbers in the same order.
+// Both branches add the same numbers in the same order, so repacking the map changes no bits.
 template <class T, class P = PrecisionOf<T>>
 P Dot(const BinRow<P>& row, Source map, int64_t channel_stride, int channels, Source grad) {
   const T *from = static_cast<const T*>(grad.data), *end = static_cast<const T*>(grad.end);

@@ -2,6 +2,7 @@
 
 #include "cc/convolution/core/sample.h"
 #include "cc/cpu/simd/lanes.h"
+#include "cc/cpu/simd/load_store.h"
 
 namespace tf_roiops::convolution::cpu {
 namespace {

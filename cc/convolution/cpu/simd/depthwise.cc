@@ -1,6 +1,7 @@
 #include "cc/convolution/cpu/simd/depthwise.h"
 
 #include "cc/cpu/simd/blocks.h"
+#include "cc/cpu/simd/reduce.h"
 
 namespace tf_roiops::convolution::cpu {
 namespace {

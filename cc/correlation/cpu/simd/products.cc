@@ -1,6 +1,7 @@
 #include "cc/correlation/cpu/simd/products.h"
 
 #include "cc/correlation/cpu/simd/in_register.h"
+#include "cc/cpu/simd/load_store.h"
 
 namespace tf_roiops::correlation::cpu {
 namespace {

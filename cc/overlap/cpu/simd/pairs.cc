@@ -1,6 +1,7 @@
 #include "cc/overlap/cpu/simd/pairs.h"
 
 #include "cc/cpu/simd/lanes.h"
+#include "cc/cpu/simd/reduce.h"
 #include "cc/overlap/core/pair.h"
 
 namespace tf_roiops::overlap::cpu {

@@ -1,6 +1,6 @@
 #include "cc/overlap/cpu/simd/search.h"
 
-#include "cc/cpu/simd/vector.h"
+#include "cc/cpu/simd/reduce.h"
 
 namespace tf_roiops::overlap::cpu {
 namespace {

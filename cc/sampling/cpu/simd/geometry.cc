@@ -1,6 +1,7 @@
 #include "cc/sampling/cpu/simd/geometry.h"
 
 #include "cc/cpu/simd/lanes.h"
+#include "cc/cpu/simd/reduce.h"
 #include "cc/cpu/simd/shuffle.h"
 #include "cc/sampling/cpu/simd/stencil_kinds.h"
 

@@ -1,6 +1,7 @@
 // Turns the stencils of a chunk into windows that lie wholly on the map.
 #pragma once
 
+#include "cc/cpu/simd/reduce.h"
 #include "cc/cpu/simd/shuffle.h"
 #include "cc/sampling/cpu/simd/stencil_kinds.h"
 #include "cc/sampling/cpu/simd/windows.h"

@@ -2,6 +2,7 @@
 
 #include "cc/cpu/simd/blocks.h"
 #include "cc/cpu/simd/gather.h"
+#include "cc/cpu/simd/reduce.h"
 #include "cc/sampling/cpu/simd/locate_windows.h"
 
 namespace tf_roiops::sampling::cpu {
