@@ -1,0 +1,56 @@
+"""Matches the installed TensorFlow with the versions that the package was built for."""
+
+import importlib.metadata
+import json
+from pathlib import Path
+from typing import Any
+
+from tf_roiops._core.install_advice import PIP_INSTALL, how_to_build, not_built
+
+
+def _minor(version: str) -> str:
+    return ".".join(version.split(".")[:2])
+
+
+def read_build_info(package: Path) -> dict[str, Any]:
+    """Returns the record that `build_info` in build_support/libraries.py wrote."""
+    path = package / "build_info.json"
+    info = dict(json.loads(path.read_text())) if path.exists() else {}
+    if "adapters" not in info:
+        raise not_built(package)
+    return info
+
+
+def import_tensorflow(versions: list[str]) -> Any:
+    """Imports TensorFlow. If it is missing, the error asks for the newest of `versions`."""
+    try:
+        import tensorflow
+    except ModuleNotFoundError as error:
+        if error.name != "tensorflow":
+            raise
+        newest = _minor(versions[-1])
+        raise ImportError(
+            f"tf_roiops needs TensorFlow. Run: {PIP_INSTALL} 'tensorflow=={newest}.*', or for a "
+            f"GPU 'tensorflow[and-cuda]=={newest}.*'"
+        ) from None
+    return tensorflow
+
+
+def matching_version(versions: list[str], installed: str, package: Path) -> str:
+    """Returns the one among `versions` whose library can be loaded into the installed version."""
+    # TensorFlow's C++ ABI lasts for one minor version. Loading across that may crash the process.
+    for version in versions:
+        if _minor(version) == _minor(installed):
+            return version
+    if len(versions) == 1:
+        raise ImportError(
+            f"tf_roiops was built for TensorFlow {versions[0]}, but {installed} is installed. "
+            f"Rebuild it with: {how_to_build(package)}"
+        )
+    oldest, newest = _minor(versions[0]), _minor(versions[-1])
+    name = importlib.metadata.packages_distributions().get("tensorflow", ["tensorflow"])[0]
+    raise ImportError(
+        f"This wheel of tf_roiops serves TensorFlow {oldest} to {newest}, but {installed} is "
+        f"installed. Run: {PIP_INSTALL} '{name}=={newest}.*'. For a later TensorFlow, get a newer "
+        f"wheel, or build with: {how_to_build(package)}"
+    )
