@@ -6,7 +6,7 @@
 namespace tf_roiops {
 namespace {
 
-// From a tensor with channels first to one with them last, unless that would move nothing.
+// The copy that moves a tensor's channels from first to last, or nothing if no element would move.
 std::optional<Transposition> ToBack(const Op& op, const Tensor& tensor) {
   const int axis = op.ChannelAxis(tensor);
   if (axis == Operand::kNoAxis || !tensor.bytes()) return std::nullopt;

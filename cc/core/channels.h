@@ -13,7 +13,7 @@ struct Transposition {
   int64_t images, rows, parts, columns;
   const void* from;
   void* to;
-  // Of one that comes before a call: which input it copies.
+  // For a copy that is made before the call: the number of the input that it copies.
   int input = 0;
 
   TF_ROIOPS_INLINE int64_t elements() const { return images * rows * parts * columns; }

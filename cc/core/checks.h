@@ -7,8 +7,9 @@
 
 namespace tf_roiops {
 
-// Refuses a tensor that cannot have the `expected` shape, which `meaning` spells out. Returns all
-// that the two know together. An optional tensor that was left out passes.
+// Refuses a tensor that cannot have the `expected` shape, which `meaning` describes in words.
+// Returns the shape with every size that either of the two knows. An optional tensor that was left
+// out passes.
 Shape CheckShape(const Tensor& tensor, Shape expected, std::string_view meaning);
 
 // Checks the rank and limits of a channels-last map, and returns its four sizes.

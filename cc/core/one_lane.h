@@ -1,4 +1,5 @@
-// Geometry without branches is written once for any `Lanes`: this, or cpu/simd/lanes.h.
+// Geometry that has no branches is written once, as a template on `Lanes`. With OneLane it works on
+// a single number, as a GPU thread does. With AllLanes (cpu/simd/lanes.h) it works on a vector.
 #pragma once
 
 #include <math.h>

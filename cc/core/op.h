@@ -32,7 +32,7 @@ class Op {
 
   // Where a tensor of the call has channels that are not last, or Operand::kNoAxis.
   int ChannelAxis(const Tensor& tensor) const;
-  // Changes only the shapes.
+  // Moves the channels to the end of the operands' shapes. It does not move their data.
   Operands WithChannelsLast(Operands operands) const;
 
   // Checks all that can be checked without reading a tensor, and gives the results, without data.
@@ -44,7 +44,7 @@ class Op {
   Operands PlanGradients(const Operands& inputs, const Shape& output) const;
 
   const OpSpec* spec_;
-  // The spec's, then any that shared code adds.
+  // The spec's inputs, followed by any that shared code adds, such as kGrad.
   std::vector<Operand> inputs_;
   std::any options_;
   std::vector<std::string> with_respect_to_;

@@ -17,7 +17,7 @@ enum class Type {
   kByte,      // uint8 or bool. A result is bool. In a call of this type, values are float32.
 };
 
-// How the first result depends on an input while the others are held.
+// How the op's first result depends on this input, when the other inputs stay fixed.
 enum class Role {
   kConstant,  // It gets no gradient.
   kLinear,
@@ -29,8 +29,8 @@ enum class Count { kOne, kOptional, kSeveral };
 
 struct Operand {
   static constexpr int kNoAxis = std::numeric_limits<int>::max();
-  // For a `dynamic_axis`: each axis has a size of its own. Padding is then NaN in a float that has
-  // no gradient, and otherwise 0.
+  // As a `dynamic_axis`, says that every axis may have its own dynamic size. XLA's padding is then
+  // filled with NaN in a float input that has no gradient, and with 0 in any other.
   static constexpr int kEveryAxis = kNoAxis - 1;
 
   std::string_view name;
@@ -77,7 +77,7 @@ constexpr Operand kRealCount = Input("real_count", Type::kInteger, Role::kConsta
 struct Operands {
   std::vector<Tensor> tensors;
 
-  // The first of that name, or a Tensor that is false.
+  // The first tensor of that name. If there is none, the Tensor that is returned converts to false.
   const Tensor& operator[](std::string_view name) const;
   const Tensor& operator[](const Operand& operand) const { return (*this)[operand.name]; }
   std::vector<Tensor> All(const Operand& operand) const;

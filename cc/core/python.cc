@@ -19,7 +19,8 @@ extern "C" const char* tf_roiops_roles(const char* name, const char* attributes)
   return nullptr;
 }
 
-// Of an op's input or result: where it has its channels if they are first, or 0 if it has none.
+// Returns the axis that holds an operand's channels under `channels_first`, or 0 if it has no
+// channels.
 extern "C" int tf_roiops_channel_axis(const char* name, const char* operand) {
   const OpSpec& spec = FindSpec(name);
   for (const auto* operands : {&spec.inputs, &spec.results}) {

@@ -21,7 +21,7 @@
 
 namespace tf_roiops {
 
-// Tables in the adapters and the tests follow this order. A boolean is a kUInt8 that is 0 or 1.
+// Tables in the adapters and the tests follow this order. A bool is stored as a kUInt8 of 0 or 1.
 enum class DType { kFloat16, kBFloat16, kFloat32, kFloat64, kInt32, kInt64, kUInt8 };
 
 struct Float16 {
@@ -31,7 +31,8 @@ struct BFloat16 {
   uint16_t bits;
 };
 
-// The type of positions, weights and sums for elements of type T. Templates call it P.
+// The precision for elements of type T: the type of positions, weights and sums. Templates
+// throughout cc/ call the element type T and its precision P.
 template <class T>
 struct Precision {
   using Type = float;
@@ -43,7 +44,7 @@ struct Precision<double> {
 template <class T>
 using PrecisionOf = typename Precision<T>::Type;
 
-// The type of what is read from a map of type T: float32 for bytes, and otherwise T.
+// The type of the output for a map of type T: float32 for bytes, and otherwise T itself.
 template <class T>
 struct Output {
   using Type = T;
@@ -90,7 +91,8 @@ TF_ROIOPS_INLINE bool IsFinite(P value) {
   return value - value == 0;
 }
 
-// These two take values that fit an int. Unlike floor(), they need no library call on SSE2.
+// FloorToInt and CeilToInt need a value that fits an int. Unlike floor(), they make no library call
+// on SSE2.
 template <class P>
 TF_ROIOPS_INLINE int FloorToInt(P value) {
   const int whole = static_cast<int>(value);

@@ -20,7 +20,8 @@ struct Span {
   }
 };
 
-// The first integer of `span` that meets `holds`, which stays true from there on; else its end.
+// Finds by bisection the first integer of `span` for which `holds` is true, or returns the span's
+// end. Once `holds` is true, it must stay true.
 template <class Predicate>
 TF_ROIOPS_INLINE int FirstWhere(Span span, Predicate holds) {
   while (!span.empty()) {

@@ -11,8 +11,9 @@
 #include "cc/core/attributes.h"
 #include "cc/core/operand.h"
 
-// Marks a function by which a family registers itself. It runs as the library loads, ahead of the
-// static objects that tell TensorFlow of the ops, and so ahead of its own file's.
+// Marks a function by which a family registers itself. It runs as the library loads, before the
+// static objects that declare the ops to TensorFlow. That is also before the static objects of its
+// own file, so it must not use them.
 #define TF_ROIOPS_REGISTRATION __attribute__((constructor(200))) static
 
 namespace tf_roiops {
@@ -24,11 +25,11 @@ class Op;
 struct OpSpec {
   // The key to each back end's table.
   std::string_view family;
-  // In TensorFlow's registry, and in messages.
+  // The op's name in TensorFlow's registry, and its name in error messages.
   std::string name, label;
   std::vector<Operand> inputs, results;
-  // In the syntax of REGISTER_OP. Those that hold the operands' types are derived, and so is
-  // `channels_first` if the first result has a channel axis.
+  // In the syntax of REGISTER_OP. Leave out the attributes for the operands' types, and
+  // `channels_first`: shared code adds them.
   std::vector<std::string> attributes;
 
   // Checks the attributes, and gives what Op::options() returns.
@@ -44,13 +45,15 @@ struct OpSpec {
   bool may_select = false;
   // Whether the kernels read kRealCount. If not, XLA's padding is filled with zeros.
   bool takes_real_count = false;
-  // What a released definition lets `with_respect_to` name, if that is more than gradient_names().
+  // The names that `with_respect_to` accepted in an earlier release, if those were more than
+  // gradient_names(). SavedModels store the definition, so it must not change.
   std::vector<std::string_view> released_gradient_names = {};
-  // If the first result's channels are [parts][channels] when last and [channels][parts] when
-  // first.
+  // For a first result whose channel axis is [part][channel] with channels last, but
+  // [channel][part] with channels first. Returns the number of parts.
   int (*channel_parts)(const Op& op) = nullptr;
-  // Whether its first input may also be uint8 or bool, and is then read as it is. A result cannot
-  // have another type in the same op, so this declares a second one, which has no gradient op.
+  // Whether the first input may also be uint8 or bool, which the kernels then read without a float
+  // copy. The result is float32 and not the input's type, which one definition cannot express. So
+  // this registers a second op, with "Bytes" after the name, which has no gradient op.
   bool reads_bytes = false;
 
   bool has_channels() const { return results.front().channel_axis != Operand::kNoAxis; }
@@ -58,7 +61,7 @@ struct OpSpec {
   std::vector<std::string_view> gradient_names() const;
   std::string gradient_op() const { return name + "Grad"; }
   std::string tangent_op() const { return name + "Tangent"; }
-  // Its own name, and those of the two others that it has.
+  // The op's own name, and those of its gradient and tangent ops if it has them.
   std::vector<std::string> op_names() const;
 };
 
@@ -67,7 +70,7 @@ void Register(OpSpec spec);
 const std::map<std::string, OpSpec>& Specs();
 // The spec of an op, or of its gradient or tangent op.
 const OpSpec& FindSpec(const std::string& name);
-// All of those.
+// The names of all ops, including gradient and tangent ops.
 std::vector<std::string> OpNames();
 
 }  // namespace tf_roiops

@@ -1,14 +1,23 @@
-// The pixels that a sample reads, their weights, and those weights' slopes. It has no branch on
-// data, so `Lanes` may be one sample or a vector of them.
+// The stencil of a sample: the pixels that it reads, their weights, and the weights' slopes, which
+// are their derivatives with respect to the sample's coordinates. Sampling, deformable convolution
+// and mask pasting all use it, on the CPU and on GPUs.
+//
+// Each axis is worked out alone. A bilinear sample at pixel position 1.25 has two taps: pixel 1
+// with weight 0.75, and pixel 2 with weight 0.25. If one unit of the coordinate is 2 pixels, their
+// slopes are -2 and 2. A corner takes one tap from each axis, and multiplies their weights.
+//
+// Nothing here branches on data, so `Lanes` may be one sample (one_lane.h) or a vector of samples
+// (cpu/simd/lanes.h).
 #pragma once
 
 #include "cc/core/scalar.h"
 
 namespace tf_roiops {
 
-// kDiscrete rounds down, where kNearest rounds halves to even.
+// kNearest and kDiscrete read one pixel. kNearest rounds halves to even, and kDiscrete rounds down.
 enum class Interpolation { kLinear, kNearest, kCubic, kDiscrete };
-// kHoldLast reads zeros outside [0, size), and the last pixel from size - 1 to size.
+// What a position beyond the map's edge reads. kHoldLast is MXNet's rule for deformable
+// convolution: zeros outside [0, size), and the last pixel from size - 1 to size.
 enum class Border { kZeros, kClamp, kReflect, kHoldLast };
 
 // How a position in pixels reads the map.
@@ -22,7 +31,8 @@ struct Rule {
   }
 };
 
-// A coordinate g lies at (g + shift) * scale + origin, on an axis of `size` pixels `stride` apart.
+// Turns an op's coordinate g into a position in pixels: (g + shift) * scale + origin. The axis has
+// `size` pixels, and the pixel's number in the image grows by `stride` from one to the next.
 template <class Real, class Int>
 struct AxisFrame {
   Real shift, scale, origin, size;
@@ -33,7 +43,7 @@ struct AxisFrame {
   }
 };
 
-// Along one axis. A pixel that is off the map has a negative offset.
+// A sample's taps along one axis: 1 for the nearest pixel, 2 for linear and 4 for cubic weights.
 template <class Lanes, int kTaps>
 class AxisTaps {
  public:
@@ -41,18 +51,20 @@ class AxisTaps {
   using Int = typename Lanes::Int;
   using P = typename Lanes::Scalar;
 
+  // The tap's pixel times the stride, or -1 if that pixel is off the map.
   Int offset[kTaps];
-  // NaN if the coordinate is not finite. Slopes are by the coordinate.
+  // The weights are NaN if the coordinate is not finite. The slopes are derivatives with respect to
+  // the coordinate, so they include the frame's scale.
   Real weight[kTaps], slope[kTaps];
 
-  // Negative unless the position lies so far inside the map that no border rule has a say.
+  // Positive if all taps lie so far inside the map that the border rule cannot affect them.
   static TF_ROIOPS_INLINE Real Clearance(Real position, Real size) {
     constexpr P kMargin = kTaps == 4 ? 1.001 : 0.001;
     const Real half = (size - 1) / 2, distance = position - half;
     return (half * P(0.999999) - kMargin) - Max(distance, -distance);
   }
 
-  // Gives what Locate gives where there is clearance, but sets only the first offset.
+  // A faster Locate for positions whose Clearance is positive. It sets only the first offset.
   TF_ROIOPS_INLINE void LocateInside(Rule rule, const AxisFrame<Real, Int>& frame, Real position) {
     const bool round = kTaps < 4 && rule.interpolation == Interpolation::kNearest;
     const Real low = round ? Lanes::RoundToEven(position) : Lanes::Floor(position);
@@ -64,6 +76,7 @@ class AxisTaps {
     // 0 for a finite coordinate and NaN otherwise, so adding it spoils just this sample.
     const Real nan_if_bad = (coordinate - coordinate) * frame.scale, far = Lanes::All(0x1p60);
     Real position = Lanes::Clamped(frame.Position(coordinate), -far, far);
+    // The derivative of the position with respect to the coordinate.
     Real gain = frame.scale + nan_if_bad;
     if (kTaps < 4) position = Bordered(rule, position, frame.size, gain);
     const bool round = kTaps < 4 && rule.interpolation == Interpolation::kNearest;
@@ -73,7 +86,8 @@ class AxisTaps {
     Int first{};
     TF_ROIOPS_UNROLL
     for (int tap = 0; tap < kTaps; ++tap) {
-      // Each of four taps is brought onto the map by itself. Two are neighbours.
+      // Cubic sampling applies the border rule to each tap. Linear sampling has applied it to the
+      // position already, so its two taps are simply neighbours.
       const Real pixel = kTaps == 4 ? Bordered(rule, low + P(tap - 1), frame.size, gain) : low;
       if (kTaps == 4 || !tap)
         first = Lanes::ToInt(Lanes::Clamped(pixel + nan_if_bad, Lanes::All(-2), frame.size));
@@ -85,14 +99,15 @@ class AxisTaps {
   }
 
  private:
-  // Multiplies `gain` by the slope of the move.
+  // Applies the border rule to a position, and multiplies `gain` by the rule's derivative: 0 where
+  // it clamps the position, and -1 where it mirrors it.
   static TF_ROIOPS_INLINE Real Bordered(Rule rule, Real position, Real size, Real& gain) {
     if (rule.border == Border::kZeros) return position;
     if (rule.border == Border::kHoldLast) {
       const Real last = size - 1, off_map = Lanes::All(-2);
       gain = position < last ? gain : gain * 0;
-      const Real held = position < last ? position : last;
-      return position >= 0 ? (position < size ? held : off_map) : off_map;
+      const Real clamped = position < last ? position : last;
+      return position >= 0 ? (position < size ? clamped : off_map) : off_map;
     }
     if (rule.border == Border::kReflect) {
       const P mirror = rule.align_corners ? 0 : -0.5;
@@ -108,6 +123,7 @@ class AxisTaps {
     return Lanes::Clamped(position, Real{}, last);
   }
 
+  // Sets the weights and slopes for a position that lies a fraction `t` past a pixel.
   TF_ROIOPS_INLINE void Weigh(Rule rule, Real t, Real gain, Real nan_if_bad) {
     if constexpr (kTaps == 1) {
       weight[0] = 1 + nan_if_bad;
@@ -132,7 +148,8 @@ class AxisTaps {
   }
 };
 
-// Two taps along each axis also serve a rule that reads one pixel.
+// A sample's taps along all axes. Corners are numbered with axis 0 changing fastest. A stencil of
+// two taps can also serve a rule that reads one pixel: its second tap then counts as off the map.
 template <class Lanes, int kAxisCount, int kTapCount>
 struct Stencil {
   using Real = typename Lanes::Real;
@@ -142,11 +159,12 @@ struct Stencil {
 
   AxisTaps<Lanes, kTaps> axis[kAxes];
 
+  // Which tap along an axis a corner uses.
   static TF_ROIOPS_INLINE int TapOf(int corner, int along) {
     return corner / (along == 0 ? 1 : along == 1 ? kTaps : kTaps * kTaps) % kTaps;
   }
 
-  // -1 if it is off the map.
+  // The number of a corner's pixel, counted from `first_pixel`, or -1 if it is off the map.
   TF_ROIOPS_INLINE Int Pixel(int corner, Int first_pixel) const {
     Int signs{};
     TF_ROIOPS_UNROLL
@@ -157,7 +175,7 @@ struct Stencil {
     return first_pixel | signs >> 31;
   }
 
-  // With an axis for `by`, the weight's derivative by that coordinate.
+  // A corner's weight or, if `by` names an axis, its derivative with respect to that coordinate.
   TF_ROIOPS_INLINE Real Weight(int corner, int by = -1) const {
     Real product = Lanes::All(1);
     TF_ROIOPS_UNROLL

@@ -30,7 +30,7 @@ struct Shape {
 };
 
 struct Tensor {
-  // That of its operand. Empty for an optional one that was left out.
+  // The name of its operand. It is empty for an optional tensor that was left out.
   std::string_view name;
   DType dtype = DType::kFloat32;
   Shape shape;

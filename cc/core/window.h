@@ -18,7 +18,7 @@ struct Window {
   int pads[2][2];  // [axis][before, after]
 };
 
-// The declarations of a window's attributes but for its size, followed by `others`.
+// Declares a window's attributes, except for the kernel's size, followed by `others`.
 std::vector<std::string> WindowAttributes(std::vector<std::string> others);
 // Leaves the kernel's size to the caller.
 Window ParseWindow(const Attributes& attributes);

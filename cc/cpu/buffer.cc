@@ -18,7 +18,8 @@ struct Mapping {
   int64_t bytes;
 };
 
-// Whole huge pages. The start is null if there is no room.
+// Maps `bytes`, a whole number of huge pages, at a huge page's boundary. The start is null on
+// failure.
 Mapping Map(int64_t bytes) {
   void* wide =
       mmap(nullptr, bytes + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -39,7 +40,8 @@ class FreedMappings {
 
   int64_t limit = 0;
 
-  // The smallest that holds `bytes` and wastes under a third of itself, and of those the latest.
+  // Takes the smallest mapping that holds `bytes` and is at most half as large again. Among equals
+  // it takes the one that was freed last.
   Mapping Take(int64_t bytes) {
     const std::lock_guard lock(mutex_);
     auto best = kept_.end();
@@ -96,8 +98,8 @@ FreedMappings& Freed() {
   return freed;
 }
 
-// A child must not inherit the lock from a thread that it does not have. The first use is here too,
-// so that none inherits Freed() half made.
+// After a fork, the child must not find the lock held by a thread that it does not have. Freed() is
+// also called here first, so that no child inherits it half constructed.
 [[maybe_unused]] const int kSafeAcrossFork = [] {
   Freed();
   const auto unlock = [] { Freed().mutex().unlock(); };
@@ -107,7 +109,8 @@ FreedMappings& Freed() {
 }  // namespace
 
 bool Buffer::IsKept(int64_t bytes) {
-  // Rounding up to whole huge pages would waste much of a smaller one, and malloc reuses those.
+  // A smaller block would waste too much when rounded up to huge pages, and malloc reuses those
+  // anyway.
   return bytes >= 4 * kHugePage && bytes <= Freed().limit / kHugePage * kHugePage;
 }
 
@@ -119,8 +122,8 @@ Buffer::Buffer(int64_t bytes) {
     mapped_bytes_ = mapping.bytes;
   }
   if (start_) return;
-  // glibc's own aligned allocation cannot reuse a freed block of the same size, so with it the heap
-  // would grow, and fault, for many calls.
+  // Aligns by hand. glibc's aligned allocation cannot reuse a freed block of the same size, so the
+  // heap would grow, and take page faults, for many calls.
   if ((start_ = std::malloc(bytes + kCacheLine))) return;
   Freed().UnmapDownTo(0);
   if (!(start_ = std::malloc(bytes + kCacheLine))) throw std::bad_alloc();

@@ -7,7 +7,7 @@ namespace tf_roiops::cpu {
 
 InstructionSet ActiveInstructionSet();
 
-// Whether MatrixKernels::multiply_pairs can run in the active set, and repays it.
+// Whether MatrixKernels::multiply_pairs can run in the active set, and is faster than `multiply`.
 bool HasFastPairProducts();
 
 template <class Table>

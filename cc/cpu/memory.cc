@@ -17,7 +17,7 @@ void PrepareToWrite([[maybe_unused]] void* data, [[maybe_unused]] int64_t bytes,
   const int64_t page = sysconf(_SC_PAGESIZE), address = reinterpret_cast<intptr_t>(data);
   const int64_t begin = RoundUp(address, page), end = (address + bytes) / page * page;
   const auto at = [](int64_t place) { return reinterpret_cast<void*>(place); };
-  // Memory that the allocator has handed out before is mapped to its end.
+  // If the last page is mapped, the block has been used before, and there is nothing to do.
   unsigned char mapped = 0;
   if (mincore(at(end - page), page, &mapped) == 0 && (mapped & 1)) return;
   // Both calls are hints: where they fail, the pages arrive as they are written.

@@ -1,4 +1,10 @@
-// Gives addresses to the rows of a tensor, for loops that read whole vectors: see simd/taps.h.
+// Gives the addresses of a tensor's rows, for the loops of simd/taps.h. A row is the adjacent
+// channels of one pixel or one output.
+//
+// Those loops read whole vectors, so they read past a row's end. That is harmless except in the
+// last rows, where it would leave the tensor. So the tensor's end is copied and followed by zeros,
+// and the last rows get addresses in that copy. The same zeros serve as any row that does not
+// exist.
 #pragma once
 
 #include <cstring>
@@ -10,7 +16,7 @@ namespace tf_roiops::cpu {
 
 class PaddedRows {
  public:
-  // Rows have `depth` elements. One that does not exist reads as zeros.
+  // The tensor has `elements` elements, and each row has `depth`.
   PaddedRows(const void* data, DType dtype, int64_t elements, int depth)
       : data_(reinterpret_cast<intptr_t>(data)), shift_(__builtin_ctz(SizeOf(dtype))) {
     const int64_t bytes = elements << shift_, reach = PaddedDepth(depth) << shift_;
@@ -23,7 +29,7 @@ class PaddedRows {
   }
   PaddedRows(const PaddedRows&) = delete;
 
-  // `count` rows, `stride` elements apart, from element `first` on.
+  // Describes `count` rows that lie `stride` elements apart, from element `first` on.
   RowPlaces From(int64_t first, int count, int64_t stride) const {
     return {data_ + (first << shift_),
             0,
@@ -34,7 +40,7 @@ class PaddedRows {
             to_copy_};
   }
 
-  // The row that starts at an element, and one that does not exist.
+  // The address of the row that starts at an element.
   intptr_t At(int64_t element) const {
     const intptr_t address = data_ + (element << shift_);
     return address > last_whole_ ? address + to_copy_ : address;
@@ -49,7 +55,8 @@ class PaddedRows {
   intptr_t zeros_, last_whole_, to_copy_;
 };
 
-// Rows [begin, begin + count) of sums. What is added to any other row goes to `spare`.
+// Describes padded sums for the rows in [begin, begin + count). All other rows get the address of
+// `spare`, so what is added to them is thrown away.
 template <class P>
 RowPlaces PlacesOfSums(P* sums, int begin, int count, int depth, P* spare) {
   return {reinterpret_cast<intptr_t>(sums),

@@ -12,7 +12,8 @@
 namespace tf_roiops::cpu {
 namespace {
 
-// Outlives the call: a helper that starts late finds no task and never touches `run`.
+// One call of ParallelFor. It is shared, because a helper thread may start after the call has
+// returned. Such a helper finds no task left, and so never touches `run`.
 struct Job {
   int64_t tasks;
   const ThreadPool::Task* run;
@@ -72,7 +73,8 @@ void ThreadPool::ParallelFor(int64_t tasks, const Task& run) const {
       });
     }
   } catch (const std::exception&) {
-    // Helpers that have started use this frame, so carry on with fewer.
+    // A helper could not be scheduled. Those that have started need `run` to stay alive, so the
+    // call carries on with fewer threads rather than throw.
   }
   job->Work(0);
   job->Wait();

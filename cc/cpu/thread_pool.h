@@ -22,7 +22,7 @@ class ThreadPool {
   ThreadPool Limited(int64_t threads) const {
     return {int(Min<int64_t>(threads, threads_)), schedule_};
   }
-  // As many threads as are worth waking for about `work` multiply-adds.
+  // The same pool, limited to the threads that are worth waking for about `work` multiply-adds.
   ThreadPool For(double work) const { return Limited(static_cast<int64_t>(Min(work / 5e5, 1e6))); }
 
   // Starts the tasks in order and returns when all are done, rethrowing a task's exception.

@@ -27,7 +27,7 @@ TransposingWriter::TransposingWriter(DType dtype, int64_t bytes)
       stream_(IsWorthStreaming(nullptr, bytes, 0) ? Kernels<float>(DType::kFloat32).stream
                                                   : nullptr) {}
 
-void TransposingWriter::Write(const Transposal& piece) {
+void TransposingWriter::Write(const MatrixCopy& piece) {
   if (!stream_ || Min(piece.rows, piece.columns) <= 4) return transpose_(piece);
   const int64_t element = SizeOf(dtype_), run_bytes = piece.rows * element;
   const int most = RoundUp(CeilDiv(kTileBytes, run_bytes), kWidestVector);

@@ -1,4 +1,4 @@
-// Moves channels between first and last.
+// Transposes tensors between channels first and channels last.
 #pragma once
 
 #include "cc/core/channels.h"
@@ -8,18 +8,19 @@
 
 namespace tf_roiops::cpu {
 
-using Transposer = void (*)(const Transposal& matrix);
-// For a destination that is in cache.
+using Transposer = void (*)(const MatrixCopy& matrix);
+// The Transposer uses ordinary stores, so its destination should be in cache.
 Transposer TransposerFor(DType dtype);
 
-// Transposes pieces into a tensor. One for each worker.
+// Transposes pieces into a tensor. If the tensor is large, each piece is transposed in cache and
+// then copied out with streaming stores. Each thread needs its own writer.
 class TransposingWriter {
  public:
-  // Of the whole tensor.
+  // `bytes` is the size of the whole tensor.
   TransposingWriter(DType dtype, int64_t bytes);
 
-  void Write(const Transposal& piece);
-  // Room for a piece with channels last, until the next call.
+  void Write(const MatrixCopy& piece);
+  // Returns memory in which to make a piece before writing it. It lasts until Room is called again.
   void* Room(int64_t elements) {
     return room_.Reserve((elements + kWidestVector) * SizeOf(dtype_));
   }

@@ -33,9 +33,9 @@ class AtomicSums {
 
   AtomicSums(const Device& device, std::vector<Tensor> results);
 
-  // The result itself, unless that has 16 bits.
+  // The sums of a result: the result's own memory or, for a 16-bit type, float32 scratch.
   void* operator[](int result) const { return sums_[result]; }
-  // Rounds the sums into the results, where those are apart.
+  // Rounds the sums into the results, if they are in scratch.
   void Finish() const;
 
  private:

@@ -48,12 +48,12 @@ class Cublas {
     const auto way = [](const Matrices& matrices) {
       return matrices.transposed ? kTransposed : kPlain;
     };
-    Lane& lane = LaneOf(device.stream);
-    const std::lock_guard lock(lane.mutex);
-    if (!lane.handle) lane.handle = NewHandle(device.stream);
+    StreamHandle& own = HandleOf(device.stream);
+    const std::lock_guard lock(own.mutex);
+    if (!own.handle) own.handle = NewHandle(device.stream);
     // cuBLAS is column-major, so it computes c's transpose from b and then a.
     Check(
-        gemm_(lane.handle, way(gemm.b), way(gemm.a), gemm.columns, gemm.rows, gemm.depth, scalar(1),
+        gemm_(own.handle, way(gemm.b), way(gemm.a), gemm.columns, gemm.rows, gemm.depth, scalar(1),
               gemm.b.data, TypeOf(gemm.input_type), gemm.b.row_stride, gemm.b.batch_stride,
               gemm.a.data, TypeOf(gemm.input_type), gemm.a.row_stride, gemm.a.batch_stride,
               scalar(gemm.accumulate), const_cast<void*>(gemm.c.data), TypeOf(gemm.output_type),
@@ -76,16 +76,16 @@ class Cublas {
 
   // Each stream has a handle, with a workspace of its own, which keeps results reproducible. A
   // handle must not be used by two threads at once.
-  struct Lane {
+  struct StreamHandle {
     std::mutex mutex;
     Handle handle = nullptr;
   };
 
-  Lane& LaneOf(void* stream) {
+  StreamHandle& HandleOf(void* stream) {
     int device;
     Check(cudaGetDevice(&device), "cudaGetDevice");
-    const std::lock_guard lock(lanes_mutex_);
-    return lanes_[{device, stream}];
+    const std::lock_guard lock(handles_mutex_);
+    return handles_[{device, stream}];
   }
 
   Handle NewHandle(void* stream) const {
@@ -99,9 +99,9 @@ class Cublas {
 
   void* const library_ = OpenCublas();
   cublasGemmStridedBatchedEx* const gemm_ = TF_ROIOPS_FIND(cublasGemmStridedBatchedEx);
-  // Held only to look a lane up, so streams never wait for each other's products.
-  std::mutex lanes_mutex_;
-  std::map<std::pair<int, void*>, Lane> lanes_;
+  // Held only to look a handle up, so streams never wait for each other's products.
+  std::mutex handles_mutex_;
+  std::map<std::pair<int, void*>, StreamHandle> handles_;
 };
 
 }  // namespace

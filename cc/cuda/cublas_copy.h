@@ -1,5 +1,6 @@
-// What we use of cublas_api.h, which a bare nvcc lacks. It is the same in cuBLAS 12 and 13, and a
-// test holds it against the real header. Enums are ints here, and handles are void*.
+// The parts of cublas_api.h that we use, since an nvcc without the whole toolkit lacks that header.
+// They are the same in cuBLAS 12 and 13, and a test compares them with the real header. Enums are
+// ints here, and handles are void*.
 #pragma once
 
 #include <library_types.h>

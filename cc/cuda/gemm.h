@@ -10,7 +10,7 @@ struct Matrices {
   const void* data;
   int row_stride, batch_stride;
   bool transposed;
-  // Between the elements of a row. Only MultiplyGroups takes any but 1.
+  // The stride between the elements of a row. Only MultiplyGroups accepts a value other than 1.
   int inner_stride = 1;
 
   TF_ROIOPS_INLINE int64_t Offset(int batch, int64_t row, int64_t column) const {
@@ -32,7 +32,7 @@ struct Gemm {
 
 // The most columns that a matrix can have and be thin.
 constexpr int kThinColumns = 8;
-// 0 if the product is not one to split.
+// The scratch that splitting the product's depth takes, or 0 if it should not be split.
 int64_t PartialSumBytes(const Gemm& gemm);
 
 void Multiply(const Gemm& gemm, const Device& device);

@@ -24,9 +24,9 @@ namespace tf_roiops::cuda {
 
 constexpr int kWarp = 32;
 
-// The most registers that a thread may have. 64 fills half of a multiprocessor's slots for threads,
-// and a kernel that would spill with so few states its own kRegisters. Given no limit, ptxas spills
-// to reach one that it picks.
+// The most registers that a kernel's threads may use. With 64, a multiprocessor can run half of its
+// greatest number of threads. A kernel that would spill with so few declares its own kRegisters.
+// Without any limit, ptxas would pick one itself, and spill to meet it.
 template <class Kernel, class = void>
 constexpr int kRegistersOf = 64;
 template <class Kernel>
@@ -86,8 +86,9 @@ void Launch(const Device&, int64_t threads, Kernel kernel) {
 inline int LowestBit(uint32_t bits) { return __builtin_ctz(bits); }
 #endif
 
-// Takes the fastest-varying digit off a thread's number. A 64-bit division costs several times
-// more.
+// Returns number % base, and divides `number` by `base`. Repeated calls split a thread's number
+// into its coordinates, fastest first. It divides in 32 bits where it can, which is several times
+// faster.
 TF_ROIOPS_DEVICE int TakeDigit(int64_t& number, int base) {
   const int64_t rest = number >> 32 ? number / base : uint32_t(number) / uint32_t(base);
   const int digit = static_cast<int>(number - rest * base);

@@ -1,4 +1,5 @@
-// N adjacent channels: one load or store in memory, and floats or doubles in registers.
+// A pack is N adjacent channels. It is one load or store in memory, and N floats or doubles in
+// registers.
 #pragma once
 
 #include <cmath>
@@ -122,7 +123,8 @@ void WithElement(DType dtype, Run run) {
   dtype == DType::kFloat32 ? run(float{}) : run(double{});
 }
 
-// Calls run(Access), with 16-byte packs if runs of `channels` and the OR of all addresses allow.
+// Calls run(Access) with packs of 16 bytes if `channels` is a whole number of them and
+// `address_bits`, the OR of all tensors' addresses, is aligned. Otherwise a pack is one element.
 template <class T, class Run>
 void WithWidth(int channels, uintptr_t address_bits, Run run) {
   constexpr int kWide = 16 / sizeof(OutputOf<T>);

@@ -1,8 +1,9 @@
-// Adds terms to rows of sums in one fixed order, so that results are the same bits in every run.
+// Adds terms to rows of sums in one fixed order, so that results have the same bits in every run.
 //
-// A kernel of the caller's says which row each term goes to. The terms are sorted by row, and then
-// a thread owns a pack of a row. So that none is left with a very long list, whole blocks of a list
-// are first summed by other threads.
+// The caller launches a kernel that says which row each term goes to. The terms are sorted by row,
+// which gives each row a list. A thread then owns one pack of one row, and adds up its list. So
+// that no thread is left with a very long list, other threads first sum each block of 128 terms
+// that lies within one list.
 #pragma once
 
 #include "cc/cuda/pack.h"
@@ -13,7 +14,7 @@ namespace tf_roiops::cuda {
 // For a kernel to fill, once for each term.
 struct Destinations {
   Pairs pairs;
-  // Stands for no row.
+  // The number of rows. A term that is sent to this row is dropped.
   uint32_t rows;
 
   TF_ROIOPS_DEVICE void Set(int term, uint32_t row) const {
@@ -89,7 +90,8 @@ struct SumRowsKernel : SortedLists<A, Terms> {
 class SortedScatter {
  public:
   static constexpr int64_t kMostRows = (int64_t{1} << 31) - 1;
-  // An upper bound, but for the partial sums: a row of those for every kScatterBlock terms.
+  // The most scratch that a term takes, not counting one row of partial sums for every
+  // kScatterBlock terms.
   static constexpr int kBytesPerTerm = 28;
 
   // Rows have `width` elements of `dtype`.

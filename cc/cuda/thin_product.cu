@@ -12,8 +12,9 @@ TF_ROIOPS_INLINE int64_t RowTiles(const Gemm& gemm) { return CeilDiv(gemm.rows, 
 
 int64_t Elements(const Gemm& gemm) { return int64_t{gemm.batch} * gemm.rows * gemm.columns; }
 
-// A small result over a long depth would leave most of a card idle, so the depth is cut up.
-int Stretches(const Gemm& gemm) {
+// A small result with a long depth would leave most of a GPU idle, so the depth is split among
+// threads. Returns the number of splits, or 0 for a product that is left to cuBLAS or not split.
+int Splits(const Gemm& gemm) {
   if (gemm.batch == 1 || gemm.columns > kThinColumns) return 0;
   constexpr int64_t kMostThreads = 1 << 20;
   return Clamp<int64_t>(kMostThreads / Elements(gemm), 1,
@@ -24,7 +25,7 @@ template <class T>
 struct ThinProduct {
   using P = PrecisionOf<T>;
   Gemm gemm;
-  int stretches;
+  int splits;
 
   struct Place {
     int batch, row, column;
@@ -50,22 +51,22 @@ struct ThinProduct {
   }
 };
 
-// A thread owns kRows elements of one column of c, over one stretch of the depth.
+// A thread owns kRows elements of one column of c, over one split of the depth.
 template <class T>
 struct ThinProductKernel : ThinProduct<T> {
   TF_ROIOPS_DEVICE void operator()(int64_t thread) const {
     const Gemm& product = this->gemm;
     const int64_t width = int64_t{product.batch} * product.columns, tiles = RowTiles(product);
-    const int64_t stretch = thread / width / tiles;
+    const int64_t split = thread / width / tiles;
     const int64_t first = thread / width % tiles * kRows * width + thread % width;
     int64_t number = first;
     auto place = this->TakePlace(number);
     const int rows = Min(product.rows - place.row, int{kRows});
     const T *a = static_cast<const T*>(product.a.data), *b = static_cast<const T*>(product.b.data);
-    const int length = (product.depth - 1) / this->stretches + 1;
-    const int64_t end = Min<int64_t>((stretch + 1) * length, product.depth);
+    const int length = (product.depth - 1) / this->splits + 1;
+    const int64_t end = Min<int64_t>((split + 1) * length, product.depth);
     PrecisionOf<T> sums[kRows] = {};
-    for (int64_t k = stretch * length; k < end; ++k) {
+    for (int64_t k = split * length; k < end; ++k) {
       const auto shared = Widen(b[product.b.Offset(place.batch, k, place.column)]);
       for (int row = 0; row < kRows; ++row) {
         if (row >= rows) continue;
@@ -76,23 +77,23 @@ struct ThinProductKernel : ThinProduct<T> {
     auto* partials = static_cast<PrecisionOf<T>*>(product.partial_sums);
     for (int row = 0; row < kRows; ++row, ++place.row) {
       if (row >= rows) continue;
-      if (this->stretches == 1) {
+      if (this->splits == 1) {
         this->Write(place, sums[row]);
       } else {
-        partials[(stretch * product.rows + row) * width + first] = sums[row];
+        partials[(split * product.rows + row) * width + first] = sums[row];
       }
     }
   }
 };
 
 template <class T>
-struct AddStretchesKernel : ThinProduct<T> {
+struct AddSplitsKernel : ThinProduct<T> {
   int64_t elements;
 
   TF_ROIOPS_DEVICE void operator()(int64_t thread) const {
     const auto* partials = static_cast<const PrecisionOf<T>*>(this->gemm.partial_sums) + thread;
     PrecisionOf<T> sum = 0;
-    for (int stretch = 0; stretch < this->stretches; ++stretch) sum += partials[stretch * elements];
+    for (int split = 0; split < this->splits; ++split) sum += partials[split * elements];
     this->Write(this->TakePlace(thread), sum);
   }
 };
@@ -100,7 +101,7 @@ struct AddStretchesKernel : ThinProduct<T> {
 }  // namespace
 
 int64_t PartialSumBytes(const Gemm& gemm) {
-  return Stretches(gemm) * Elements(gemm) * SizeOf(PrecisionFor(gemm.input_type));
+  return Splits(gemm) * Elements(gemm) * SizeOf(PrecisionFor(gemm.input_type));
 }
 
 void MultiplyGroups(const Gemm& gemm, const Device& device) {
@@ -110,11 +111,11 @@ void MultiplyGroups(const Gemm& gemm, const Device& device) {
   }
   WithElement(gemm.input_type, [&](auto element) {
     using T = decltype(element);
-    const ThinProduct<T> product{gemm, gemm.partial_sums ? Stretches(gemm) : 1};
-    Launch(device, RowTiles(gemm) * gemm.batch * gemm.columns * product.stretches,
+    const ThinProduct<T> product{gemm, gemm.partial_sums ? Splits(gemm) : 1};
+    Launch(device, RowTiles(gemm) * gemm.batch * gemm.columns * product.splits,
            ThinProductKernel<T>{product});
-    if (product.stretches == 1) return;
-    Launch(device, Elements(gemm), AddStretchesKernel<T>{product, Elements(gemm)});
+    if (product.splits == 1) return;
+    Launch(device, Elements(gemm), AddSplitsKernel<T>{product, Elements(gemm)});
   });
 }
 

@@ -4,9 +4,10 @@
 namespace tf_roiops::cuda {
 namespace {
 
-// A thread turns a square of N x N in its registers, and a warp has a patch of squares that is 8
-// wide and 4 high. So it reads and writes whole sectors, with no shared memory. If the rows and the
-// columns are not whole packs, N is 1 and the cache joins the halves of a written sector.
+// A thread transposes a square of N x N in its registers, and a warp has a patch of squares that is
+// 8 wide and 4 high. So a warp reads and writes whole 32-byte sectors without shared memory. If the
+// rows or the columns are not whole packs, N is 1, and the cache joins the halves of a written
+// sector.
 template <class T, int N>
 struct TransposeKernel {
   static constexpr int kRegisters = 64;
@@ -26,17 +27,17 @@ struct TransposeKernel {
                     ((image * copy.rows + row) * copy.parts + part) * copy.columns + column;
     T* to = static_cast<T*>(copy.to) +
             ((image * copy.columns + column) * copy.parts + part) * copy.rows + row;
-    Pack<T, N> turned[N];
+    Pack<T, N> transposed[N];
     TF_ROIOPS_UNROLLED
     for (int i = 0; i < N; ++i) {
       const Pack<T, N> pack =
           *reinterpret_cast<const Pack<T, N>*>(from + i * copy.parts * copy.columns);
       TF_ROIOPS_UNROLLED
-      for (int j = 0; j < N; ++j) turned[j].lane[i] = pack.lane[j];
+      for (int j = 0; j < N; ++j) transposed[j].lane[i] = pack.lane[j];
     }
     TF_ROIOPS_UNROLLED
     for (int j = 0; j < N; ++j) {
-      *reinterpret_cast<Pack<T, N>*>(to + j * copy.parts * copy.rows) = turned[j];
+      *reinterpret_cast<Pack<T, N>*>(to + j * copy.parts * copy.rows) = transposed[j];
     }
   }
 };

@@ -10,7 +10,7 @@
 
 namespace tf_roiops::cuda {
 
-// The fewest lanes, a power of two and at most a warp, that give each at most one of `items`.
+// How many lanes share `items`: the least power of two that gives each at most one, up to a warp.
 inline int LanesFor(int64_t items) {
   int lanes = 1;
   while (lanes < Min<int64_t>(items, kWarp)) lanes *= 2;

@@ -23,7 +23,7 @@ struct Node {
   Node(const std::string& name, const AttrFinder& attrs);
   explicit Node(const tensorflow::NodeDef& node);
 
-  // With their names and types alone.
+  // The inputs' names and types. They have no shapes or data yet.
   Operands inputs;
   // As attributes.h describes.
   std::string attributes;

@@ -102,7 +102,8 @@ class GpuKernel : public Kernel {
  private:
   void Run(tf::OpKernelContext* context, const Op& op, const Operands& inputs,
            const Operands& results) override {
-    // Freed when the launches are queued. That is safe, as the allocator serves this one stream.
+    // Scratch is freed as soon as the launches are queued. That is safe, because the allocator
+    // hands memory only to later work on the same stream.
     std::vector<tf::Tensor> scratch;
     const auto allocate = [&](int64_t bytes) {
       if (!context->allocate_temp(tf::DT_INT8, {bytes}, &scratch.emplace_back()).ok()) {

@@ -21,7 +21,8 @@ class WithoutXla : public tf::OpKernel {
   void Compute(tf::OpKernelContext* context) override {
     const char* lack = "has no XLA support, which needs TensorFlow 2.20 or later";
     if (on_gpu_ && !kHasCuda) lack = "has no CUDA kernels, so XLA cannot compile it for a GPU";
-    // On this code, a cluster that TensorFlow formed by itself runs uncompiled.
+    // Given this status code, TensorFlow runs a cluster that it formed by itself without compiling
+    // it.
     context->SetStatus(absl::UnimplementedError(
         FindSpec(type_string()).label + ": this build of tf_roiops " + lack +
         ". Pass jit_compile=False to model.compile or tf.function."));

@@ -17,7 +17,7 @@ inline double Load(const void* data, DType dtype, int64_t index) {
 
 // An integer type takes the nearest value that it can hold.
 inline void Store(void* data, DType dtype, int64_t index, double value) {
-  const auto held = [=](double limit) { return value < limit ? Max(value, -limit) : limit; };
+  const auto clamped = [=](double limit) { return value < limit ? Max(value, -limit) : limit; };
   switch (dtype) {
     case DType::kFloat16:
       return cuda::Narrow(static_cast<float>(value), static_cast<Float16*>(data)[index]);
@@ -30,13 +30,13 @@ inline void Store(void* data, DType dtype, int64_t index, double value) {
       static_cast<double*>(data)[index] = value;
       return;
     case DType::kUInt8:
-      static_cast<uint8_t*>(data)[index] = static_cast<uint8_t>(Max(held(255), 0.0));
+      static_cast<uint8_t*>(data)[index] = static_cast<uint8_t>(Max(clamped(255), 0.0));
       return;
     case DType::kInt32:
-      static_cast<int32_t*>(data)[index] = static_cast<int32_t>(held(0x1p31 - 1));
+      static_cast<int32_t*>(data)[index] = static_cast<int32_t>(clamped(0x1p31 - 1));
       return;
     case DType::kInt64:
-      static_cast<int64_t*>(data)[index] = static_cast<int64_t>(held(0x1p63 - 1024));
+      static_cast<int64_t*>(data)[index] = static_cast<int64_t>(clamped(0x1p63 - 1024));
   }
 }
 

@@ -16,13 +16,15 @@ TF_ROIOPS_INLINE Lerp<P> LerpForMaximum(P position, int size) {
   return {{lerp.pixel[0], lerp.pixel[0]}, {P(0.5), P(0.5)}, {0, 0}};
 }
 
-// More than the rounding error of a position that is computed from numbers of this total size.
+// A safety margin. It exceeds the rounding error of a position that is computed from numbers whose
+// magnitudes add up to `size`.
 template <class P>
 TF_ROIOPS_INLINE P SlackFor(P size) {
   return P(0.01) + size * P(1e-6);
 }
 
-// The bins that lie at least partly between two places, given in bins and in either order.
+// The bins that lie at least partly between two places. The places are measured in bins, and may
+// come in either order.
 template <class P>
 TF_ROIOPS_INLINE Span BinsBetween(P from, P to, int bins) {
   const P limit = static_cast<P>(bins);
@@ -95,7 +97,7 @@ class BinAxis {
     return Moved(comb, offset);
   }
 
-  // For deformable pooling: a bin from Bin(index), with its offset.
+  // For deformable pooling: moves a comb from Bin(index) by its offset.
   TF_ROIOPS_INLINE Comb<P> Moved(Comb<P> comb, P offset) const {
     if (size_ == 0) return comb;
     comb.origin += Shift(offset);
@@ -104,14 +106,16 @@ class BinAxis {
     return comb;
   }
 
-  // At least the pixels that some bins touch, when moved by any offset between two finite ones.
+  // Returns a range that includes every pixel that the bins touch, when they are moved by any
+  // offset between the two given. Both must be finite.
   TF_ROIOPS_INLINE Span Reach(Span bins, P offset, P other_offset) const {
     if (takes_whole_pixels()) return {Pixels(bins.begin).begin, Pixels(bins.end - 1).end};
     const P from = start_ + static_cast<P>(bins.begin) * bin_;
     const P to = start_ + static_cast<P>(bins.end) * bin_;
     const P far = 4 * kMaxSide;
     const P shift = Clamp(Shift(offset), -far, far), other = Clamp(Shift(other_offset), -far, far);
-    // A far start and a long extent cancel, but their rounding errors do not.
+    // The margin follows the magnitudes of start and extent: they may cancel, but their errors do
+    // not.
     const P slack = SlackFor(std::fabs(start_) + std::fabs(extent_));
     return PixelsNear(Min(from, to) + Min(shift, other) - slack,
                       Max(from, to) + Max(shift, other) + slack, size_);
@@ -122,7 +126,7 @@ class BinAxis {
     return !Reach({bin, bin + 1}, offset, offset).Within(pixels).empty();
   }
 
-  // At least the bins that touch some pixels, without offsets.
+  // Returns a range that includes every bin that touches the given pixels. It ignores offsets.
   TF_ROIOPS_INLINE Span BinsNear(Span pixels) const {
     const P slack = SlackFor(std::fabs(start_) + std::fabs(extent_) + size_);
     if (std::fabs(extent_) < 1) return {0, bins_};

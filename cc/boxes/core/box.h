@@ -9,7 +9,7 @@ namespace tf_roiops::boxes {
 
 enum class BoxState : int8_t { kPadding, kGood, kBadCounts, kBadImage, kBadLevel, kBadCoordinate };
 
-// In map pixels. A rotated box starts at its centre.
+// A box on its map, in that map's pixels. For a rotated box, `start` is its centre.
 template <class P>
 struct Box {
   BoxState state;
@@ -42,7 +42,8 @@ TF_ROIOPS_INLINE bool SumCounts(const BoxProblem& problem, int* ends) {
   return padded || sum == total;
 }
 
-// -1 for padding. Not whole, or out of range, if the input is bad.
+// The index of a box's image, or -1 for padding. For a bad input it may be fractional or out of
+// range.
 template <class P>
 TF_ROIOPS_INLINE double ImageOf(const BoxProblem& problem, const int* ends, int index) {
   const int row = problem.rows_per_image ? index % problem.rows_per_image : index;

@@ -5,7 +5,8 @@
 
 namespace tf_roiops::boxes {
 
-// Derivatives by a box's start (y, x), its extent (y, x) and its angle, on its map.
+// A box's slopes are derivatives with respect to its start (y, x), its extent (y, x) and its angle,
+// all in the units of its map.
 constexpr int kBoxSlopes = 5;
 
 template <class P>
@@ -38,12 +39,13 @@ class MovingBin {
   }
 
   TF_ROIOPS_INLINE P weight() const { return combs_[kY].weight * combs_[kX].weight; }
-  // Those that may be on the map or, for a maximum, may win.
+  // The samples that may be on the map or, for a maximum, that may win.
   TF_ROIOPS_INLINE Span Samples(int axis, bool maximum) const {
     return maximum ? combs_[axis].Candidates() : combs_[axis].inside;
   }
 
-  // A `candidate` is weighed as the forward pass of a maximum weighs it, and has no slopes.
+  // Sample (p, q) of the bin. With `candidate`, it has the weights that the forward pass of a
+  // maximum gives it, and its slopes must not be used.
   TF_ROIOPS_INLINE MovingSample<P> At(int p, int q, bool candidate = false) const {
     P y = combs_[kY].Position(p), x = combs_[kX].Position(q);
     if (rotated_) {

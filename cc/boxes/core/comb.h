@@ -1,4 +1,6 @@
-// The evenly spaced samples of one bin along one axis.
+// A comb is the evenly spaced samples of one bin along one axis. A bin that starts at 1 and is 2
+// long, with a sampling ratio of 2, has origin 1, length 2, 2 divisions and a phase of 0.5. So its
+// samples lie at 1.5 and 2.5.
 #pragma once
 
 #include "cc/core/span.h"
@@ -9,8 +11,8 @@ template <class P>
 struct Comb {
   P origin, phase, length, divisions;
   int count;
-  // The samples that count as being on the map. Never many more than it has pixels, or than a
-  // fixed ratio, however large the box is.
+  // The samples that count as on the map. However large the box is, they are never many more than
+  // the map's pixels, or than a fixed sampling ratio.
   Span inside;
   // What each sample weighs in an average.
   P weight;
@@ -19,7 +21,8 @@ struct Comb {
     return origin + (static_cast<P>(sample) + phase) * length / divisions;
   }
 
-  // The samples in [low, high]. Rounding keeps positions in order, so they are one run.
+  // The samples whose positions are in [low, high]. Rounding keeps positions in order, so they are
+  // one run.
   TF_ROIOPS_INLINE Span Between(P low, P high) const {
     const P first = Position(0), last = Position(count - 1);
     if (!(Max(first, last) >= low && Min(first, last) <= high)) return {0, 0};
@@ -30,12 +33,13 @@ struct Comb {
             FirstWhere({0, count}, [&](int p) { return sign * Position(p) > to; })};
   }
 
-  // The samples that a maximum looks at: those inside, and one on each side for those that are not.
+  // The samples that a maximum looks at: those on the map, and one on each side to stand for all
+  // that are off it.
   TF_ROIOPS_INLINE Span Candidates() const {
     return Span{inside.begin - 1, inside.end + 1}.Within({0, count});
   }
 
-  // At least those of the samples inside that touch some pixels.
+  // Returns samples on the map that include all that touch the given pixels.
   TF_ROIOPS_INLINE Span Near(Span pixels) const {
     // A search pays only among many samples.
     if (inside.size() <= 16) return inside;

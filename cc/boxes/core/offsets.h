@@ -21,7 +21,7 @@ TF_ROIOPS_INLINE bool ReadOffset(const BoxProblem& problem, int64_t index, P* of
   return IsFinite(offset[0]) && IsFinite(offset[1]);
 }
 
-// The ends of a box's finite offsets along an axis, 0 included.
+// The least and the greatest of 0 and a box's finite offsets along one axis.
 template <class P>
 struct OffsetRange {
   P least = 0, most = 0;

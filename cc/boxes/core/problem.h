@@ -12,14 +12,14 @@ struct Level {
   const void* features;
 };
 
-// The bins that fall in some cells, when a grid of `cells` is stretched over `bins`.
+// The bins that belong to a span of cells, when an axis has `cells` cells and `bins` bins.
 TF_ROIOPS_INLINE Span BinsInCells(Span span, int cells, int bins) {
   return {(span.begin * bins + cells - 1) / cells, (span.end * bins + cells - 1) / cells};
 }
 
 // Plain data, so that a CUDA kernel can take it by value.
 struct BoxProblem : BoxOptions {
-  // Of the output and of the map. They differ only for a map of bytes.
+  // The types of the output and of the map. They differ only for a map of bytes.
   DType dtype, map_dtype;
   int images;
   int channels;  // Of the output.
@@ -34,6 +34,8 @@ struct BoxProblem : BoxOptions {
   Integers box_indices, boxes_per_image, box_levels, real_count;
 
   const void* offsets;  // May be null.
+  // Deformable pooling has one offset for each part of a grid over the box, and for each class. A
+  // class is an equal share of the output's channels.
   int parts[2];
   int classes;
 

@@ -1,4 +1,6 @@
-// Where the samples of a rotated box lie: combs along the box's own axes, then turned.
+// Where the samples of a rotated box lie. They are combs along the box's own axes, measured from
+// its centre, and are then rotated onto the map. `v` runs along the box's height and `u` along its
+// width.
 #pragma once
 
 #include "cc/boxes/core/bins.h"
@@ -17,7 +19,8 @@ class RotatedBins {
     }
   }
 
-  // The comb of a bin along one of the box's axes, less the samples that are far from some pixels.
+  // The comb of a bin along one of the box's axes. Its `inside` leaves out samples that are far
+  // from the given rows and columns of the map.
   TF_ROIOPS_INLINE Comb<P> BinNear(int axis, int index, Span rows, Span columns) const {
     Comb<P> comb = CentredComb(-box_.extent[axis] / 2, bin_[axis], samples_[axis], index);
     P low, high;
@@ -29,15 +32,15 @@ class RotatedBins {
     return BinNear(axis, index, {0, size_[kY]}, {0, size_[kX]});
   }
 
-  // Calls visit(y, x) with the Lerps of the samples on the map, in row-major order: at least
-  // those that touch the pixels `ys` by `xs`.
+  // Calls visit(y, x) with the Lerps of samples on the map, row by row. It may skip samples that do
+  // not touch the pixels `ys` by `xs`.
   template <class Visit>
   TF_ROIOPS_INLINE void ForEachSample(const Comb<P>& rows, const Comb<P>& columns, Span ys, Span xs,
                                       Visit visit) const {
     for (int p = rows.inside.begin; p < rows.inside.end; ++p) {
       const P v = rows.Position(p);
       Span samples = columns.inside;
-      // A long row may cross the pixels at a slant, and lie off them for the most part.
+      // A long row of samples may cross those pixels at a slant, so most of it can be skipped.
       if (samples.size() > 32) {
         samples =
             samples.Within(Crossing(columns, box_.start[kY] + v * box_.cosine, -box_.sine, ys))
@@ -55,7 +58,8 @@ class RotatedBins {
     }
   }
 
-  // At least the pixels along an axis of the map that a block of bins touches.
+  // Returns a range, along an axis of the map, that includes every pixel that a block of bins
+  // touches.
   TF_ROIOPS_INLINE Span Reach(int axis, Span rows, Span columns) const {
     const P v = Middle(kY, rows), half_v = std::fabs(bin_[kY]) * rows.size() / 2;
     const P u = Middle(kX, columns), half_u = std::fabs(bin_[kX]) * columns.size() / 2;
@@ -66,7 +70,8 @@ class RotatedBins {
     return PixelsNear(middle - half, middle + half, size_[axis]);
   }
 
-  // At least the bins along one of the box's axes that touch a block of pixels.
+  // Returns a range, along one of the box's axes, that includes every bin that touches a block of
+  // pixels.
   TF_ROIOPS_INLINE Span BinsNear(int axis, Span rows, Span columns) const {
     if (std::fabs(box_.extent[axis]) < 1) return {0, bins_[axis]};
     P low, high;
@@ -89,7 +94,8 @@ class RotatedBins {
     high = y * along_y + x * along_x + half;
   }
 
-  // At least the samples u for which origin + u * slope touches some pixels of a map axis.
+  // Returns a range that includes every sample u for which origin + u * slope touches the given
+  // pixels.
   TF_ROIOPS_INLINE Span Crossing(const Comb<P>& comb, P origin, P slope, Span pixels) const {
     if (std::fabs(slope) < P(1e-9)) return comb.inside;
     const P from = (static_cast<P>(pixels.begin - 1) - Slack() - origin) / slope;

@@ -1,4 +1,4 @@
-// Gives the microkernels a box's bins, a row at a time, for every op that averages.
+// Hands the inner loops a box's bins, a row at a time, for every op that averages.
 #pragma once
 
 #include <algorithm>
@@ -18,24 +18,24 @@ struct BinPlace {
 template <class P>
 class BinWalker {
  public:
-  // Calls visit(BinRow, BinPlace). With `whole` it covers every bin in `rows`, and calls
-  // undefined(BinPlace) for one whose offset is not finite; without, it may pass over bins that
-  // miss the layout's window.
+  // Calls visit(BinRow, BinPlace) for the bins in `rows`. A forward pass sets `every_bin`, and gets
+  // undefined(BinPlace) instead for a bin whose offset is not finite. A backward pass does not, and
+  // bins that miss the layout's window may then be skipped.
   template <class Visit, class Undefined>
-  void Walk(const BoxCall<P>& call, int index, Span rows, const Layout& layout, bool whole,
+  void Walk(const BoxCall<P>& call, int index, Span rows, const Layout& layout, bool every_bin,
             Visit visit, Undefined undefined) {
     const BoxProblem& problem = call.problem;
     const Box<P>& box = call.boxes[index];
     if (problem.kind == BoxKind::kRoiAlignRotated) {
-      return WalkRotated(problem, box, rows, layout, whole, visit);
+      return WalkRotated(problem, box, rows, layout, every_bin, visit);
     }
     const BinAxis<P> y(problem, box, kY), x(problem, box, kX);
-    if (!problem.offsets) return WalkUpright(call, y, x, rows, layout, whole, visit);
+    if (!problem.offsets) return WalkUpright(call, y, x, rows, layout, every_bin, visit);
     ForEachOffset(problem, index, rows, [&](const BinPlace& place, int64_t at) {
       P offset[2];
       if (!ReadOffset(problem, at, offset)) return undefined(place);
-      if (!whole && !(y.MayTouch(place.i, offset[1], layout.window[kY]) &&
-                      x.MayTouch(place.j, offset[0], layout.window[kX]))) {
+      if (!every_bin && !(y.MayTouch(place.i, offset[1], layout.window[kY]) &&
+                          x.MayTouch(place.j, offset[0], layout.window[kX]))) {
         return;
       }
       visit(Cross(problem, y, x, place, offset, layout), place);
@@ -56,7 +56,8 @@ class BinWalker {
     }
   }
 
-  // One bin moved by an (x, y) offset, or its derivative along `slope_axis`.
+  // Returns the taps of one bin, moved by an (x, y) offset. If `slope_axis` is given, the taps
+  // along that axis have their slopes in place of their weights.
   BinRow<P> Cross(const BoxProblem& problem, const BinAxis<P>& y, const BinAxis<P>& x,
                   const BinPlace& place, const P* offset, const Layout& layout,
                   int slope_axis = -1) {
@@ -69,8 +70,9 @@ class BinWalker {
     return {rows_.taps(), rows_.size(), columns_.taps(), columns_.starts(), 1};
   }
 
-  // Those of the row being visited, if it has a slice and the call crops pixels.
-  PixelColumns pixel_columns;
+  // The column taps of the row being visited, in the form that `gather_thin` takes. They are set
+  // only if the row has a slice and the call crops thin images.
+  ThinColumns thin_columns;
 
  private:
   void TabulateColumns(const BinRow<P>& row) {
@@ -85,12 +87,12 @@ class BinWalker {
         std::fill_n(&weights_[4 * at], 4, row.columns[n].weight);
       }
     }
-    pixel_columns = {taps, pitch, offsets_.data(), weights_.data()};
+    thin_columns = {taps, pitch, offsets_.data(), weights_.data()};
   }
 
   template <class Visit>
   void WalkUpright(const BoxCall<P>& call, const BinAxis<P>& y, const BinAxis<P>& x, Span rows,
-                   const Layout& layout, bool whole, Visit visit) {
+                   const Layout& layout, bool every_bin, Visit visit) {
     const BoxProblem& problem = call.problem;
     const auto fill = [&](TapList<P>& list, const BinAxis<P>& along, int axis, Span bins) {
       list.Clear();
@@ -100,32 +102,34 @@ class BinWalker {
                                    : list.AddComb(along.Bin(bin), along.size(), layout, axis, cell);
       }
     };
-    const Span columns = whole ? Span{0, problem.bins[kX]} : x.BinsNear(layout.window[kX]);
-    if (!whole) rows = rows.Within(y.BinsNear(layout.window[kY]));
+    const Span columns = every_bin ? Span{0, problem.bins[kX]} : x.BinsNear(layout.window[kX]);
+    if (!every_bin) rows = rows.Within(y.BinsNear(layout.window[kY]));
     fill(rows_, y, kY, rows);
     fill(columns_, x, kX, columns);
     BinRow<P> row{nullptr, 0, columns_.taps(), columns_.starts(), columns.size()};
-    // Deformable pooling stays out, to give the same bits with no offsets as with zeros.
-    const bool pixels = call.crops_pixels();
-    if ((whole || pixels) && problem.cell_count() == 1 &&
+    // Decides whether the row gets a slice (see BinRow). Deformable pooling never does, so that it
+    // gives the same bits without offsets as with offsets of zero.
+    const bool thin = call.crops_thin_image();
+    if ((every_bin || thin) && problem.cell_count() == 1 &&
         problem.kind != BoxKind::kDeformPsRoiPool && columns_.size()) {
       const auto [first, last] =
           std::minmax_element(row.columns, row.columns + columns_.size(),
                               [](auto& a, auto& b) { return a.offset < b.offset; });
       const int64_t length = last->offset - first->offset + layout.pixel_stride[kX];
-      // A vector covers several narrow pixels, so gaps cost less. Backward, the choice must not
-      // depend on the tile, whose width is within the longest slice.
-      const int64_t worth = int64_t{columns_.size()} * problem.channels * (pixels ? 8 : 1);
-      if (whole ? length <= Min<int64_t>(kLongestSlice, worth) : x.HasSamplesWithin(8)) {
+      // With thin pixels a vector covers several, so unread pixels in the slice cost less. In a
+      // backward pass the choice must not depend on the tile, or the bits would. No tile is wider
+      // than the longest slice.
+      const int64_t worth = int64_t{columns_.size()} * problem.channels * (thin ? 8 : 1);
+      if (every_bin ? length <= Min<int64_t>(kLongestSlice, worth) : x.HasSamplesWithin(8)) {
         row.slice_start = first->offset;
         row.slice_length = length;
-        if (whole && pixels) TabulateColumns(row);
+        if (every_bin && thin) TabulateColumns(row);
       }
     }
     for (int i = 0; i < rows.size(); ++i) {
       row.rows = rows_.taps() + rows_.starts()[i];
       row.row_count = rows_.starts()[i + 1] - rows_.starts()[i];
-      if (whole || row.row_count) {
+      if (every_bin || row.row_count) {
         visit(row, BinPlace{rows.begin + i, columns.begin, {0, problem.channels}});
       }
     }
@@ -133,13 +137,13 @@ class BinWalker {
 
   template <class Visit>
   void WalkRotated(const BoxProblem& problem, const Box<P>& box, Span rows, const Layout& layout,
-                   bool whole, Visit visit) {
+                   bool every_bin, Visit visit) {
     static constexpr Tap<P> kOneRow{0, 1};
     const RotatedBins<P> bins(problem, box);
     const Span* window = layout.window;
     const Span columns =
-        whole ? Span{0, problem.bins[kX]} : bins.BinsNear(kX, window[kY], window[kX]);
-    if (!whole) rows = rows.Within(bins.BinsNear(kY, window[kY], window[kX]));
+        every_bin ? Span{0, problem.bins[kX]} : bins.BinsNear(kX, window[kY], window[kX]);
+    if (!every_bin) rows = rows.Within(bins.BinsNear(kY, window[kY], window[kX]));
     combs_.clear();
     for (int j = columns.begin; j < columns.end; ++j) combs_.push_back(bins.Bin(kX, j));
     for (int i = rows.begin; i < rows.end; ++i) {

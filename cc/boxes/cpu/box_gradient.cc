@@ -1,4 +1,17 @@
-// The gradient of the boxes' coordinates. A task owns whole boxes.
+// The gradient of the boxes' coordinates. A task owns whole boxes, and visits every sample.
+//
+// Take the example of average.cc. The first sample of bin (0, 0) lies at (1.5, 1.5), an eighth of
+// the way along the box on each axis.
+//
+// 1. `dot_widened` dots the bin's gradient with the sample's four pixels. Say that gives 1, 3, 5
+//    and 11. Moving the sample along x then has a slope of 0.5 * (3 - 1) + 0.5 * (11 - 5) = 4.
+// 2. The sample moves as far as the box's start does, and an eighth as far as its width grows. So
+//    MovingBin::AddSlopes adds 4 to the slope of the start, and 0.5 to that of the width. The bin
+//    averages four samples, so in the end these count as 1 and 0.125.
+// 3. WriteBoxGradient turns the totals into gradients of the corners. From our sample, x1 gets 1 -
+//    0.125 and x2 gets 0.125, each times the spatial scale.
+//
+// For a maximum, a sample counts only in the channels where it wins.
 #include <algorithm>
 #include <deque>
 
@@ -41,7 +54,7 @@ class SlopeFinder {
           DotWhereItWins(call, sample, number, spare, dots);
         } else {
           Locate(sample);
-          call.kernels.taps.dot_wide(EachCorner(), upstream_, dots);
+          call.kernels.taps.dot_widened(EachCorner(), upstream_, dots);
         }
         bin.AddSlopes(sample, dots, slopes);
       }
@@ -60,10 +73,12 @@ class SlopeFinder {
     }
   }
 
-  // The four corners as four samples of one pixel, since dot products are made four at a time.
+  // The loop makes the dot products of four samples at a time. So the four corners are given to it
+  // as four samples of one pixel each.
   Taps<P> EachCorner() const { return {corners_, nullptr, 4, 1, 1, 4, channels_}; }
 
-  // Zeroes the pixels and not the gradient where the sample loses, as a loser may be infinite.
+  // Makes the dot products from the channels where the sample wins. It zeroes the pixels of the
+  // other channels, rather than their gradient, because a losing pixel may be infinite.
   void DotWhereItWins(const BoxCall<P>& call, const MovingSample<P>& sample, int64_t number,
                       P* pixels, P* dots) {
     Locate(sample);
@@ -78,7 +93,7 @@ class SlopeFinder {
     wide_.dot(EachCorner(), upstream_, dots);
   }
 
-  // Each channel's first largest sample, or first NaN.
+  // Finds each channel's winner: its first largest sample, or its first NaN.
   void FindWinners(const TapKernels<P>& kernels, const MovingBin<P>& bin, P* best, P* values) {
     std::fill_n(best, channels_, -INFINITY);
     winners_.assign(channels_, 0);
@@ -87,7 +102,7 @@ class SlopeFinder {
     for (int p = ys.begin; p < ys.end; ++p) {
       for (int q = xs.begin; q < xs.end; ++q, ++number) {
         Locate(bin.At(p, q, true));
-        kernels.blend_wide({corners_, weights_, 1, 4, 1, 1, channels_}, {values, 0, false});
+        kernels.blend_widened({corners_, weights_, 1, 4, 1, 1, channels_}, {values, 0, false});
         for (int c = 0; c < channels_; ++c) {
           const bool keep = (values[c] <= best[c]) | (best[c] != best[c]);
           best[c] = keep ? best[c] : values[c];

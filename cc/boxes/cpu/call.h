@@ -1,4 +1,4 @@
-// What every CPU box kernel starts from: the boxes, read and checked, and the microkernels.
+// What all CPU passes of the box ops start from: the boxes, read and checked, and the inner loops.
 #pragma once
 
 #include <vector>
@@ -23,7 +23,8 @@ struct Microkernels {
   TapKernels<P> taps = ActiveMicrokernels<TapKernels<P>>(dtype);
 };
 
-// How a window of one image lies in memory, in elements.
+// Where the pixels, cells and channels of a rectangle of one image lie in memory, in elements. It
+// may describe the map itself, a repacked copy of it (reader.h), or a tile's sums (tiles.h).
 struct Layout {
   Span window[2];
   int64_t pixel_stride[2], cell_stride[2], channel_stride;
@@ -38,7 +39,7 @@ struct Layout {
 template <class P>
 class BoxCall {
  public:
-  // Refuses a bad box by name.
+  // Reads all boxes. If one is bad, it throws an error that says which and why.
   BoxCall(const BoxProblem& call, const ThreadPool& lent);
 
   const BoxProblem& problem;
@@ -48,16 +49,17 @@ class BoxCall {
   double work = 0;
   const ThreadPool& pool;
 
-  // Whether the boxes are crops of an image: many upright averages to a row, of few channels.
-  bool crops_pixels() const {
+  // Whether this is an upright roi_align that averages up to four channels, with at least four bins
+  // to a row. Such crops of images have their own loops, in simd/thin_crops.h.
+  bool crops_thin_image() const {
     return sizeof(P) == 4 && problem.channels <= 4 && problem.bins[kX] >= 4 && !problem.maximum &&
            problem.kind == BoxKind::kRoiAlign;
   }
 
-  // An image as the features tensor holds it.
+  // TensorLayout and Image describe an image as it lies in the features' tensor.
   Layout TensorLayout(int level) const;
   Source Image(int level, int image) const;
-  // Part of a tensor of the output's shape.
+  // Points to element `start` of a tensor that has the output's shape.
   Source InOutput(const void* tensor, int64_t start) const;
   BinGradients GradientsFrom(const void* grad, int64_t start) const {
     return {InOutput(grad, start), problem.channels, problem.BinStart(0, 1, 0)};
@@ -65,11 +67,13 @@ class BoxCall {
   // Whether an output is too large to stay in cache, and its bins lie on whole cache lines.
   bool ShouldStream(const void* output) const;
 
-  // The good boxes by level, image and place, so that neighbours find their pixels in cache.
+  // Returns the boxes that are not padding, sorted by level, image and place. Boxes that follow
+  // each other then find their pixels in cache.
   std::vector<int> SpatialOrder() const;
   void ZeroPaddingRows(void* tensor, int64_t bytes_per_box) const;
-  // Calls visit(box, bin rows, worker) in parallel, covering `rows` of `count` boxes. A box is
-  // split only if `may_split`, and only when boxes are too few to go round.
+  // Calls visit(box, rows of bins, worker) in parallel, until it has covered `rows` of `count`
+  // boxes. With `may_split`, a box's rows are shared among tasks if there are too few boxes for the
+  // threads.
   void ForEachBox(const int* order, int64_t count, Span rows, bool may_split,
                   const std::function<void(int, Span, int)>& visit) const;
 };

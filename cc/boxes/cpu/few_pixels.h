@@ -1,4 +1,6 @@
-// Finds the pixels under a few boxes, so that the rest of a map need not be transposed for them.
+// Under channels_first, a map must be transposed before it is pooled. For a few small boxes that
+// would take far longer than the pooling. So this finds the pixels under the boxes, and only those
+// are transposed.
 #pragma once
 
 #include <optional>
@@ -8,7 +10,8 @@
 
 namespace tf_roiops::boxes::cpu {
 
-// In order, and without overlaps. Nothing if the boxes may cover much of the level's map.
+// Returns runs that are in order and do not overlap, or nothing if the boxes may cover more than
+// half of the level's pixels.
 template <class P>
 std::optional<std::vector<PixelRun>> PixelsUnderFewBoxes(const BoxCall<P>& call, int level);
 

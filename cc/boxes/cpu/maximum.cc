@@ -1,3 +1,19 @@
+// The passes of the box ops that take a maximum. A bin's candidates are its whole pixels for
+// roi_pool, and its bilinear samples for roi_align. They are numbered row by row, and the winner is
+// the first largest one, or the first NaN. Each channel has its own winner.
+//
+// Take roi_pool of the box (0, 0, 3, 3) into 2 x 2 bins. Bin (0, 0) has the pixels (0, 0), (0, 1),
+// (1, 0) and (1, 1). Say that one channel holds 3, 7, 7 and 2 there.
+//
+// 1. Forward, a task owns boxes. CandidateWalker lists each bin's candidates along each axis, and
+//    `pool` crosses the two lists, for a few vectors of channels at a time. It writes 7, and does
+//    not record where that was.
+// 2. Backward, a task owns a tile of the map (tiles.h). For each bin that reaches the tile,
+//    `scatter` searches all candidates again, and finds that number 1 wins. It adds the bin's
+//    gradient to pixel (0, 1), if that is in the tile. A winning sample would share it among its
+//    four pixels.
+// 3. The tangent op, which serves higher derivatives, finds the same winner and reads another map
+//    there.
 #include "cc/boxes/core/bins.h"
 #include "cc/boxes/cpu/passes.h"
 #include "cc/boxes/cpu/reader.h"
@@ -12,7 +28,7 @@ struct CandidateList {
   std::vector<Candidate<P>> candidates;
   std::vector<int> starts;
 
-  // `tile` is null in a forward pass.
+  // `map` says where to read each pixel, and `tile` where to add its gradient. `tile` may be null.
   void Fill(const BinAxis<P>& along, int axis, Span bins, const Layout& map, const Layout* tile) {
     const auto in_tile = [&](int pixel) {
       return tile && tile->window[axis].Contains(pixel) ? tile->Offset(axis, pixel, 0) : -1;
@@ -70,8 +86,8 @@ struct CandidateWalker {
   }
 };
 
-// A bin is searched again for each tile that it reaches, and a large one reaches many. So the
-// winners of large bins are found once, beforehand.
+// A bin is searched again for each tile that it reaches, and a large bin reaches many. So this
+// finds the winners of large bins once, before the tiles start.
 template <class P>
 class KnownWinners {
  public:
@@ -120,7 +136,7 @@ class KnownWinners {
   }
 
  private:
-  // In pixels.
+  // The area, in pixels, from which a bin counts as large.
   static constexpr int kLargeBin = 100;
 
   uint32_t* Of(int box, int i, int j) const {

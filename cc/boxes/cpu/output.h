@@ -1,4 +1,6 @@
-// Gives a forward pass room for a box's bins with channels last, in the output or on the way to it.
+// Where a forward pass writes its bins, always with channels last. That is the output itself or,
+// under channels_first, scratch memory that is transposed into the output while it is still in
+// cache.
 #pragma once
 
 #include <optional>
@@ -20,7 +22,8 @@ class BoxOutput {
 
   bool streams() const { return streams_; }
 
-  // Calls fill(some rows, bin) until it has covered `rows`. bin(i, j) is where that one goes.
+  // Calls fill(some rows, bin) until it has covered `rows`. bin(i, j) returns where to write that
+  // bin.
   template <class Fill>
   void Write(int box, Span rows, int worker, Fill fill) {
     const DType dtype = problem_.dtype;

@@ -9,13 +9,11 @@ namespace {
 
 constexpr int64_t kRepackBytes = 12 << 20;
 
-// In elements of a cell's plane.
+// How many elements of each cell's plane are transposed at a time.
 constexpr int64_t kRepackRun = 1024;
 
-// Whole lines of the cache, and an odd number, so that the planes fall into different sets.
-int64_t PlaneStride(int64_t plane) { return (CeilDiv(plane, kWidestVector) | 1) * kWidestVector; }
-
-// The pixels and channels of an image are the rows of one matrix, and its columns are the cells.
+// Repacking is one transpose. The matrix has a row for each pixel and channel, and a column for
+// each cell.
 void Repack(const BoxProblem& problem, const void* image, Span cell_rows, int64_t plane,
             void* packed, const ThreadPool& pool) {
   const DType dtype = problem.map_dtype;
@@ -26,7 +24,7 @@ void Repack(const BoxProblem& problem, const void* image, Span cell_rows, int64_
     for (int64_t row = begin * kRepackRun; row < end * kRepackRun; row += kRepackRun) {
       transpose({Advance(from, dtype, row * problem.cell_count()), problem.cell_count(),
                  int(Min(kRepackRun, plane - row)), cells, Advance(packed, dtype, row),
-                 PlaneStride(plane)});
+                 OddStride(plane)});
     }
   });
 }
@@ -41,7 +39,7 @@ void ReadRepacked(const BoxCall<P>& call, const int* order, int64_t count, int r
   const void* image = call.Image(0, call.boxes[order[0]].image).data;
   for (int top = 0; top < problem.cells[kY]; top += rows_per_pass) {
     const Span cell_rows{top, Min(top + rows_per_pass, problem.cells[kY])};
-    const int64_t plane = pixels * problem.channels, stride = PlaneStride(plane);
+    const int64_t plane = pixels * problem.channels, stride = OddStride(plane);
     const int64_t bytes = cell_rows.size() * problem.cells[kX] * stride * element;
     char* packed = scratch.Reserve(bytes);
     PrepareToWrite(packed, bytes, call.pool);
@@ -66,9 +64,8 @@ void ReadBoxes(const BoxCall<P>& call, bool may_split, const BoxVisitor& visit) 
   const std::vector<int> order = call.SpatialOrder();
   if (order.empty()) return;
   const int64_t image_size = problem.ImageStart(0, 1);
-  const int64_t cell_row_bytes = problem.cells[kX] *
-                                 PlaneStride(image_size / problem.cell_count()) *
-                                 SizeOf(problem.map_dtype);
+  const int64_t cell_row_bytes =
+      problem.cells[kX] * OddStride(image_size / problem.cell_count()) * SizeOf(problem.map_dtype);
   const bool repack = problem.cell_count() > 1 && problem.class_channels() > 1 && image_size > 0 &&
                       cell_row_bytes <= kRepackBytes &&
                       call.work > double(image_size) * problem.images;

@@ -35,10 +35,8 @@ std::optional<std::vector<PixelRun>> FewPixels(const Op& op, const Operands& inp
 }
 
 TF_ROIOPS_REGISTRATION void AddToBackEnd() {
-  const auto run = [](const Op& op, const Operands& inputs, const auto&... rest) {
-    (inputs.dtype() == DType::kFloat64 ? RunAs<double> : RunAs<float>)(op, inputs, rest...);
-  };
-  Families::Add(kFamily, {run, [](const Op&) { return true; }, FewPixels});
+  Families::Add(kFamily, {ByPrecision<RunAs<float>, RunAs<double>>, [](const Op&) { return true; },
+                          FewPixels});
 }
 
 }  // namespace

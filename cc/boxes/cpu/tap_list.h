@@ -18,8 +18,8 @@ class TapList {
 
   int size() const { return starts_.back(); }
 
-  // Adds a bin along one axis, keeping the pixels in the layout's window. With `slopes`, the
-  // weights are their derivatives by the position.
+  // Adds a bin's taps along one axis, leaving out pixels beyond the layout's window. With `slopes`,
+  // a tap gets the derivative of its weight with respect to the position, in place of the weight.
   void AddComb(const Comb<P>& comb, int size, const Layout& layout, int axis, int cell,
                bool slopes = false) {
     const Span samples = comb.Near(layout.window[axis]);
@@ -60,7 +60,8 @@ class TapList {
     starts_.push_back(size() + count);
   }
 
-  // Adds a bin of a rotated box, whose taps stand for both axes. The reaches hold all its pixels.
+  // Adds a bin of a rotated box. It is not separable, so each tap's offset and weight cover both
+  // axes. `reach_y` and `reach_x` must include all pixels of the bin.
   void AddRotated(const RotatedBins<P>& bins, const Comb<P>& rows, const Comb<P>& columns,
                   Span reach_y, Span reach_x, const Layout& layout) {
     const Span ys = reach_y.Within(layout.window[kY]), xs = reach_x.Within(layout.window[kX]);
@@ -79,13 +80,15 @@ class TapList {
       return layout.Offset(kY, y, 0) + layout.Offset(kX, x, 0);
     };
     const P weight = rows.weight * columns.weight;
-    // The choice ignores the window, so that sums do not depend on how the map is tiled.
+    // Sparse samples are listed corner by corner, and dense ones are merged in a grid of pixels.
+    // The choice ignores the window, so that the sums do not depend on how the map is tiled.
     const int64_t corners = int64_t{4} * rows.inside.size() * columns.inside.size();
     int count = 0;
     if (int64_t{reach_y.size()} * reach_x.size() > 2 * corners) {
       Tap<P>* tap = Room(corners);
-      for_each_corner(
-          [&](int y, int x, P share) { tap[count++] = {offset(y, x), share * weight}; });
+      for_each_corner([&](int y, int x, P share) {
+        tap[count++] = {offset(y, x), share * weight};
+      });
     } else {
       Tap<P>* tap = Room(int64_t{ys.size()} * xs.size());
       grid_.assign(int64_t{ys.size()} * xs.size(), 0);
@@ -110,7 +113,8 @@ class TapList {
     return taps_.data() + size();
   }
 
-  // Ends a bin of `count` taps that still hold pixel numbers.
+  // Ends a bin of `count` taps. Turns their pixel numbers into offsets, and drops the taps that
+  // have no weight or lie outside the window.
   void Close(int count, const Layout& layout, int axis, int cell) {
     Tap<P>* tap = taps_.data() + size();
     const Span window = layout.window[axis];

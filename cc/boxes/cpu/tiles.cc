@@ -35,7 +35,8 @@ class Tiling {
 
   int64_t tile_bytes() const { return Elements({{{0, side_[kY]}, {0, side_[kX]}}}) * sizeof(P); }
 
-  // Heaviest first, and none so heavy that the other threads would wait for it.
+  // Returns the tiles, heaviest first. A tile so heavy that other threads would wait for it is
+  // halved.
   std::vector<Tile> Plan(int threads) const {
     std::vector<Tile> tiles;
     double total = 0;
@@ -80,7 +81,7 @@ class Tiling {
                         {problem_.cells[kX] * cell_stride_, cell_stride_},
                         1,
                         0};
-    // The end of the buffer is spare for wide stores, and for reordering one pixel.
+    // After the sums there is room for a vector to run over, and then for transposing one pixel.
     const int64_t elements = Elements(tile.window) + kWidestVector;
     P* sums = scratch.Reserve(elements + pixel_stride_);
     bool touched = false;
@@ -103,7 +104,7 @@ class Tiling {
                           problem_.ImageStart(tile.level, tile.image) + pixel * channels +
                               tile.channels.begin * cells);
       const P* row = touched ? sums + layout.Offset(kY, y, 0) : sums;
-      if (touched && call_.crops_pixels()) {
+      if (touched && call_.crops_thin_image()) {
         call_.kernels.taps.unpad(row, columns.size(), length, {out, channels, false});
         continue;
       }
@@ -124,15 +125,16 @@ class Tiling {
   int64_t Elements(const Window& window) const { return window.area() * pixel_stride_; }
 
   void ChooseSizes() {
-    // A bin that crosses tiles is visited in each, so tiles want area. Wide slabs read the output's
-    // gradient in long pieces, but cells multiply a slab's size.
+    // A bin is visited once for each tile that it reaches, which favours large areas and few
+    // channels. But many channels let the output's gradient be read in long runs.
+    // Position-sensitive ops take few, since their sums hold each channel once for every cell.
     const int most = problem_.cell_count() > 1 ? 32 : problem_.maximum ? 256 : 1024;
     slab_ = Min<int>(problem_.channels,
                      RoundUp(CeilDiv(problem_.channels, CeilDiv(problem_.channels, most)), 32));
     cell_stride_ = slab_ < 4 && problem_.cell_count() > 1
                        ? slab_
                        : RoundUp(slab_, call_.kernels.convert.lanes);
-    if (call_.crops_pixels()) cell_stride_ = 4;
+    if (call_.crops_thin_image()) cell_stride_ = 4;
     pixel_stride_ = cell_stride_ * problem_.cell_count();
     // Keeps the pixels of a column out of each other's cache sets.
     if (pixel_stride_ % 128 == 0) pixel_stride_ += 16;
@@ -175,7 +177,7 @@ class Tiling {
     }
   }
 
-  // In pixels written.
+  // Estimates a tile's work, in pixels written.
   double WorkIn(const Tile& tile) const {
     double work = tile.window.area();
     for (const int box : *tile.boxes) {

@@ -5,7 +5,7 @@
 namespace tf_roiops::boxes::cuda {
 namespace {
 
-// What a bin's samples along one axis give a pixel.
+// The total weight that a bin's samples along one axis give to a pixel.
 template <class P>
 TF_ROIOPS_DEVICE P CombWeightOn(const Comb<P>& comb, int size, int pixel) {
   const Span samples = comb.Near({pixel, pixel + 1});
@@ -46,7 +46,7 @@ struct GatherKernel : BoxKernel<typename A::T> {
     const int last = (class_index + 1) * call.class_channels(), step = lanes * A::N;
 
     V sums[kPacks] = {};
-    index.ForEachBox(pixel, [&](int box, const Whereabouts& where) {
+    index.ForEachBox(pixel, [&](int box, const BoxReach& where) {
       const auto add = [&](int i, int j, P weight) {
         if (weight == 0) return;
         const auto* from = this->grad + call.BinStart(box, i, j);
@@ -71,7 +71,7 @@ struct GatherKernel : BoxKernel<typename A::T> {
   }
 
   template <class Add>
-  TF_ROIOPS_DEVICE void WeighUpright(int box, const Whereabouts& where, Pixel pixel, int cell,
+  TF_ROIOPS_DEVICE void WeighUpright(int box, const BoxReach& where, Pixel pixel, int cell,
                                      int class_index, Add add) const {
     const BoxProblem& call = this->problem;
     const BinAxis<P> y(call, this->boxes[box], kY), x(call, this->boxes[box], kX);

@@ -7,12 +7,12 @@ template <class P>
 struct LocateKernel {
   BoxProblem problem;
   const Box<P>* boxes;
-  Whereabouts* located;
+  BoxReach* located;
 
   TF_ROIOPS_DEVICE void operator()(int64_t thread) const {
     const int index = static_cast<int>(thread);
     const Box<P> box = boxes[index];
-    Whereabouts where{};
+    BoxReach where{};
     if (box.good()) {
       const int map = MapNumber(problem, box.level, box.image);
       where.span[BoxIndex::kMap] = {map, map + 1};
@@ -60,7 +60,7 @@ struct FindUsedWordsKernel {
 };
 
 template <class P>
-void Locate(const BoxCall& call, Whereabouts* located) {
+void Locate(const BoxCall& call, BoxReach* located) {
   Launch(call.device, call.problem.padded_count,
          LocateKernel<P>{call.problem, static_cast<const Box<P>*>(call.geometry.boxes), located});
 }
@@ -83,7 +83,7 @@ BoxIndex IndexBoxes(const BoxCall& call) {
   }
   const int64_t words = int64_t{index.first_line[3]} * index.words;
   const int map_lines = index.first_line[3] - index.first_line[2];
-  index.boxes = call.device.Scratch<Whereabouts>(problem.padded_count);
+  index.boxes = call.device.Scratch<BoxReach>(problem.padded_count);
   index.bits = call.device.Scratch<uint32_t>(words);
   index.used_words = call.device.Scratch<Span>(map_lines);
   (problem.dtype == DType::kFloat64 ? Locate<double> : Locate<float>)(call, index.boxes);

@@ -1,7 +1,8 @@
 // Finds the boxes that reach a pixel, in index order, so that a backward thread can own its pixel.
 //
-// Each map (an image at a level), row and column has a bit for each box; a pixel's boxes are the
-// AND of three such lines. Past kMostLines, neighbours share a line, which bounds the memory.
+// Each row, each column and each map (one image at one level) has a line of bits, with a bit for
+// each box that reaches it. A pixel's boxes are the AND of its three lines. If an axis would need
+// more than kMostLines, neighbours share a line, which bounds the memory.
 #pragma once
 
 #include "cc/boxes/core/footprint.h"
@@ -25,8 +26,9 @@ struct Pixel {
   }
 };
 
-// Where a box lies as (y, x, map), and how far its offsets can move a bin.
-struct Whereabouts {
+// The rows, the columns and the map that a box reaches, and how many pixels its offsets can move a
+// bin.
+struct BoxReach {
   Span span[3];
   int shift[2];
 };
@@ -35,7 +37,7 @@ struct BoxIndex {
   static constexpr int kMostLines = 256;
   static constexpr int kMap = 2;
 
-  Whereabouts* boxes;
+  BoxReach* boxes;
   uint32_t* bits;
   // For each line of maps, the words that are not all zero.
   Span* used_words;
@@ -46,7 +48,7 @@ struct BoxIndex {
     return bits + int64_t{first_line[axis] + (place >> shared_log2[axis])} * words;
   }
 
-  // Calls visit(box, Whereabouts).
+  // Calls visit(box, BoxReach).
   template <class Visit>
   TF_ROIOPS_DEVICE void ForEachBox(Pixel pixel, Visit visit) const {
     const uint32_t *maps = Line(kMap, pixel.map), *rows = Line(kY, pixel.y),
@@ -55,7 +57,7 @@ struct BoxIndex {
     for (int word = used.begin; word < used.end; ++word) {
       for (uint32_t left = maps[word] & rows[word] & columns[word]; left; left &= left - 1) {
         const int box = 32 * word + LowestBit(left);
-        const Whereabouts& where = boxes[box];
+        const BoxReach& where = boxes[box];
         if (where.span[kMap].begin == pixel.map) visit(box, where);
       }
     }

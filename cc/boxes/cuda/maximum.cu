@@ -155,7 +155,7 @@ struct CollectKernel : BoxKernel<typename A::T> {
     const Pixel pixel = Pixel::At(call, 0, number);
     const Span ys{pixel.y, pixel.y + 1}, xs{pixel.x, pixel.x + 1};
     V sum{};
-    index.ForEachBox(pixel, [&](int box, const Whereabouts&) {
+    index.ForEachBox(pixel, [&](int box, const BoxReach&) {
       const BinAxis<P> y(call, this->boxes[box], kY), x(call, this->boxes[box], kX);
       const Span is = y.BinsNear(ys), js = x.BinsNear(xs);
       for (int i = is.begin; i < is.end; ++i) {

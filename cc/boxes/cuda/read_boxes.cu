@@ -6,7 +6,8 @@
 namespace tf_roiops::boxes::cuda {
 namespace {
 
-// The element after the ends says whether the counts fit.
+// Writes where each image's boxes end, and then one more element that says whether the counts are
+// valid.
 struct SumCountsKernel {
   BoxProblem problem;
   int* ends;

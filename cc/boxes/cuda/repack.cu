@@ -4,20 +4,20 @@
 namespace tf_roiops::boxes::cuda {
 namespace {
 
-// Transposes each pixel's matrix. A thread owns a stretch of one of its rows, so that it reads in
-// order from the cache while its neighbours write beside it.
+// Transposes each pixel's matrix of channels and cells. A thread owns a run of one row of it. So it
+// reads in order from the cache, and neighbouring threads write neighbouring elements.
 template <class From, class To>
 struct TransposeKernel {
-  static constexpr int kStretch = 64;
+  static constexpr int kRunLength = 64;
   const From* from;
   To* to;
   int rows, columns;
 
   TF_ROIOPS_DEVICE void operator()(int64_t pixel) const {
     const int row = TakeDigit(pixel, rows);
-    const int first = TakeDigit(pixel, (columns + kStretch - 1) / kStretch) * kStretch;
+    const int first = TakeDigit(pixel, (columns + kRunLength - 1) / kRunLength) * kRunLength;
     const int64_t start = pixel * rows * columns;
-    for (int column = first; column < Min(first + kStretch, columns); ++column) {
+    for (int column = first; column < Min(first + kRunLength, columns); ++column) {
       Narrow(Widen(from[start + row * columns + column]), to[start + column * rows + row]);
     }
   }
@@ -28,7 +28,7 @@ void Transpose(const BoxCall& call, const void* from, int rows, int columns, voi
   const TransposeKernel<From, To> kernel{static_cast<const From*>(from), static_cast<To*>(to), rows,
                                          columns};
   const int64_t all_rows = call.problem.ImageStart(0, call.problem.images) / columns;
-  Launch(call.device, all_rows * CeilDiv(columns, kernel.kStretch), kernel);
+  Launch(call.device, all_rows * CeilDiv(columns, kernel.kRunLength), kernel);
 }
 
 }  // namespace
@@ -36,7 +36,7 @@ void Transpose(const BoxCall& call, const void* from, int rows, int columns, voi
 bool IsWorthRepacking(const BoxCall& call) {
   const BoxProblem& problem = call.problem;
   const int64_t elements = problem.ImageStart(0, problem.images);
-  // An output takes about 8 sectors without, and the copy takes one for every 4 elements.
+  // Without the copy, each output reads about 8 sectors. The copy moves one for every 4 elements.
   return problem.cell_count() > 1 && problem.class_channels() >= 4 && elements > 0 &&
          problem.map_dtype == problem.dtype &&
          16 * problem.BinStart(problem.padded_count, 0, 0) >= elements &&

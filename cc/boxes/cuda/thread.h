@@ -1,4 +1,5 @@
-// What the threads of the box kernels share: where they stand, and which pixels their bin weighs.
+// What the box kernels share: which bin a thread has, and which pixels that bin reads with what
+// weights.
 #pragma once
 
 #include <type_traits>
@@ -135,7 +136,7 @@ struct BinLanes {
 
   explicit BinLanes(const BoxProblem& problem)
       : width(problem.class_channels()), classes(problem.classes) {
-    // Enough to fill a line of the cache, at the least.
+    // At least enough lanes to read a whole cache line.
     lanes = Max<int>(CeilDiv(width / N, kPacks), Min(width / N, N > 1 ? 8 : kWarp));
   }
 
@@ -146,7 +147,7 @@ struct BinLanes {
   struct Share {
     int class_index, first, step, count;
   };
-  // Leaves the bin's number.
+  // Takes the thread's lane and class out of `thread`, which is then the number of its bin.
   TF_ROIOPS_DEVICE Share Take(int64_t& thread) const {
     const int lane = TakeDigit(thread, lanes),
               class_index = classes > 1 ? TakeDigit(thread, classes) : 0;

@@ -1,4 +1,11 @@
-// The options, checks and sizes of deformable convolution and its columns.
+// The options, checks and sizes of deformable convolution and of deform_im2col.
+//
+// A location is one pixel of the output, and a tap is one position of the kernel. Each tap of each
+// location takes one bilinear sample of the map. A location's column is all of its samples, as
+// [tap][channel]. deform_im2col returns the columns, and a convolution multiplies them by filters.
+//
+// Channels are grouped in two independent ways. Those of an offset group share their offsets and
+// mask. Those of a group are connected only to the same group's outputs.
 #pragma once
 
 #include "cc/convolution/core/ops.h"
@@ -15,8 +22,8 @@ struct ConvOptions : Window {
   Border border;
 };
 
-// One call. Plain data, so that a CUDA kernel can take it by value. An output position is a
-// "site"; sites are numbered through the whole batch.
+// One call, as plain data so that a CUDA kernel can take it by value. Locations are numbered
+// through the whole batch.
 struct ConvProblem : ConvOptions {
   DType dtype;
   int images, size[2], channels;
@@ -26,17 +33,17 @@ struct ConvProblem : ConvOptions {
 
   TF_ROIOPS_INLINE int taps() const { return kernel[kY] * kernel[kX]; }
   TF_ROIOPS_INLINE int64_t pixels() const { return int64_t{size[kY]} * size[kX]; }
-  TF_ROIOPS_INLINE int64_t image_sites() const { return int64_t{out_size[kY]} * out_size[kX]; }
-  TF_ROIOPS_INLINE int64_t sites() const { return images * image_sites(); }
+  TF_ROIOPS_INLINE int64_t image_locations() const { return int64_t{out_size[kY]} * out_size[kX]; }
+  TF_ROIOPS_INLINE int64_t locations() const { return images * image_locations(); }
   TF_ROIOPS_INLINE int64_t column_size() const { return int64_t{taps()} * channels; }
   TF_ROIOPS_INLINE int offset_group_channels() const { return channels / offset_groups; }
   TF_ROIOPS_INLINE int group_inputs() const { return channels / groups; }
   TF_ROIOPS_INLINE int group_outputs() const { return out_channels / groups; }
   // With nothing to sum, every result is zeros.
-  bool empty() const { return !sites() || !channels || !out_channels; }
-  // Indexes the mask, and pairs of offsets.
-  TF_ROIOPS_INLINE int64_t SampleIndex(int64_t site, int offset_group, int tap) const {
-    return (site * offset_groups + offset_group) * taps() + tap;
+  bool empty() const { return !locations() || !channels || !out_channels; }
+  // The index of a sample's value in the mask. Its (y, x) offset starts at twice this index.
+  TF_ROIOPS_INLINE int64_t SampleIndex(int64_t location, int offset_group, int tap) const {
+    return (location * offset_groups + offset_group) * taps() + tap;
   }
 };
 

@@ -6,18 +6,19 @@
 
 namespace tf_roiops::convolution {
 
-// An output position, in the terms that its taps need.
-struct Site {
+// A pixel of the output: its number in the whole batch, and where it lies.
+struct Location {
   int64_t index;
   int image, row, column;
 
-  TF_ROIOPS_INLINE static Site At(const ConvProblem& problem, int64_t index) {
+  TF_ROIOPS_INLINE static Location At(const ConvProblem& problem, int64_t index) {
     const int64_t row = index / problem.out_size[kX];
     return {index, static_cast<int>(row / problem.out_size[kY]),
             static_cast<int>(row % problem.out_size[kY]),
             static_cast<int>(index % problem.out_size[kX])};
   }
 
+  // Moves to the next location.
   TF_ROIOPS_INLINE void Advance(const ConvProblem& problem) {
     ++index;
     if (++column < problem.out_size[kX]) return;
@@ -49,7 +50,7 @@ class TapSample {
     mask_ = Lanes::ToReal((Row(0) & Row(3)) | (Column(0) & Column(3))) < 0 ? Real{} : mask;
   }
 
-  // These two are negative off the map.
+  // A corner's row and column in the map. Each is negative if it is off the map.
   TF_ROIOPS_INLINE Int Row(int corner) const { return along_[kY].offset[corner / 2]; }
   TF_ROIOPS_INLINE Int Column(int corner) const { return along_[kX].offset[corner % 2]; }
 
@@ -57,7 +58,7 @@ class TapSample {
     return mask_ * along_[kY].weight[corner / 2] * along_[kX].weight[corner % 2];
   }
 
-  // `dots` holds, for each corner, the sum over channels of the column's gradient times the pixel.
+  // For each corner, `dots` holds the dot product of its pixel with the sample's gradient.
   TF_ROIOPS_INLINE Real OffsetGradient(int axis, const Real* dots) const {
     return mask_ * (axis == kY ? Blend(along_[kY].slope, along_[kX].weight, dots)
                                : Blend(along_[kY].weight, along_[kX].slope, dots));
@@ -99,12 +100,13 @@ struct ConvSample : TapSample<OneLane<P>> {
 
 // (p, q) is the tap's place in the kernel.
 template <class P>
-TF_ROIOPS_INLINE ConvSample<P> SampleAt(const ConvProblem& problem, const Site& site,
+TF_ROIOPS_INLINE ConvSample<P> SampleAt(const ConvProblem& problem, const Location& location,
                                         int offset_group, int p, int q) {
-  const int64_t index = problem.SampleIndex(site.index, offset_group, p * problem.kernel[kX] + q);
+  const int64_t index =
+      problem.SampleIndex(location.index, offset_group, p * problem.kernel[kX] + q);
   const int unmoved[] = {
-      site.row * problem.strides[kY] - problem.pads[kY][0] + p * problem.dilations[kY],
-      site.column * problem.strides[kX] - problem.pads[kX][0] + q * problem.dilations[kX]};
+      location.row * problem.strides[kY] - problem.pads[kY][0] + p * problem.dilations[kY],
+      location.column * problem.strides[kX] - problem.pads[kX][0] + q * problem.dilations[kX]};
   return {problem.border, problem.size, unmoved, static_cast<const P*>(problem.offsets) + 2 * index,
           problem.mask ? static_cast<const P*>(problem.mask)[index] : 1};
 }

@@ -7,11 +7,12 @@ namespace {
 
 double WorkOf(const ConvProblem& problem) {
   const double outputs = problem.kind == ConvKind::kColumns ? 0 : problem.group_outputs();
-  return double(problem.sites()) * problem.taps() *
+  return double(problem.locations()) * problem.taps() *
          (problem.channels * (outputs / 4 + 4) + 100.0 * problem.offset_groups);
 }
 
-// Narrow groups spend their time on sampling, so they keep their samples unrounded.
+// Multiplying pairs rounds the samples to bfloat16. Narrow groups spend their time on sampling
+// rather than multiplying, so they would gain nothing for that loss.
 int PackingOf(const ConvProblem& problem) {
   const auto suits = [](int channels) { return channels >= 16 && channels % 2 == 0; };
   const bool pairs = problem.kind == ConvKind::kConvolution && problem.dtype == DType::kBFloat16 &&
@@ -35,6 +36,16 @@ std::vector<Span> CutEvenly(int size, int most, int step) {
   return spans;
 }
 
+std::vector<Span> CutEachGroup(int size, int width, int most, int step) {
+  std::vector<Span> spans;
+  for (int first = 0; first < size; first += width) {
+    for (const Span part : CutEvenly(width, most, step)) {
+      spans.push_back({first + part.begin, first + part.end});
+    }
+  }
+  return spans;
+}
+
 template <class P>
 ConvCall<P>::ConvCall(const ConvProblem& call, const ThreadPool& lent)
     : problem(call),
@@ -52,7 +63,7 @@ Source ConvCall<P>::Filters(int64_t start) const {
 
 template <class P>
 Source ConvCall<P>::InOutput(const void* tensor, int64_t start) const {
-  return Within(tensor, problem.dtype, start, problem.sites() * problem.out_channels);
+  return Within(tensor, problem.dtype, start, problem.locations() * problem.out_channels);
 }
 
 template <class P>
@@ -81,21 +92,15 @@ template <class P>
 std::vector<Span> ConvCall<P>::ChannelBlocks(int most) const {
   const int width = problem.group_inputs();
   if (width <= most) return CutEvenly(problem.channels, most / width * width, width);
-  std::vector<Span> blocks;
-  for (int first = 0; first < problem.channels; first += width) {
-    for (const Span part : CutEvenly(width, most, kWidestVector)) {
-      blocks.push_back({first + part.begin, first + part.end});
-    }
-  }
-  return blocks;
+  return CutEachGroup(problem.channels, width, most, kWidestVector);
 }
 
 template <class P>
-int ConvCall<P>::SitesPerTile(int64_t sites, int64_t most, int threads) {
+int ConvCall<P>::LocationsPerTile(int64_t locations, int64_t most, int threads) {
   // Matrix products go fastest in whole blocks of rows.
   constexpr int kRowBlock = 12;
-  const int64_t limit = Clamp<int64_t>(most / kRowBlock * kRowBlock, kRowBlock, kTileSites);
-  return RoundUp(CeilDiv(sites, RoundUp(CeilDiv(sites, limit), threads)), kRowBlock);
+  const int64_t limit = Clamp<int64_t>(most / kRowBlock * kRowBlock, kRowBlock, kTileLocations);
+  return RoundUp(CeilDiv(locations, RoundUp(CeilDiv(locations, limit), threads)), kRowBlock);
 }
 
 template class ConvCall<float>;

@@ -1,4 +1,5 @@
-// What every CPU convolution kernel starts from: its tensors and loops, and how to cut up the work.
+// What all CPU passes of convolution start from: the tensors, the inner loops, and ways to cut up
+// the work.
 #pragma once
 
 #include <vector>
@@ -23,25 +24,27 @@ struct Microkernels {
   CornerKernels<P> corners = ActiveMicrokernels<CornerKernels<P>>(dtype);
   DepthwiseKernels<P> depthwise = ActiveMicrokernels<DepthwiseKernels<P>>(dtype);
   TapKernels<P> taps = ActiveMicrokernels<TapKernels<P>>(dtype);
-  TapKernels<P> wide_taps = ActiveMicrokernels<TapKernels<P>>(PrecisionFor(dtype));
+  TapKernels<P> widened_taps = ActiveMicrokernels<TapKernels<P>>(PrecisionFor(dtype));
   MatrixKernels<P> matrix = ActiveMicrokernels<MatrixKernels<P>>(dtype);
 };
 
-// Scratch memory is at most these three together, and one image's gradient.
+// Limits on scratch memory: for packed filters, for a chunk's columns or partial sums, and for all
+// workers' tiles. A pass needs at most these three together, plus the sums of one image's gradient.
 constexpr int64_t kPackedFilterBytes = 37 << 20;
 constexpr int64_t kChunkBytes = 8 << 20;
 constexpr int64_t kWorkerBytes = 16 << 20;
 
-// A row stride with room for a vector to run over, in an odd number of cache lines so that the rows
-// of a tile fall into different cache sets.
-inline int64_t PaddedRow(int64_t length) {
-  return (CeilDiv(length + kWidestVector - 1, kWidestVector) | 1) * kWidestVector;
-}
+// The stride for rows of `length` elements, with room for a vector to run past the end of each.
+inline int64_t PaddedRow(int64_t length) { return OddStride(length + kWidestVector - 1); }
 
-// Cuts [0, size) into the fewest even spans of at most `most`, which is a multiple of `step`.
+// Cuts [0, size) into the fewest spans of about equal length, none longer than `most`. Spans start
+// at multiples of `step`, and `most` must be such a multiple.
 std::vector<Span> CutEvenly(int size, int most, int step = 1);
 
-// Calls visit(index, part) for each run of `width` that `span` meets.
+// The same within each group of `width`, so that no span crosses two groups.
+std::vector<Span> CutEachGroup(int size, int width, int most, int step);
+
+// Cuts a span of channels at the boundaries of groups of `width`, and calls visit(group, part).
 template <class Visit>
 void ForEachPart(Span span, int width, Visit visit) {
   for (int index = span.begin / width; int64_t{index} * width < span.end; ++index) {
@@ -58,17 +61,19 @@ class ConvCall {
   const Microkernels<P> kernels;
   const ThreadPool pool;
   const PaddedRows map;
-  // The terms of a product's sum in each P of its operands: 1, or 2 of bfloat16.
+  // How many numbers one P holds in the operands of a matrix product: 1, or 2 where the processor
+  // multiplies pairs of bfloat16.
   const int packing;
 
   bool depthwise() const { return problem.group_inputs() == 1 && problem.group_outputs() == 1; }
 
-  // The filters, or a tensor of the output's shape, from an element on.
+  // These point to element `start` of the filters, or of a tensor that has the output's shape.
   Source Filters(int64_t start) const;
   Source InOutput(const void* tensor, int64_t start) const;
 
-  // These make an operand from runs of the call's type: the product's sum goes along each run, or
-  // across them. The stride of the operand counts P.
+  // These copy runs of the call's type into an operand for Multiply. With PackAlong the product
+  // sums along each run, and with PackAcross it sums from one run to the next. That matters only
+  // for pairs, which must be neighbours in the sum. `runs.to_stride` counts elements of type P.
   void PackAlong(Source from, P* to, Runs runs) const;
   void PackAcross(Source from, P* to, Runs runs) const {
     (packing == 1 ? kernels.convert.widen : kernels.matrix.pair_runs)(from, to, runs);
@@ -77,13 +82,14 @@ class ConvCall {
     (packing == 1 ? kernels.matrix.multiply : kernels.matrix.multiply_pairs)(product);
   }
 
-  // Adds up `count` partial sums of a tensor, in order. Overwrites the first.
+  // Adds up `count` partial results of `size` elements, in order, and rounds the total into
+  // `tensor`. It overwrites the first partial result.
   void AddUp(P* partials, int64_t count, int64_t pitch, int64_t size, void* tensor) const;
 
-  // Blocks of at most `most` channels, each made of whole groups or inside one.
+  // Cuts the input channels into blocks of at most `most`. A block is whole groups, or part of one.
   std::vector<Span> ChannelBlocks(int most) const;
-  // A tile of at most `most` sites that shares `sites` evenly among the threads.
-  static int SitesPerTile(int64_t sites, int64_t most, int threads);
+  // Chooses a tile's size, up to about `most`, so that the threads get equal numbers of tiles.
+  static int LocationsPerTile(int64_t locations, int64_t most, int threads);
 };
 
 }  // namespace tf_roiops::convolution::cpu

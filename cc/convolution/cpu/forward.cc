@@ -1,5 +1,22 @@
-// A task owns a tile of sites. It samples a few taps into a cache-sized matrix and multiplies that
-// at once, so the columns never exist whole.
+// The forward pass of deformable convolution. A task owns tiles of up to 144 consecutive locations.
+// It samples a few taps into a matrix that fits in cache and multiplies that at once, so the whole
+// matrix of columns never exists.
+//
+// Take a 3 x 3 kernel with a padding of 1, 64 input channels and 128 outputs, on a map of 40 x 40,
+// in float32 with AVX-512:
+//
+// 1. PackFilters copies the filters into two panels of 64 outputs, in the order in which the matrix
+//    product reads them.
+// 2. Tile::Sample makes matrix `a` for the first two taps, with a row of 2 * 64 samples for each
+//    location. At output pixel (5, 7), the first tap would read pixel (4, 6). An offset of (0.5,
+//    0.25) moves it to (4.5, 6.25). So it blends pixels (4, 6), (4, 7), (5, 6) and (5, 7) with the
+//    weights 0.375, 0.125, 0.375 and 0.125, times its mask.
+// 3. MultiplyTile multiplies `a` by those two taps' filters, and adds the product to matrix `c`,
+//    which has a row of 128 sums for each location.
+// 4. Steps 2 and 3 repeat for the other seven taps. StoreTile then rounds `c` into the output.
+//
+// More than 256 input channels are taken in blocks. Filters that are too large to pack at once are
+// cut by outputs, and the whole pass runs for each piece.
 #include <cstring>
 
 #include "cc/convolution/cpu/passes.h"
@@ -11,7 +28,7 @@ namespace {
 // A panel of the filters should fit the first-level cache.
 constexpr int kPanelBytes = 32 << 10;
 
-// Computes the same span of every group's outputs.
+// Computes some of the outputs: the same span of them in every group.
 template <class P>
 class Pass {
  public:
@@ -29,27 +46,28 @@ class Pass {
             RoundUp(blocks_[0].size() / packing_, problem_.groups > 1 ? kWidestVector : 1)) {
     const int depth = Min(blocks_[0].size(), problem_.group_inputs()) / packing_;
     const int deepest = Min<int>(kPanelBytes / sizeof(P) / width_, 384);
-    batches_ = CutEvenly(problem_.taps(), Max(Min(deepest / depth, 4096 / block_stride_), 1));
-    a_row_ = PaddedRow(batches_[0].size() * block_stride_);
+    tap_runs_ = CutEvenly(problem_.taps(), Max(Min(deepest / depth, 4096 / block_stride_), 1));
+    a_row_ = PaddedRow(tap_runs_[0].size() * block_stride_);
     c_row_ = PaddedRow(int64_t{problem_.groups} * outputs.size());
   }
 
   void Run(void* output) {
     PackFilters();
     const int64_t row_bytes = (a_row_ + c_row_) * sizeof(P);
-    const int sites = ConvCall<P>::SitesPerTile(
-        problem_.sites(), Max<int64_t>((300 << 10) / row_bytes, call_.problem.groups > 1 ? 24 : 72),
+    const int locations = ConvCall<P>::LocationsPerTile(
+        problem_.locations(),
+        Max<int64_t>((300 << 10) / row_bytes, call_.problem.groups > 1 ? 24 : 72),
         call_.pool.threads());
-    const ThreadPool workers = call_.pool.Limited(kWorkerBytes / (sites * row_bytes));
+    const ThreadPool workers = call_.pool.Limited(kWorkerBytes / (locations * row_bytes));
     PerWorker<Scratch<P>> scratch(workers);
     Tiles<P> tiles(call_);
     // Tiles that follow each other read much the same pixels.
     workers.ParallelRuns(
-        CeilDiv(problem_.sites(), sites), [&](int64_t begin, int64_t end, int worker) {
-          P* a = scratch[worker].Reserve(sites * (a_row_ + c_row_));
-          P* c = a + sites * a_row_;
-          for (int64_t first = begin * sites; first < end * sites; first += sites) {
-            const int count = Min<int64_t>(sites, problem_.sites() - first);
+        CeilDiv(problem_.locations(), locations), [&](int64_t begin, int64_t end, int worker) {
+          P* a = scratch[worker].Reserve(locations * (a_row_ + c_row_));
+          P* c = a + locations * a_row_;
+          for (int64_t first = begin * locations; first < end * locations; first += locations) {
+            const int count = Min<int64_t>(locations, problem_.locations() - first);
             MultiplyTile(tiles.At(worker, first, count), count, a, c);
             StoreTile(first, count, c, output);
           }
@@ -57,7 +75,7 @@ class Pass {
   }
 
  private:
-  // As [group][panel][tap][input][column].
+  // Packs the filters as [group][panel][tap][input][output within the panel].
   void PackFilters() {
     const int64_t count = int64_t{problem_.groups} * panels_;
     P* packed = filters_.Reserve(count * panel_size_);
@@ -79,7 +97,7 @@ class Pass {
   void MultiplyTile(Tile<P>& tile, int count, P* a, P* c) const {
     const int inputs = problem_.group_inputs();
     for (const Span block : blocks_) {
-      for (const Span taps : batches_) {
+      for (const Span taps : tap_runs_) {
         tile.Sample(taps, block, {a, block_stride_, a_row_});
         ForEachPart(block, inputs, [&](int group, Span part) {
           const int64_t input = part.begin - group * inputs;
@@ -94,12 +112,12 @@ class Pass {
     }
   }
 
-  void StoreTile(int64_t first_site, int count, const P* c, void* output) const {
+  void StoreTile(int64_t first_location, int count, const P* c, void* output) const {
     const bool whole = outputs_.size() == problem_.group_outputs();
     const int length = whole ? problem_.out_channels : outputs_.size();
     for (int group = 0; group < (whole ? 1 : problem_.groups); ++group) {
-      const int64_t start =
-          first_site * problem_.out_channels + group * problem_.group_outputs() + outputs_.begin;
+      const int64_t start = first_location * problem_.out_channels +
+                            group * problem_.group_outputs() + outputs_.begin;
       call_.kernels.convert.narrow(c + group * length, Advance(output, problem_.dtype, start),
                                    {count, length, c_row_, problem_.out_channels}, false);
     }
@@ -108,11 +126,13 @@ class Pass {
   const ConvCall<P>& call_;
   const ConvProblem& problem_;
   const Span outputs_;
+  // `width_` is the number of outputs in a panel.
   const int packing_, width_;
   const int64_t panels_, panel_size_;
+  // Matrix `a` holds one block of input channels for one run of taps, `block_stride_` apart.
   const std::vector<Span> blocks_;
   const int block_stride_;
-  std::vector<Span> batches_;
+  std::vector<Span> tap_runs_;
   int64_t a_row_, c_row_;
   Scratch<P> filters_;
 };

@@ -1,8 +1,25 @@
-// The gradients of features, offsets and mask, which all start from that of the columns.
+// The gradients of features, offsets and mask. All three start from the gradient of the columns.
+// Locations are taken in chunks, small enough that a chunk's column gradients stay in cache.
 //
-// Sites go in chunks. First, tasks that own tiles of sites make the chunk's column
-// gradients, and from them those of offsets and mask. An offset can point anywhere, so then tasks
-// that own slabs of channels add the whole chunk to the features' gradient, in order.
+// Take the example of forward.cc, with two threads. Each chunk goes through two rounds. In the
+// first round (DifferentiateChunk), a task owns a tile of the chunk's locations:
+//
+// 1. For each tap it multiplies the output's gradient, 128 numbers for each location, by the tap's
+//    transposed filters. That gives each sample its gradient g, of 64 channels. For deform_im2col,
+//    g is simply copied from the output's gradient.
+// 2. It dots g with the sample's four pixels. Say that gives 1, 3, 5 and 11 for the sample at (4.5,
+//    6.25), and that the mask is 1. The gradient of its y offset is then 0.75 * (5 - 1) + 0.25 *
+//    (11 - 3) = 5, and that of its x offset is 0.5 * (3 - 1) + 0.5 * (11 - 5) = 4. The mask's
+//    gradient is the sum of the dots times their bilinear weights, which is 4.
+//
+// An offset can point anywhere, so tasks cannot share out the map by pixels. In the second round
+// (ScatterChunk), a task owns a slab of channels instead: here 0 to 31, or 32 to 63.
+//
+// 3. It locates all samples of the chunk again, in order, and adds weight * g to the slab's own
+//    sums. Our sample adds 0.375 * g to pixel (4, 6), 0.125 * g to pixel (4, 7), and so on.
+// 4. After the image's last chunk, it rounds its sums into the gradient of the features.
+//
+// Each channel of a pixel gets its terms in the same order for any number of threads.
 #include <algorithm>
 
 #include "cc/convolution/cpu/passes.h"
@@ -12,9 +29,9 @@
 namespace tf_roiops::convolution::cpu {
 namespace {
 
-// Sites are added to the map in runs of this many, tap by tap, so that the taps find each other's
-// pixels in cache.
-constexpr int kRunSites = 48;
+// Locations are scattered in runs of this many, one tap after another. The taps of so short a run
+// find each other's pixels still in cache.
+constexpr int kRunLocations = 48;
 
 template <class P>
 class InputGradients {
@@ -44,57 +61,59 @@ class InputGradients {
   void Run() {
     const int64_t fitting = convolution_ ? kPackedFilterBytes / sizeof(P) / tap_size_ : kMaxCount;
     const std::vector<Span> passes = CutEvenly(problem_.taps(), Clamp<int64_t>(fitting, 1, 64));
-    const int64_t site_bytes = SiteStride(passes[0]) * sizeof(P);
-    const int64_t chunk = ChunkSites(site_bytes);
-    // Small images go together, to give the threads enough sites at a time.
+    const int64_t location_bytes = LocationStride(passes[0]) * sizeof(P);
+    const int64_t chunk = ChunkLocations(location_bytes);
+    // Small images are taken several at a time, so that a chunk has enough locations for the
+    // threads.
     const int64_t image_bytes = Max<int64_t>(problem_.pixels() * problem_.channels * sizeof(P), 1);
     const int64_t together = Max<int64_t>((2 << 20) / image_bytes, 1);
 
     for (int64_t image = 0; image < problem_.images; image += together) {
       images_ = {int(image), int(Min<int64_t>(image + together, problem_.images))};
-      const int64_t begin = images_.begin * problem_.image_sites();
-      const int64_t end = images_.end * problem_.image_sites();
+      const int64_t begin = images_.begin * problem_.image_locations();
+      const int64_t end = images_.end * problem_.image_locations();
       for (const Span taps : passes) {
         taps_ = taps;
         if (convolution_ && (image == 0 || passes.size() > 1)) PackFilters();
         for (int64_t first = begin; first < end; first += chunk) {
           const int count = Min(chunk, end - first);
-          MakeChunk(first, count);
+          DifferentiateChunk(first, count);
           if (!features_) continue;
-          AddChunk(first, count, first == begin && taps.begin == 0,
-                   first + count == end && taps.end == problem_.taps());
+          ScatterChunk(first, count, first == begin && taps.begin == 0,
+                       first + count == end && taps.end == problem_.taps());
         }
       }
     }
   }
 
  private:
-  // `columns_` is [site][tap][channel]. A depthwise call has only the output's gradient there,
-  // which each tap scales by its filter.
-  int64_t SiteStride(Span taps) const { return (depthwise_ ? 1 : taps.size()) * column_row_; }
-  P* Columns(int64_t site, int tap) const {
-    return columns_.data() + site * SiteStride(taps_) +
+  // `columns_` holds the chunk's column gradients, as [location][tap][channel]. For a depthwise
+  // call it holds only the output's gradient, and the loops multiply that by each tap's filter.
+  int64_t LocationStride(Span taps) const { return (depthwise_ ? 1 : taps.size()) * column_row_; }
+  P* Columns(int64_t location, int tap) const {
+    return columns_.data() + location * LocationStride(taps_) +
            (depthwise_ ? 0 : tap - taps_.begin) * column_row_;
   }
   const P* Filter(int tap) const { return filters_.data() + (tap - taps_.begin) * tap_size_; }
-  TapRows<const P> RowsFrom(int64_t site) const {
-    return {Columns(site, taps_.begin), depthwise_ ? 0 : column_row_, SiteStride(taps_)};
+  TapRows<const P> RowsFrom(int64_t location) const {
+    return {Columns(location, taps_.begin), depthwise_ ? 0 : column_row_, LocationStride(taps_)};
   }
-  WideRows<P> DepthwiseFilters() const {
+  WidenedRows<P> DepthwiseFilters() const {
     return {depthwise_ ? filters_.data() : nullptr, tap_size_};
   }
 
-  // What the threads' caches hold. As it is whole runs, the order of the sums does not depend on
-  // it.
-  int64_t ChunkSites(int64_t site_bytes) const {
-    const int64_t most = Max<int64_t>(kChunkBytes / site_bytes, 1);
-    if (most < kRunSites) return most;
+  // About as many locations as the threads' caches hold. Where this depends on the threads it is a
+  // whole number of runs, so the order of the sums does not.
+  int64_t ChunkLocations(int64_t location_bytes) const {
+    const int64_t most = Max<int64_t>(kChunkBytes / location_bytes, 1);
+    if (most < kRunLocations) return most;
     const int64_t threads = call_.pool.threads();
-    const int64_t runs = threads * CeilDiv(512 << 10, site_bytes * kRunSites);
-    return Min(runs, most / kRunSites) * kRunSites;
+    const int64_t runs = threads * CeilDiv(512 << 10, location_bytes * kRunLocations);
+    return Min(runs, most / kRunLocations) * kRunLocations;
   }
 
-  // The transposed filters of `taps_`, as [tap][group][panel][output][input].
+  // Packs the transposed filters of `taps_`, as [tap][group][panel][output][input within the
+  // panel].
   void PackFilters() {
     const int inputs = problem_.group_inputs(), outputs = problem_.group_outputs();
     const int64_t tap_length = int64_t{inputs} * problem_.out_channels;
@@ -124,21 +143,21 @@ class InputGradients {
         });
   }
 
-  void MakeChunk(int64_t first_site, int count) {
-    const int64_t site_stride = SiteStride(taps_);
-    columns_.Reserve(count * site_stride);
+  void DifferentiateChunk(int64_t first_location, int count) {
+    const int64_t location_stride = LocationStride(taps_);
+    columns_.Reserve(count * location_stride);
     const int64_t row_bytes = Max<int64_t>(grad_row_ * sizeof(P), 1);
-    const int sites = ConvCall<P>::SitesPerTile(
+    const int locations = ConvCall<P>::LocationsPerTile(
         count, Min<int64_t>(96, kWorkerBytes / 8 / row_bytes), call_.pool.threads());
-    const ThreadPool workers = call_.pool.Limited(kWorkerBytes / (sites * row_bytes));
-    workers.ParallelFor(CeilDiv(count, sites), [&](int64_t task, int worker) {
-      const int done = task * sites, size = Min(sites, count - done);
-      const int64_t first = first_site + done;
-      P* grad = depthwise_ ? Columns(done, 0) : grad_tiles_[worker].Reserve(sites * grad_row_);
+    const ThreadPool workers = call_.pool.Limited(kWorkerBytes / (locations * row_bytes));
+    workers.ParallelFor(CeilDiv(count, locations), [&](int64_t task, int worker) {
+      const int done = task * locations, size = Min(locations, count - done);
+      const int64_t first = first_location + done;
+      P* grad = depthwise_ ? Columns(done, 0) : grad_tiles_[worker].Reserve(locations * grad_row_);
       if (convolution_) {
         call_.PackAlong(call_.InOutput(grad_, first * problem_.out_channels), grad,
                         {size, problem_.out_channels, problem_.out_channels,
-                         depthwise_ ? site_stride : grad_row_});
+                         depthwise_ ? location_stride : grad_row_});
       }
       for (int tap = taps_.begin; tap < taps_.end && !depthwise_; ++tap) {
         ColumnGradients(first, size, tap, grad, Columns(done, tap));
@@ -149,12 +168,13 @@ class InputGradients {
     });
   }
 
-  void ColumnGradients(int64_t first_site, int count, int tap, const P* grad, P* columns) const {
-    const int64_t site_stride = SiteStride(taps_);
+  void ColumnGradients(int64_t first_location, int count, int tap, const P* grad,
+                       P* columns) const {
+    const int64_t location_stride = LocationStride(taps_);
     if (!convolution_) {
       return call_.kernels.convert.widen(
-          call_.InOutput(grad_, (first_site * problem_.taps() + tap) * problem_.channels), columns,
-          {count, problem_.channels, problem_.column_size(), site_stride});
+          call_.InOutput(grad_, (first_location * problem_.taps() + tap) * problem_.channels),
+          columns, {count, problem_.channels, problem_.column_size(), location_stride});
     }
     constexpr int64_t kDepth = 256;
     const int inputs = problem_.group_inputs();
@@ -163,26 +183,20 @@ class InputGradients {
         const P* b = Filter(tap) + group * panels_ * panel_size_ + done * width_;
         call_.Multiply({count, inputs, 1, int(Min(kDepth, depth_ - done)),
                         grad + group * depth_ + done, grad_row_, 0, 1, b, panel_size_, 0, width_,
-                        columns + group * inputs, site_stride, done > 0});
+                        columns + group * inputs, location_stride, done > 0});
       }
     }
   }
 
-  // Runs of channels that share an offset group, enough of them for all the threads.
+  // Cuts the channels into enough slabs for all threads. A slab lies within one offset group.
   std::vector<Span> CutSlabs() const {
     const int most = RoundUp(CeilDiv(problem_.channels, call_.pool.threads()), 32);
-    const int width = problem_.offset_group_channels();
-    std::vector<Span> slabs;
-    for (int first = 0; first < problem_.channels; first += width) {
-      for (const Span part : CutEvenly(width, most, 32)) {
-        slabs.push_back({first + part.begin, first + part.end});
-      }
-    }
-    return slabs;
+    return CutEachGroup(problem_.channels, problem_.offset_group_channels(), most, 32);
   }
 
-  // Each slab has sums of its own, so a vector that runs past its channels stays in its memory.
-  void AddChunk(int64_t first_site, int count, bool first, bool last) {
+  // Each slab has its own padded sums, so a vector that runs past its channels harms no other slab.
+  // `first` and `last` say whether this is the first or last chunk for `images_`.
+  void ScatterChunk(int64_t first_location, int count, bool first, bool last) {
     const int64_t pixels = images_.size() * problem_.pixels();
     call_.pool.ParallelFor(slabs_.size(), [&](int64_t task, int worker) {
       const Span slab = slabs_[task];
@@ -192,9 +206,9 @@ class InputGradients {
         PrepareToWrite(sums, size * sizeof(P), call_.pool.Limited(1));
         std::fill_n(sums, size, P(0));
       }
-      for (int done = 0; done < count; done += kRunSites) {
-        tiles_.At(worker, first_site + done, Min(kRunSites, count - done))
-            .Spread(taps_, slab, RowsFrom(done), DepthwiseFilters(), images_.begin, sums);
+      for (int done = 0; done < count; done += kRunLocations) {
+        tiles_.At(worker, first_location + done, Min(kRunLocations, count - done))
+            .Scatter(taps_, slab, RowsFrom(done), DepthwiseFilters(), images_.begin, sums);
       }
       if (!last) return;
       const int64_t start = images_.begin * problem_.pixels() * problem_.channels + slab.begin;
@@ -213,6 +227,7 @@ class InputGradients {
   const int64_t panels_, depth_, panel_size_, column_row_, grad_row_, tap_size_;
   const std::vector<Span> slabs_;
 
+  // The images and taps in progress. Taps are cut up only if they are many, or their filters huge.
   Span images_{}, taps_{};
   Scratch<P> filters_, columns_;
   std::vector<Scratch<P>> sums_;

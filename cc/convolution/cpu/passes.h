@@ -1,4 +1,5 @@
-// Deformable convolution on the CPU, for calls that have sites, inputs and outputs. `grad` is the
+// The CPU passes of deformable convolution. The head of each pass's source walks through the same
+// example, which starts in forward.cc. The passes need a problem that is not empty. `grad` is the
 // gradient of the output.
 #pragma once
 
@@ -17,11 +18,11 @@ void WriteDepthwiseFilterGradient(const ConvCall<P>& call, const void* grad, voi
 
 template <class P>
 void WriteColumns(const ConvCall<P>& call, void* output);
-// As [image][channel][tap][site].
+// The same with channels first, as [image][channel][tap][location].
 template <class P>
 void WriteColumnsFirst(const ConvCall<P>& call, void* output);
 
-// Whichever of features, offsets and mask `results` holds.
+// Writes the gradients of features, offsets and mask, or those of them that `results` holds.
 template <class P>
 void WriteInputGradients(const ConvCall<P>& call, const void* grad, const Operands& results);
 

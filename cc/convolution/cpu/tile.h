@@ -1,8 +1,10 @@
-// Samples a run of up to kTileSites sites.
+// A tile is up to kTileLocations consecutive locations. This class does everything that needs their
+// samples' positions: it reads the map, differentiates offsets and mask, and scatters gradients.
 //
-// A site's offsets lie together in their tensor, but the geometry wants one tap of many sites. So a
-// tile transposes the offsets and mask of a few taps of one offset group, and works through those
-// taps before it moves to the next group.
+// In their tensor, the offsets of one location lie together. But the geometry puts a location in
+// each lane, so it wants one tap of many locations. A tile therefore transposes the offsets and
+// mask of up to 16 taps of one offset group, and works through those taps before it moves to the
+// next group.
 #pragma once
 
 #include <memory>
@@ -12,34 +14,37 @@
 
 namespace tf_roiops::convolution::cpu {
 
-// Tap t of site i has its row at data + t * tap_stride + i * site_stride, counted from the first
-// tap.
+// A row of channels for each tap and location. Counting from the first tap that is asked for, tap t
+// of location i starts at data + t * tap_stride + i * location_stride.
 template <class T>
 struct TapRows {
   T* data;
-  int64_t tap_stride, site_stride;
+  int64_t tap_stride, location_stride;
 };
 
 template <class P>
 class Tile {
  public:
   explicit Tile(const ConvCall<P>& call) : call_(call), problem_(call.problem) {}
-  void MoveTo(int64_t first_site, int count);
+  void MoveTo(int64_t first_location, int count);
 
-  // Gives each tap of each site a row of `channels`: as PackAlong would make it, or in the call's
-  // own type.
+  // These write a row of samples for each tap and location. Sample writes an operand for
+  // ConvCall::Multiply, and SampleNarrow rounds to the call's own type.
   void Sample(Span taps, Span channels, TapRows<P> rows);
   void SampleNarrow(Span taps, Span channels, TapRows<void> rows, bool stream);
-  // These take the columns' gradient, which may be read past its channels. With `filters`, which
-  // has a row for each depthwise tap, they take the output's gradient.
-  void WriteSampleGradients(Span taps, TapRows<const P> rows, WideRows<P> filters, P* offsets,
+  // Writes the gradients of the tile's offsets and mask, either of which may be null. `rows` holds
+  // the columns' gradient, and may be read past its channels. For a depthwise call `filters` is not
+  // null, and `rows` holds the output's gradient, which is multiplied by each tap's filter.
+  void WriteSampleGradients(Span taps, TapRows<const P> rows, WidenedRows<P> filters, P* offsets,
                             P* mask);
-  // For channels of one offset group. `sums` has a padded row for each pixel from `first_image` on,
-  // after a spare one.
-  void Spread(Span taps, Span channels, TapRows<const P> rows, WideRows<P> filters, int first_image,
-              P* sums);
+  // Adds weight * gradient to the pixels that the samples read, for channels of one offset group.
+  // `rows` and `filters` are as above. `sums` starts with a spare row for corners off the map, and
+  // then has a padded row for each pixel from `first_image` on.
+  void Scatter(Span taps, Span channels, TapRows<const P> rows, WidenedRows<P> filters,
+               int first_image, P* sums);
 
-  // For channels of one offset group: one tap in the tile's own arrays, or several in those given.
+  // These give the corners' addresses in the map and their weights, for channels of one offset
+  // group. The first takes one tap and uses the tile's own arrays. The second takes several taps.
   Taps<P> LocateOnMap(int tap, Span channels);
   Taps<P> LocateOnMap(Span taps, Span channels, intptr_t* addresses, P* weights);
 
@@ -54,13 +59,14 @@ class Tile {
   const ConvCall<P>& call_;
   const ConvProblem& problem_;
   const Transposer transpose_ = TransposerFor(PrecisionFor(problem_.dtype));
-  int64_t first_site_ = 0;
-  TileSites sites_{};
-  // Which samples of a site have been transposed. Entries past the last site hold older ones.
+  int64_t first_location_ = 0;
+  TileLocations locations_{};
+  // Which of a location's samples `offsets_` and `mask_` hold now. Their entries past the tile's
+  // last location are left over from earlier tiles.
   Span transposed_{};
   alignas(64) P offsets_[2 * kTapsAtOnce * kTilePitch] = {};
   alignas(64) P mask_[kTapsAtOnce * kTilePitch] = {};
-  // The loops fetch ahead from entries that are never located.
+  // Zeroed, because the loops prefetch from entries past those that have been located.
   alignas(64) intptr_t addresses_[4 * kTilePitch + kSpareAddresses] = {};
   alignas(64) intptr_t rows_[kTilePitch];
   alignas(64) P weights_[4 * kTilePitch];
@@ -72,9 +78,9 @@ class Tiles {
  public:
   explicit Tiles(const ConvCall<P>& call) : call_(call), made_(call.pool) {}
 
-  Tile<P>& At(int worker, int64_t first_site, int count) {
+  Tile<P>& At(int worker, int64_t first_location, int count) {
     if (!made_[worker]) made_[worker] = std::make_unique<Tile<P>>(call_);
-    made_[worker]->MoveTo(first_site, count);
+    made_[worker]->MoveTo(first_location, count);
     return *made_[worker];
   }
 

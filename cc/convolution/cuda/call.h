@@ -1,8 +1,8 @@
-// Deformable convolution on a GPU, for calls that have sites, inputs and outputs.
+// Deformable convolution on a GPU, for calls that have locations, inputs and outputs.
 //
-// Sites go in chunks. A chunk's columns lie as [site][group][tap][input], so that each group is
-// one matrix of a batched product. A depthwise convolution's lie as [site][tap][group], so that
-// neighbouring channels stay adjacent.
+// Locations go in chunks. A chunk's columns lie as [location][group][tap][input], so that each
+// group is one matrix of a batched product. A depthwise convolution's lie as
+// [location][tap][group], so that neighbouring channels stay adjacent.
 #pragma once
 
 #include <numeric>
@@ -33,8 +33,9 @@ struct ConvCall {
   }
   int group_depth() const { return problem.taps() * problem.group_inputs(); }
 
-  int64_t ChunkSites(int64_t bytes_per_site) const {
-    return Clamp<int64_t>(device.chunk_bytes / bytes_per_site, 1, Min(problem.sites(), kMaxCount));
+  int64_t ChunkLocations(int64_t bytes_per_location) const {
+    return Clamp<int64_t>(device.chunk_bytes / bytes_per_location, 1,
+                          Min(problem.locations(), kMaxCount));
   }
 
   Matrices Columns(const void* data, bool transposed) const {
@@ -48,14 +49,14 @@ struct ConvCall {
   }
 };
 
-// Where a tap's channel lies in a site's column.
+// Where a tap's channel lies in a location's column.
 TF_ROIOPS_INLINE int ColumnPlace(const ConvProblem& problem, int tap, int channel) {
   if (problem.groups == 1 || IsDepthwise(problem)) return tap * problem.channels + channel;
   const int inputs = problem.group_inputs(), group = channel / inputs;
   return (group * (problem.taps() - 1) + tap) * inputs + channel;
 }
 
-void WriteColumns(const ConvCall& call, int64_t first_site, int64_t sites, void* columns);
+void WriteColumns(const ConvCall& call, int64_t first_location, int64_t locations, void* columns);
 void Convolve(const ConvCall& call, void* output);
 void WriteFilterGradient(const ConvCall& call, void* gradient);
 // Whichever of features, offsets and mask `results` holds.

@@ -12,16 +12,16 @@ struct ColumnsKernel {
   using T = typename A::T;
   using P = typename A::P;
   ConvProblem problem;
-  int64_t first_site;
+  int64_t first_location;
   int lanes;
   T* columns;
 
   TF_ROIOPS_DEVICE void operator()(int64_t thread) const {
     const int lane = TakeDigit(thread, lanes), group = TakeDigit(thread, problem.offset_groups);
     const int tap = TakeDigit(thread, problem.taps());
-    const Site site = Site::At(problem, first_site + thread);
+    const Location location = Location::At(problem, first_location + thread);
     const ConvSample<P> sample =
-        SampleAt<P>(problem, site, group, tap / problem.kernel[kX], tap % problem.kernel[kX]);
+        SampleAt<P>(problem, location, group, tap / problem.kernel[kX], tap % problem.kernel[kX]);
     const int width = problem.offset_group_channels();
     for (int channel = group * width + lane * A::N; channel < (group + 1) * width;
          channel += lanes * A::N) {
@@ -29,7 +29,7 @@ struct ColumnsKernel {
       TF_ROIOPS_UNROLLED
       for (int corner = 0; corner < 4; ++corner) {
         const int64_t pixel =
-            site.image * problem.pixels() + sample.Pixel(corner, problem.size[kX]);
+            location.image * problem.pixels() + sample.Pixel(corner, problem.size[kX]);
         typename A::V value{};
         if (sample.OnMap(corner)) {
           value = A::V::Load(static_cast<const T*>(problem.features) + pixel * problem.channels +
@@ -50,39 +50,39 @@ struct NarrowKernel {
   TF_ROIOPS_DEVICE void operator()(int64_t thread) const { Narrow(from[thread], to[thread]); }
 };
 
-// Calls multiply(first site, sites, columns) for each chunk.
+// Calls multiply(first location, locations, columns) for each chunk.
 template <class MultiplyChunk>
 void ForEachChunk(const ConvCall& call, MultiplyChunk multiply) {
-  const int64_t site_bytes = call.problem.column_size() * SizeOf(call.problem.dtype);
-  const int64_t chunk = call.ChunkSites(site_bytes);
-  void* columns = call.device.Scratch<char>(chunk * site_bytes);
-  for (int64_t first = 0; first < call.problem.sites(); first += chunk) {
-    const int sites = Min(chunk, call.problem.sites() - first);
-    WriteColumns(call, first, sites, columns);
-    multiply(first, sites, columns);
+  const int64_t location_bytes = call.problem.column_size() * SizeOf(call.problem.dtype);
+  const int64_t chunk = call.ChunkLocations(location_bytes);
+  void* columns = call.device.Scratch<char>(chunk * location_bytes);
+  for (int64_t first = 0; first < call.problem.locations(); first += chunk) {
+    const int locations = Min(chunk, call.problem.locations() - first);
+    WriteColumns(call, first, locations, columns);
+    multiply(first, locations, columns);
   }
 }
 
 }  // namespace
 
-void WriteColumns(const ConvCall& call, int64_t first_site, int64_t sites, void* columns) {
+void WriteColumns(const ConvCall& call, int64_t first_location, int64_t locations, void* columns) {
   const ConvProblem& problem = call.problem;
   WithAccess(problem.dtype, call.adjacent_channels(), call.address_bits, [&](auto access) {
     using A = decltype(access);
     // Eight lanes read a whole line of the cache, and share out the cost of finding the sample.
     const int packs = problem.offset_group_channels() / A::N;
     const int lanes = Max(Min(packs, 8), packs / 8);
-    Launch(call.device, sites * problem.taps() * problem.offset_groups * lanes,
-           ColumnsKernel<A>{problem, first_site, lanes, static_cast<typename A::T*>(columns)});
+    Launch(call.device, locations * problem.taps() * problem.offset_groups * lanes,
+           ColumnsKernel<A>{problem, first_location, lanes, static_cast<typename A::T*>(columns)});
   });
 }
 
 void Convolve(const ConvCall& call, void* output) {
   const ConvProblem& problem = call.problem;
-  ForEachChunk(call, [&](int64_t first, int sites, const void* columns) {
+  ForEachChunk(call, [&](int64_t first, int locations, const void* columns) {
     const void* out = Advance(output, problem.dtype, first * problem.out_channels);
-    MultiplyGroups({problem.dtype, problem.dtype, problem.groups, sites, problem.group_outputs(),
-                    call.group_depth(), call.Columns(columns, false),
+    MultiplyGroups({problem.dtype, problem.dtype, problem.groups, locations,
+                    problem.group_outputs(), call.group_depth(), call.Columns(columns, false),
                     call.ByOutput(problem.filters, false), call.ByOutput(out, false), false},
                    call.device);
   });
@@ -94,14 +94,14 @@ void WriteFilterGradient(const ConvCall& call, void* gradient) {
   const int64_t size = problem.column_size() * problem.group_outputs();
   void* sums = precision == problem.dtype ? gradient : call.device.Scratch<float>(size);
   void* partial_sums = nullptr;
-  ForEachChunk(call, [&](int64_t first, int sites, const void* columns) {
+  ForEachChunk(call, [&](int64_t first, int locations, const void* columns) {
     const void* grad = Advance(call.grad, problem.dtype, first * problem.out_channels);
     Gemm gemm{problem.dtype,
               precision,
               problem.groups,
               call.group_depth(),
               problem.group_outputs(),
-              sites,
+              locations,
               call.Columns(columns, true),
               call.ByOutput(grad, false),
               call.ByOutput(sums, false),

@@ -1,5 +1,6 @@
-// The gradients of features, offsets and mask, from that of a chunk's columns. That is the
-// output's own gradient for deform_im2col, and else a product kept in full precision.
+// The gradients of features, offsets and mask, made from the gradient of a chunk's columns. For
+// deform_im2col that is the output's own gradient. For a convolution it is a matrix product, which
+// is kept in full precision.
 #include <optional>
 
 #include "cc/convolution/core/sample.h"
@@ -12,32 +13,33 @@
 namespace tf_roiops::convolution::cuda {
 namespace {
 
-// Some sites of the images from `first_image` on, and their columns' gradient. Samples are numbered
-// within it as [site][offset group][tap].
+// Some locations of the images from `first_image` on, and their columns' gradient. Samples are
+// numbered within it as [location][offset group][tap].
 template <class T>
 struct Chunk {
   using P = PrecisionOf<T>;
   ConvProblem problem;
-  int64_t first_site;
+  int64_t first_location;
   int first_image;
   const void* columns;
 
   struct Found {
     ConvSample<P> sample;
-    int site, image, group, tap;
+    int location, image, group, tap;
   };
 
   TF_ROIOPS_DEVICE Found Find(int64_t number) const {
     const int tap = TakeDigit(number, problem.taps());
     const int group = TakeDigit(number, problem.offset_groups);
-    const Site site = Site::At(problem, first_site + number);
-    return {SampleAt<P>(problem, site, group, tap / problem.kernel[kX], tap % problem.kernel[kX]),
-            static_cast<int>(number), site.image, group, tap};
+    const Location location = Location::At(problem, first_location + number);
+    return {
+        SampleAt<P>(problem, location, group, tap / problem.kernel[kX], tap % problem.kernel[kX]),
+        static_cast<int>(number), location.image, group, tap};
   }
 
   template <class V>
-  TF_ROIOPS_DEVICE V Column(int site, int tap, int channel) const {
-    const int64_t place = site * problem.column_size() + ColumnPlace(problem, tap, channel);
+  TF_ROIOPS_DEVICE V Column(int location, int tap, int channel) const {
+    const int64_t place = location * problem.column_size() + ColumnPlace(problem, tap, channel);
     if (problem.kind == ConvKind::kColumns) return V::Load(static_cast<const T*>(columns) + place);
     return V::Load(static_cast<const P*>(columns) + place);
   }
@@ -61,7 +63,8 @@ struct SampleKernel {
     const int end = (found.group + 1) * width;
     Values<P, 4> dots{};
     for (int channel = found.group * width + lane; channel < end; channel += lanes) {
-      const P column = chunk.template Column<Values<P, 1>>(found.site, found.tap, channel).lane[0];
+      const P column =
+          chunk.template Column<Values<P, 1>>(found.location, found.tap, channel).lane[0];
       TF_ROIOPS_UNROLLED
       for (int corner = 0; corner < 4; ++corner) {
         if (!sample.OnMap(corner)) continue;
@@ -77,7 +80,7 @@ struct SampleKernel {
       }
     }
     sum(dots, [&](const Values<P, 4>& totals) {
-      const int64_t index = problem.SampleIndex(chunk.first_site, 0, 0) + number;
+      const int64_t index = problem.SampleIndex(chunk.first_location, 0, 0) + number;
       sample.WriteGradients(totals.lane, index, offsets, mask);
     });
   }
@@ -86,7 +89,7 @@ struct SampleKernel {
 // One corner of a sample. It goes to the row of its [image][pixel][offset group].
 template <class P>
 struct Term {
-  int site, tap, first_channel;
+  int location, tap, first_channel;
   P weight;
 };
 
@@ -108,7 +111,8 @@ struct ListTermsKernel {
       const int64_t pixel = (found.image - chunk.first_image) * problem.pixels() +
                             found.sample.Pixel(corner, problem.size[kX]);
       row = static_cast<uint32_t>(pixel * problem.offset_groups + found.group);
-      terms[term] = {found.site, found.tap, found.group * problem.offset_group_channels(), weight};
+      terms[term] = {found.location, found.tap, found.group * problem.offset_group_channels(),
+                     weight};
     }
     destinations.Set(static_cast<int>(term), row);
   }
@@ -122,7 +126,8 @@ struct Terms {
   template <class V>
   TF_ROIOPS_DEVICE void AddTo(V& sum, int index, int place) const {
     const auto term = terms[index];
-    sum.Add(term.weight, chunk.template Column<V>(term.site, term.tap, term.first_channel + place));
+    sum.Add(term.weight,
+            chunk.template Column<V>(term.location, term.tap, term.first_channel + place));
   }
 };
 
@@ -140,7 +145,7 @@ void WriteInputGradientsAs(const ConvCall& call, const Operands& results) {
   if (samples > kMaxCount / 4) Refuse("offsets may have at most 2^29 channels on a GPU");
 
   const int64_t term_bytes = sorted ? SortedScatter::kBytesPerTerm + sizeof(Term<P>) : 0;
-  const ScatterBatches batches(device, problem.images, problem.image_sites(),
+  const ScatterBatches batches(device, problem.images, problem.image_locations(),
                                problem.column_size() * sizeof(P) + 4 * samples * term_bytes,
                                sorted ? image_rows : 0);
   const int64_t length = batches.length;
@@ -157,26 +162,27 @@ void WriteInputGradientsAs(const ConvCall& call, const Operands& results) {
   P* carried = sorted && batches.cuts_images() ? device.Scratch<P>(image_size) : nullptr;
 
   batches.ForEach([&](const ScatterBatches::Batch& batch) {
-    const int image = batch.image, images = batch.images, sites = batch.count;
+    const int image = batch.image, images = batch.images, locations = batch.count;
     const int64_t first = batch.first;
     const void* grad = static_cast<const T*>(call.grad) + first * problem.out_channels;
     if (convolution) {
-      MultiplyGroups({problem.dtype, PrecisionFor(problem.dtype), problem.groups, sites,
+      MultiplyGroups({problem.dtype, PrecisionFor(problem.dtype), problem.groups, locations,
                       call.group_depth(), problem.group_outputs(), call.ByOutput(grad, false),
                       call.ByOutput(problem.filters, true), call.Columns(products, false), false},
                      device);
     }
     const Chunk<T> chunk{problem, first, image, convolution ? products : grad};
     if (sums || results[kOffsets] || results[kMask]) {
-      // Eight lanes fill a sector, and each should have several channels for its geometry.
+      // Eight lanes read a whole sector. More are used only if each still gets eight channels, as
+      // every lane works out the sample's geometry again.
       const int lanes = LanesFor(Max(Min(width, 8), width / 8));
       LaunchInLanes<Values<P, 4>>(
-          device, sites * samples, lanes,
+          device, locations * samples, lanes,
           SampleKernel<T>{chunk, lanes, sums ? static_cast<P*>((*sums)[0]) : nullptr,
                           results[kOffsets].as<P>(), results[kMask].as<P>()});
     }
     if (!sorted) return;
-    const int count = 4 * sites * samples;
+    const int count = 4 * locations * samples;
     Launch(device, count, ListTermsKernel<T>{chunk, scatter->ToFill(images * image_rows), terms});
     const RowTarget<T> target{features.as<T>() + image * image_size, carried, batch.opens,
                               batch.closes};

@@ -17,7 +17,7 @@ void RunPasses(const Op& op, const Operands& inputs, const Operands& results,
   const ConvCall call{problem, device, inputs[kGrad].data, AddressBits(op, inputs, results)};
   if (const Tensor& output = results[kOutput]) {
     if (problem.kind == ConvKind::kConvolution) return Convolve(call, output.data);
-    return WriteColumns(call, 0, problem.sites(), output.data);
+    return WriteColumns(call, 0, problem.locations(), output.data);
   }
   if (results[kFilters]) WriteFilterGradient(call, results[kFilters].data);
   if (results[kFeatures] || results[kOffsets] || results[kMask]) WriteInputGradients(call, results);

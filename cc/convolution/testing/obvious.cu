@@ -14,14 +14,14 @@ struct Obvious {
   bool channels_first;
   float* columns;
 
-  Images PerSite(int channels) const {
+  Images PerLocation(int channels) const {
     return {channels, problem.out_size[kY], problem.out_size[kX], channels_first};
   }
 
   ConvSample<float> Sample(Images::Place place, int offset_group, int tap) const {
-    const int64_t site =
+    const int64_t location =
         (int64_t{place.image} * problem.out_size[kY] + place.y) * problem.out_size[kX] + place.x;
-    return SampleAt<float>(problem, {site, place.image, place.y, place.x}, offset_group,
+    return SampleAt<float>(problem, {location, place.image, place.y, place.x}, offset_group,
                            tap / problem.kernel[kX], tap % problem.kernel[kX]);
   }
 
@@ -34,7 +34,7 @@ struct Obvious {
 
   // A thread for each element of the columns: writes it, or adds it to `gradient`.
   void Column(int64_t thread, float* gradient) const {
-    const Images::Place place = PerSite(problem.column_size()).Of(thread);
+    const Images::Place place = PerLocation(problem.column_size()).Of(thread);
     const int inputs = problem.group_inputs(), tap = place.channel / inputs % problem.taps();
     const int channel = place.channel / inputs / problem.taps() * inputs + place.channel % inputs;
     const ConvSample<float> sample = Sample(place, channel / problem.offset_group_channels(), tap);
@@ -53,7 +53,7 @@ struct Obvious {
 
   // A thread for each sample.
   void SampleGradients(int64_t thread, float* offsets, float* mask) const {
-    Images::Place place = PerSite(problem.offset_groups * problem.taps()).Of(thread);
+    Images::Place place = PerLocation(problem.offset_groups * problem.taps()).Of(thread);
     const int group = place.channel / problem.taps(), tap = place.channel % problem.taps();
     const ConvSample<float> sample = Sample(place, group, tap);
     const int width = problem.offset_group_channels(), inputs = problem.group_inputs();
@@ -62,7 +62,7 @@ struct Obvious {
       place.channel = (channel / inputs * problem.taps() + tap) * inputs + channel % inputs;
       for (int corner = 0; corner < 4; ++corner) {
         if (!sample.OnMap(corner)) continue;
-        dots[corner] += columns[PerSite(problem.column_size()).At(place)] *
+        dots[corner] += columns[PerLocation(problem.column_size()).At(place)] *
                         Feature(Corner(sample, corner, place.image, channel));
       }
     }
@@ -74,12 +74,12 @@ void Run(const Op& op, const Operands& inputs, const Operands& results, const De
          bool channels_first) {
   const ConvProblem problem = MakeProblem(op.options<ConvOptions>(), inputs);
   const bool convolution = problem.kind == ConvKind::kConvolution;
-  const int64_t elements = problem.sites() * problem.column_size();
+  const int64_t elements = problem.locations() * problem.column_size();
   float* upstream_or_output = (op.is_gradient() ? inputs[kGrad] : results[kOutput]).as<float>();
   const Obvious obvious{problem, channels_first,
                         convolution ? device.Scratch<float>(elements) : upstream_or_output};
 
-  const int sites = problem.sites(), depth = problem.taps() * problem.group_inputs(),
+  const int locations = problem.locations(), depth = problem.taps() * problem.group_inputs(),
             outputs = problem.group_outputs();
   const auto columns = [&](bool transposed) {
     return Matrices{obvious.columns, int(problem.column_size()), depth, transposed};
@@ -96,21 +96,21 @@ void Run(const Op& op, const Operands& inputs, const Operands& results, const De
     Launch(device, elements, [&](int64_t thread) { obvious.Column(thread, nullptr); });
   }
   if (results[kOutput]) {
-    return multiply(sites, outputs, depth, columns(false), by_output(problem.filters),
+    return multiply(locations, outputs, depth, columns(false), by_output(problem.filters),
                     by_output(upstream_or_output));
   }
   if (results[kFilters]) {
-    multiply(depth, outputs, sites, columns(true), by_output(upstream_or_output),
+    multiply(depth, outputs, locations, columns(true), by_output(upstream_or_output),
              by_output(results[kFilters].data));
   }
   if (!results[kFeatures]) return;
-  multiply(sites, depth, outputs, by_output(upstream_or_output), by_output(problem.filters, true),
-           columns(false));
+  multiply(locations, depth, outputs, by_output(upstream_or_output),
+           by_output(problem.filters, true), columns(false));
   float *features = results[kFeatures].as<float>(), *offsets = results[kOffsets].as<float>(),
         *mask = results[kMask].as<float>();
   Launch(device, results[kFeatures].shape.elements(), Zero<float>{features});
   Launch(device, elements, [&](int64_t thread) { obvious.Column(thread, features); });
-  Launch(device, problem.SampleIndex(sites, 0, 0),
+  Launch(device, problem.SampleIndex(locations, 0, 0),
          [&](int64_t thread) { obvious.SampleGradients(thread, offsets, mask); });
 }
 

@@ -3,7 +3,8 @@
 namespace tf_roiops::correlation {
 namespace {
 
-// From the map's size on, every dilation leaves the map in one step. The least keeps strides small.
+// Any dilation of the map's size or more leaves the map in one step. So it is capped there, which
+// keeps strides small.
 Search SearchAlong(const Options& options, int axis, int size) {
   return {size, options.steps(axis), options.radius[2 * axis],
           Min(options.dilation[axis], Max(size, 1))};

@@ -50,8 +50,8 @@ struct GradientProblem : Problem {
   // + i * per_step[kY] + j * per_step[kX].
   int64_t first_weight, per_step[2];
 
-  // The same place for pixel p and shared partner s of a block, less that for p = s = 0, is
-  // p * per_pixel() + s * per_step[kX].
+  // Within a block, the weight for pixel p and shared partner s lies p * per_pixel() + s *
+  // per_step[kX] after the weight for p = s = 0.
   TF_ROIOPS_INLINE int64_t per_pixel() const {
     return int64_t{x.dilation} * outputs() - per_step[kX];
   }

@@ -1,4 +1,6 @@
-// Both take a problem that has pixels and channels.
+// The CPU passes of correlation. forward.cc and backward.cc each walk through an example, and
+// ../core/search.h says what steps and partners are. Both need a problem that has pixels and
+// channels.
 #pragma once
 
 #include "cc/correlation/core/problem.h"

@@ -1,4 +1,6 @@
-// Cuts a run of channels into blocks that stay in registers.
+// Cuts a run of channels into blocks that stay in registers. With 16 lanes and blocks of 4 vectors,
+// 100 channels become one whole block of 64, and one ragged block of 3 vectors whose last vector
+// has 4 channels. A loop is written once as a lambda, and compiled for each shape of block.
 #pragma once
 
 #include "cc/cpu/simd/partial.h"
@@ -6,8 +8,8 @@
 namespace tf_roiops::cpu {
 namespace {
 
-// N vectors of channels from `first` on, of which kCount lanes each are used. In a ragged block the
-// last vector holds only `tail` channels. `repeats` such blocks follow each other.
+// N vectors of channels, from channel `first` on. kCount lanes of each vector are used. In a ragged
+// block, the last vector has only `tail` channels. `repeats` such blocks follow each other.
 template <int N, bool kRagged, int kCount>
 struct Block {
   static constexpr int kVectors = N, kWidth = kCount, kChannels = N * kCount;
@@ -15,8 +17,8 @@ struct Block {
 
   static constexpr bool IsTail(int v) { return kRagged && v == N - 1; }
 
-  // Where the block starts among a pixel's channels. Hidden from the optimiser, which would
-  // otherwise keep an index register for each vector.
+  // Where the block starts among a pixel's channels. The empty asm hides the sum from the
+  // optimiser, which would otherwise keep an index register for each vector.
   template <class T>
   TF_ROIOPS_INLINE T* Start(T* pixel) const {
     T* start = pixel + first;
@@ -24,14 +26,14 @@ struct Block {
     return start;
   }
 
-  // Vector `v` of the channels that start at `pixel`, in a tensor that stops at `end`.
+  // Loads vector `v` of the block from a pixel, in a tensor that stops at `end`.
   template <class T>
   TF_ROIOPS_INLINE Vector<T> Read(const T* pixel, int v, const T* end) const {
     const T* from = Start(pixel) + v * kLanes<T>;
     return IsTail(v) ? LoadBefore(from, end) : Load(from);
   }
 
-  // As Read, from one of the padded rows of taps.h, which are given by their addresses.
+  // The same from a padded row (taps.h), which is safe to read past its end.
   template <class T>
   TF_ROIOPS_INLINE Vector<T> ReadPadded(intptr_t row, int v) const {
     return LoadLow<kCount>(reinterpret_cast<const T*>(row) + first + v * kCount);
@@ -41,6 +43,7 @@ struct Block {
     return ReadPadded<P>(reinterpret_cast<intptr_t>(row), v);
   }
 
+  // Zeroes the lanes of vector `v` that lie past the last channel.
   template <class T>
   TF_ROIOPS_INLINE Vector<T> Trim(Vector<T> vector, int v) const {
     return IsTail(v) ? KeepFirst<T>(vector, tail) : vector;
@@ -52,8 +55,8 @@ struct Block {
     return Trim<T>(Read(pixel, v, end), v);
   }
 
-  // `stream` promises that the block is whole and `pixel` is on a cache line. With `may_run_over`,
-  // the lanes past the last channel may be written too.
+  // Stores the block in a pixel. Set `stream` only if the block is whole and `pixel` starts a cache
+  // line. With `may_run_over`, the lanes past the last channel may be written too.
   template <class T>
   TF_ROIOPS_INLINE void Write(T* pixel, const Vector<T>* vectors, bool stream,
                               bool may_run_over = false) const {
@@ -106,8 +109,9 @@ TF_ROIOPS_INLINE void ForEachBlock(int channels, Visit visit) {
   if (first < channels) VisitRagged<T, N>(first, channels - first, visit);
 }
 
-// For loops over padded rows that take one shape of block through all the rows. There are at most
-// two visits. The ragged end comes first, since it may run over into the next row's start.
+// For loops that take one shape of block through all their padded rows before the next shape. Calls
+// visit(shape) at most twice. The ragged end of the channels comes first, because it may write over
+// the start of the next row, which the whole blocks then put right.
 template <class T, class Visit>
 TF_ROIOPS_INLINE void ForEachBlockShape(int channels, Visit visit) {
   constexpr int kFull = kLanes<T>;
@@ -139,7 +143,7 @@ auto WithElementType(DType dtype, Make make) {
   return make(P{});
 }
 
-// The same for the map of a forward pass, which may also hold bytes.
+// The same for the map of a forward pass, whose elements may also be bytes.
 template <class P, class Make>
 auto WithMapType(DType dtype, Make make) {
   if constexpr (sizeof(P) == sizeof(float)) {

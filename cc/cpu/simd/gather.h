@@ -11,7 +11,7 @@ namespace {
 
 using FourWords = uint32_t __attribute__((vector_size(16)));
 
-// Lays part(0), part(1) and so on end to end.
+// Makes a vector from the 16-byte pieces part(0), part(1) and so on.
 template <class Part>
 TF_ROIOPS_INLINE Words Joined(Part part) {
 #if defined(TF_ROIOPS_AVX512) || defined(TF_ROIOPS_AVX2)
@@ -31,7 +31,7 @@ TF_ROIOPS_INLINE Words Joined(Part part) {
 #endif
 }
 
-// The even or the odd words of two vectors, within each 16 bytes.
+// The places for Picked that take the even or the odd words of two vectors, within each 16 bytes.
 template <int kOdd>
 struct AlternateWords {
   static constexpr int Of(int lane) {
@@ -76,7 +76,7 @@ TF_ROIOPS_INLINE void GatherWords(Address address, Words* words) {
   }
 }
 
-// The element of type T at `index` within each word. The pointer only selects the type.
+// Converts element number `index` of each word to float32. The pointer only selects the type.
 TF_ROIOPS_INLINE Floats Decode(const float*, Words words, int) { return Floats(words); }
 TF_ROIOPS_INLINE Floats Decode(const BFloat16*, Words words, int index) {
   return Floats(index ? words & 0xffff0000 : words << 16);
@@ -89,8 +89,9 @@ TF_ROIOPS_INLINE Floats Decode(const uint8_t*, Words words, int index) {
   return __builtin_convertvector(Ints(words >> 8 * index & 0xff), Floats);
 }
 
-// Lane i of elements[e] is start[places[i] + e], for e below kCount. Nothing else is read: what is
-// left after a piece of 16 or 8 bytes is covered by one that overlaps it.
+// Sets lane i of elements[e] to start[places[i] + e], for each e below kCount. It reads nothing
+// beyond those elements. A run of 24 bytes, for example, is read as 16 and then 8, and a run of 12
+// as 8 and then 4. Where the rest is not such a size, its piece overlaps the one before.
 template <int kCount, class T>
 TF_ROIOPS_INLINE void GatherRuns(const T* start, const uint32_t* places, Vector<T>* elements) {
   if constexpr (sizeof(T) == 8) {
@@ -104,7 +105,8 @@ TF_ROIOPS_INLINE void GatherRuns(const T* start, const uint32_t* places, Vector<
     constexpr int kSize = sizeof(T), kBytes = kCount * kSize, kInWord = 4 / kSize;
     constexpr int kPiece = kBytes >= 16 ? 16 : kBytes >= 8 ? 8 : kBytes >= 4 ? 4 : kBytes;
     Words words[4];
-    // Reading each place again is cheaper than the spills that keeping them all would cause.
+    // Makes the compiler read each place again, which is cheaper than keeping them all and
+    // spilling.
     asm("" : "+r"(places), "+r"(start));
     GatherWords<kPiece>(
         [&](int i) TF_ROIOPS_LAMBDA { return reinterpret_cast<const uint8_t*>(start + places[i]); },

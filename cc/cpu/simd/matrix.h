@@ -5,8 +5,10 @@
 
 namespace tf_roiops::cpu {
 
-// c = a b, or c += a b. The inner dimension is `segments` runs of `depth`. The columns of b come in
-// panels of MatrixKernels::panel_width. Rows of b and c may be read up to a vector past their end.
+// c = a b, or with `accumulate` c += a b. The inner dimension is made of `segments` runs of length
+// `depth`. The columns of b come in panels of MatrixKernels::panel_width. Each int64_t is a stride:
+// a_row, for example, leads from one row of a to the next. Rows of b and c may be read up to a
+// vector past their end.
 template <class P>
 struct MatrixProduct {
   int rows, columns, segments, depth;
@@ -26,10 +28,11 @@ struct MatrixKernels {
 
   int panel_width;
   void (*multiply)(const MatrixProduct<P>& product);
-  // Each element of a and b holds two bfloat16 that follow each other in the inner dimension. These
-  // two need HasFastPairProducts.
+  // The same product, where each element of a and b holds two bfloat16 that are neighbours in the
+  // inner dimension. Call this and `pair_runs` only if HasFastPairProducts is true.
   void (*multiply_pairs)(const MatrixProduct<P>& product) = nullptr;
-  // Makes one row of such pairs from every two runs of bfloat16. A last run alone gets zeros.
+  // Makes one row of such pairs from every two runs of bfloat16. An odd last run is paired with
+  // zeros.
   void (*pair_runs)(Source from, P* to, Runs runs) = nullptr;
 };
 

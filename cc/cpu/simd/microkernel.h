@@ -1,9 +1,14 @@
-// What all inner loops have in common. They are compiled once for each instruction set, and know no
-// geometry: they are given addresses and weights, and stream through channels. `void*` data has the
-// call's type, and offsets and strides count elements.
+// What all inner loops, or microkernels, have in common. They are compiled once for each
+// instruction set. The passes in cpu/ cut up the work and call them through tables of function
+// pointers. In their arguments, `void*` data has the call's type, and offsets and strides count
+// elements.
 //
-// A header declares a table of loops with a static `For<InstructionSet>(DType)`, which its source
-// defines and names in TF_ROIOPS_INSTANTIATE. ActiveMicrokernels picks the copy to run.
+// A header declares a table with a static function `For<InstructionSet>(DType)`. Its source defines
+// that function, and names the table in TF_ROIOPS_INSTANTIATE. ActiveMicrokernels then picks the
+// copy for this processor.
+//
+// Many loops begin by copying a struct that they were `given`. The compiler can keep a local copy
+// in registers, but would have to read the original again after every store.
 #pragma once
 
 #include "cc/core/scalar.h"
@@ -13,10 +18,12 @@ namespace tf_roiops::cpu {
 // Oldest first. Each includes the one before it.
 enum class InstructionSet { kBaseline, kAvx2, kAvx512 };
 
-// Sums that a microkernel adds to need this many spare elements after the last channel.
+// The lanes of the widest vector. Sums that a microkernel adds to need this many spare elements
+// after their last channel.
 constexpr int kWidestVector = 16;
 
-// Part of a tensor. `end` is the end of the whole, up to which wide loads may run over.
+// A place in a tensor. `end` is the end of the whole tensor: a vector load may run past the
+// elements that are wanted, but not past `end`.
 struct Source {
   const void *data, *end;
 };

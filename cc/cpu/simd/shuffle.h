@@ -13,7 +13,9 @@
 namespace tf_roiops::cpu {
 namespace {
 
-// Takes runs of kRun lanes from each vector in turn, out of one half of every kSpan lanes.
+// Interleaves runs of kRun lanes from `a` and `b`. Within every kSpan lanes it takes the lower half
+// of each if kHalf is 0, and otherwise the upper half. So Zip<1, 4, 0> gives a0 b0 a1 b1. The
+// recursion only builds the list of lane numbers.
 template <int kRun, int kSpan, int kHalf, class V, int... kPlaces>
 TF_ROIOPS_INLINE V Zip(V a, V b) {
   constexpr int kCount = sizeof a / sizeof a[0];
@@ -27,7 +29,8 @@ TF_ROIOPS_INLINE V Zip(V a, V b) {
   }
 }
 
-// Transposes the runs within each span, among vectors that are kRun apart.
+// Transposes a square of runs within every kSpan lanes. The square's rows are vectors[0],
+// vectors[kRun] and so on. So TransposeRuns<1, 4> transposes each 4 x 4 block of four vectors.
 template <int kRun, int kSpan, class V>
 TF_ROIOPS_INLINE void TransposeRuns(V* vectors) {
   constexpr int kCount = kSpan / kRun;
@@ -65,8 +68,9 @@ TF_ROIOPS_INLINE V Picked(const V* vectors) {
   }
 }
 
-// The places for Picked that turn N vectors of interleaved members into vector kPart of one member
-// each, or with kInterleave the other way.
+// The places for Picked that turn N vectors of tuples (x0 y0 x1 y1 ...) into the vector of member
+// number kPart (x0 x1 ...). With kInterleave, they turn N vectors of members into vector number
+// kPart of the tuples.
 template <class T, int N, int kPart, bool kInterleave>
 struct Regrouping {
   static constexpr int Of(int lane) {
@@ -97,7 +101,7 @@ TF_ROIOPS_INLINE void LoadTuples(const T* from, const T* end, Vector<T>* members
   Regroup<T, N, false>(flat, members);
 }
 
-// The reverse, for the first `count` lanes.
+// The reverse of LoadTuples, for the first `count` lanes.
 template <int N, class T>
 TF_ROIOPS_INLINE void StoreTuples(T* to, const Vector<T>* members, int count) {
   Vector<T> flat[N];

@@ -6,7 +6,7 @@
 namespace tf_roiops::cpu {
 namespace {
 
-void Find(const int32_t* rows, int count, const RowPlaces& given, intptr_t* addresses) {
+void FindAddresses(const int32_t* rows, int count, const RowPlaces& given, intptr_t* addresses) {
   const RowPlaces places = given;
   for (int i = 0; i < count; i += kLanes<double>) {
     const Longs row = LoadAsLongs(rows + i) - places.begin;
@@ -18,14 +18,15 @@ void Find(const int32_t* rows, int count, const RowPlaces& given, intptr_t* addr
   }
 }
 
-// Fetches the row of a later sample. Narrow rows share lines, and do not repay it.
+// Prefetches the row of a later sample. Rows shorter than a cache line gain nothing from that.
 template <class T, class B>
 TF_ROIOPS_INLINE void PrefetchAhead(B block, const intptr_t* address) {
   constexpr int kBytes = B::kChannels * sizeof(T);
   if (kBytes >= 64) block.template Prefetch<T>(address[kBytes < 256 ? kSpareAddresses : 4]);
 }
 
-// The rows from the start that may be written whole, as the next ones cover what runs over.
+// How many rows, from the first, may be written with whole vectors. What such a vector writes past
+// its row's end is overwritten by the rows that follow.
 template <class B>
 TF_ROIOPS_INLINE int WholeRows(B shape, int rows, int depth, OutputRows out) {
   if (shape.tail == B::kWidth) return rows;
@@ -36,6 +37,7 @@ TF_ROIOPS_INLINE int WholeRows(B shape, int rows, int depth, OutputRows out) {
 // corners, so there are no inner loops.
 template <class T, class Out, int kCorners, bool kSingleSample, class B, class P = PrecisionOf<T>>
 __attribute__((noinline)) void BlendBlocks(const Taps<P> taps, const OutputRows out, B shape) {
+  // With few vectors, two separate sums keep one multiply-add from waiting for the last.
   constexpr int kChains = kCorners > 1 && !kSingleSample && B::kVectors < 3 ? 2 : 1;
   const int whole_rows = WholeRows(shape, taps.rows, taps.depth, out);
   const int64_t pitch = taps.pitch, points = kSingleSample ? 1 : taps.points;
@@ -77,7 +79,8 @@ void Blend(const Taps<P>& taps, OutputRows out) {
   });
 }
 
-// Four samples at a time, whose lanes are added up together.
+// Takes four samples at a time, so that StoreFourSums can add up their lanes together. With `add`,
+// the results are added to `dots`, which holds those of another shape of block.
 template <class T, class Grad, class B, class P = PrecisionOf<T>>
 __attribute__((noinline)) void DotBlocks(const Taps<P> taps, const intptr_t* grads, P* dots,
                                          B shape, bool add) {
@@ -112,8 +115,8 @@ void Dot(const Taps<P>& taps, const intptr_t* grads, P* dots) {
 }
 
 template <class T, int kCorners, class B, class P = PrecisionOf<T>>
-__attribute__((noinline)) void SpreadBlocks(const Taps<P> taps, const intptr_t* grads,
-                                            const int* samples, int count, B shape) {
+__attribute__((noinline)) void ScatterBlocks(const Taps<P> taps, const intptr_t* grads,
+                                             const int* samples, int count, B shape) {
   const int64_t pitch = taps.pitch, entries = taps.corners * pitch;
   for (int n = 0; n < count; ++n) {
     const int64_t i = samples[n];
@@ -139,10 +142,10 @@ __attribute__((noinline)) void SpreadBlocks(const Taps<P> taps, const intptr_t* 
 }
 
 template <class T, class P = PrecisionOf<T>>
-void Spread(const Taps<P>& taps, const intptr_t* grads, const int* samples, int count) {
+void Scatter(const Taps<P>& taps, const intptr_t* grads, const int* samples, int count) {
   ForEachBlockShape<T>(taps.depth, [&](auto shape) {
-    if (taps.corners == 1) return SpreadBlocks<T, 1>(taps, grads, samples, count, shape);
-    SpreadBlocks<T, 4>(taps, grads, samples, count, shape);
+    if (taps.corners == 1) return ScatterBlocks<T, 1>(taps, grads, samples, count, shape);
+    ScatterBlocks<T, 4>(taps, grads, samples, count, shape);
   });
 }
 
@@ -174,8 +177,8 @@ TapKernels<P> TapKernels<P>::For(DType dtype) {
   return WithMapType<P>(dtype, [](auto element) {
     using T = decltype(element);
     using Out = OutputOf<T>;
-    return TapKernels<P>{Find,        Blend<T, Out>, Blend<T, P>, Dot<Out, Out>,
-                         Dot<Out, P>, Spread<Out>,   Unpad<Out>};
+    return TapKernels<P>{FindAddresses, Blend<T, Out>, Blend<T, P>, Dot<Out, Out>,
+                         Dot<Out, P>,   Scatter<Out>,  Unpad<Out>};
   });
 }
 TF_ROIOPS_INSTANTIATE(TapKernels);

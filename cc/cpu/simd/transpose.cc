@@ -19,7 +19,8 @@ struct Matrix {
   }
 };
 
-// Shuffles within 16 bytes are the cheap ones, so those come first and then move whole.
+// Shuffles within 16 bytes are the cheapest. So this first transposes within each 16 bytes, and
+// then moves those pieces as wholes.
 template <int kSide, class T>
 TF_ROIOPS_INLINE void TransposeSquare(const Matrix<T>& square, int64_t ahead) {
   typedef T V __attribute__((vector_size(kSide * sizeof(T))));
@@ -46,7 +47,7 @@ TF_ROIOPS_INLINE void TransposeSquare(const Matrix<T>& square, int64_t ahead) {
   }
 }
 
-// The compiler turns these two into shuffles.
+// The compiler turns the loops of Interleave and Deinterleave into shuffles.
 template <int kRows, class T>
 void Interleave(const T* __restrict from, int64_t stride, int columns, T* __restrict to) {
   for (int64_t column = 0; column < columns; ++column) {
@@ -87,7 +88,8 @@ void TransposeThin(const Matrix<T> m) {
   }
 }
 
-// Squares of kSide. What is left over gets a square that overlaps, or smaller ones if they will do.
+// Covers the matrix with squares of kSide. If more than half a square is left at an edge, a last
+// square overlaps the one before. Otherwise smaller squares cover the rest.
 template <int kSide, class T>
 void TransposeBy(const Matrix<T> m) {
   constexpr int kLeast = 16 / sizeof(T);
@@ -98,7 +100,8 @@ void TransposeBy(const Matrix<T> m) {
     const auto covered = [](int size) TF_ROIOPS_LAMBDA {
       return kSide == kLeast || size % kSide > kSide / 2 ? size : size / kSide * kSide;
     };
-    // Short rows are fetched a square further down, and long ones further along.
+    // With short rows, the square below is prefetched. With long rows, the next squares to the
+    // right are.
     const int64_t row_bytes = m.from_stride * sizeof(T);
     const int64_t ahead = row_bytes <= 4096 ? kSide * row_bytes : 256;
     const int rows = covered(m.rows), columns = covered(m.columns);
@@ -118,7 +121,7 @@ void TransposeBy(const Matrix<T> m) {
 }
 
 template <class T>
-void Transpose(const Transposal& m) {
+void Transpose(const MatrixCopy& m) {
   // A square of more than 16 vectors would not stay in registers.
   constexpr int kSide = kVectorBytes / sizeof(T) < 16 ? kVectorBytes / sizeof(T) : 16;
   TransposeBy<kSide>(Matrix<T>{static_cast<const T*>(m.from), m.from_stride, m.rows, m.columns,

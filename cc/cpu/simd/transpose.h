@@ -6,7 +6,7 @@
 namespace tf_roiops::cpu {
 
 // Element (row, column) of `from` goes to (column, row) of `to`.
-struct Transposal {
+struct MatrixCopy {
   const void* from;
   int64_t from_stride;
   int rows, columns;
@@ -19,9 +19,9 @@ struct TransposeKernels {
   template <InstructionSet>
   static TransposeKernels For(DType dtype);
 
-  // For a destination that is in cache.
-  void (*transpose)(const Transposal& matrix);
-  // Copies bytes around the cache, but for lines that it does not fill.
+  // Uses ordinary stores, so the destination should be in cache.
+  void (*transpose)(const MatrixCopy& matrix);
+  // Copies bytes with streaming stores, except for a partial cache line at either end.
   void (*stream)(const void* from, void* to, int64_t bytes);
 };
 

@@ -26,7 +26,7 @@ struct PastedAxis {
   TF_ROIOPS_INLINE P Position(int pixel) const {
     return frame.Position(static_cast<P>(pixel) + P(0.5));
   }
-  // Whether the pixel lies before, or after, those that the mask reaches.
+  // Whether a pixel of the image lies before, or after, all those that the mask reaches.
   TF_ROIOPS_INLINE bool IsBefore(int pixel) const { return Position(pixel) <= -1; }
   TF_ROIOPS_INLINE bool IsAfter(int pixel) const { return Position(pixel) >= frame.size; }
 

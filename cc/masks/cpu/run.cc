@@ -1,9 +1,16 @@
-// A task owns a band of rows in one image of the output. It clears the band, and while that is in
-// cache it fills the part near the box.
+// Pastes masks on the CPU. Each mask has its own image in the output, and a task owns a band of
+// rows in one such image.
 //
-// Take a mask of 28 x 28 in a box of 280 x 280. Ten rows of the image then lie between the same two
-// rows of the mask. So each row of the mask is stretched to the box's width once, and a row of the
-// image is a blend of two such rows.
+// Take a mask of 28 x 28 in the box (0, 0, 280, 280), and a band that has row 12 of the image:
+//
+// 1. The task fills the band with the background, which also brings it into cache.
+// 2. StartBox works out, once for the box, which two columns of the mask each column of the image
+//    blends.
+// 3. The centre of row 12 lies at 12.5 * 0.1 - 0.5 = 0.75 in the mask, between its rows 0 and 1.
+//    ResizedRow resizes those two rows to the box's width. It keeps them, since rows 5 to 14 of the
+//    image all lie between the same two.
+// 4. The inner loop blends them with the weights 0.25 and 0.75, and writes either the values or
+//    whether they reach the threshold.
 #include "cc/cpu/run.h"
 
 #include <cstring>
@@ -19,6 +26,7 @@ namespace {
 
 constexpr int64_t kBandBytes = 256 << 10;
 
+// Those of `pixels` that the mask reaches.
 template <class P>
 Span Reached(const PastedAxis<P>& axis, Span pixels) {
   return {FirstWhere(pixels, [&](int pixel) { return !axis.IsBefore(pixel); }),
@@ -43,10 +51,10 @@ class Painter {
     if (!box.has_area) return;
     const Span ys = Reached(box.axis[kY], band);
     if (ys.empty()) return;
-    if (index != index_) TurnTo(index, box.axis[kX]);
+    if (index != index_) StartBox(index, box.axis[kX]);
     for (int y = ys.begin; y < ys.end && !xs_.empty(); ++y) {
       const auto taps = box.axis[kY].Taps(y);
-      const RowPair<P> pair{{Stretched(taps.offset[0]), Stretched(taps.offset[1])},
+      const RowPair<P> pair{{ResizedRow(taps.offset[0]), ResizedRow(taps.offset[1])},
                             {taps.weight[0], taps.weight[1]},
                             xs_.size()};
       if (problem_.thresholded) {
@@ -58,47 +66,48 @@ class Painter {
   }
 
  private:
-  void TurnTo(int64_t index, const PastedAxis<P>& axis) {
+  void StartBox(int64_t index, const PastedAxis<P>& axis) {
     index_ = index;
     xs_ = Reached(axis, {0, problem_.image_size[kX]});
     columns_.clear();
     for (int x = xs_.begin; x < xs_.end; ++x) columns_.push_back(axis.Taps(x));
     pitch_ = columns_.size() + kWidestVector;
-    stretched_.assign(3 * pitch_, 0);
-    stretched_rows_[0] = stretched_rows_[1] = -1;
+    resized_.assign(3 * pitch_, 0);
+    resized_rows_[0] = resized_rows_[1] = -1;
   }
 
-  // Row -1 is off the mask, and is zeros. An odd row and an even one are kept.
-  const P* Stretched(int row) {
-    if (row < 0) return stretched_.data() + 2 * pitch_;
-    P* stretched = stretched_.data() + row % 2 * pitch_;
-    if (stretched_rows_[row % 2] == row) return stretched;
-    stretched_rows_[row % 2] = row;
+  // Returns a row of the mask, resized to the box's width. Row -1 is off the mask, and is zeros.
+  // The latest odd row and the latest even row are kept.
+  const P* ResizedRow(int row) {
+    if (row < 0) return resized_.data() + 2 * pitch_;
+    P* resized = resized_.data() + row % 2 * pitch_;
+    if (resized_rows_[row % 2] == row) return resized;
+    resized_rows_[row % 2] = row;
     const int64_t width = problem_.mask_size[kX],
                   start = (index_ * problem_.mask_size[kY] + row) * width;
-    // Likewise column -1 reads the zero before the row.
+    // A column off the mask is -1 too, and reads the zero that is kept before the row.
     P* pixels = mask_row_.data() + 1;
     convert_.widen({Advance(problem_.masks, problem_.dtype, start),
                     Advance(problem_.masks, problem_.dtype, start + width)},
                    pixels, {1, width, 0, 0});
     for (size_t x = 0; x < columns_.size(); ++x) {
       const auto& taps = columns_[x];
-      stretched[x] =
+      resized[x] =
           pixels[taps.offset[0]] * taps.weight[0] + pixels[taps.offset[1]] * taps.weight[1];
     }
-    return stretched;
+    return resized;
   }
 
   const Problem& problem_;
   const Tensor& output_;
   const RowKernels<P> kernels_ = ActiveMicrokernels<RowKernels<P>>(problem_.dtype);
   const ConvertKernels<P> convert_ = ActiveMicrokernels<ConvertKernels<P>>(problem_.dtype);
-  std::vector<P> mask_row_ = std::vector<P>(1 + problem_.mask_size[kX]), stretched_;
-  // Of the box in hand.
+  std::vector<P> mask_row_ = std::vector<P>(1 + problem_.mask_size[kX]), resized_;
+  // These describe the box that is being pasted.
   int64_t index_ = -1, pitch_;
   Span xs_;
   std::vector<AxisTaps<OneLane<P>, 2>> columns_;
-  int stretched_rows_[2];
+  int resized_rows_[2];
 };
 
 template <class P>
@@ -126,10 +135,7 @@ void RunAs(const Op& op, const Operands& inputs, const Operands& results, const 
 }
 
 TF_ROIOPS_REGISTRATION void AddToBackEnd() {
-  const auto run = [](const Op& op, const Operands& inputs, const auto&... rest) {
-    (inputs.dtype() == DType::kFloat64 ? RunAs<double> : RunAs<float>)(op, inputs, rest...);
-  };
-  Families::Add(kFamily, {run});
+  Families::Add(kFamily, {ByPrecision<RunAs<float>, RunAs<double>>});
 }
 
 }  // namespace

@@ -15,11 +15,12 @@ constexpr float kShortestSide = 1e-18f, kLargestCoordinate = 1e18f;
 struct Angles {
   bool clockwise, degrees;
 
-  // The turn from the x axis towards the y axis, in radians, for an angle of 1.
+  // The rotation from the x axis towards the y axis, in radians, that an angle of 1 stands for.
   TF_ROIOPS_INLINE double unit() const { return (clockwise ? 1 : -1) * (degrees ? M_PI / 180 : 1); }
 };
 
-// An empty or far box has sides of 0. One that is not finite, or is too large, is all NaN.
+// A box that is empty, or too far from the origin, has sides of 0. A box that is not finite, or is
+// too large, is all NaN.
 template <class P>
 struct alignas(16) Box {
   P x, y, half_width, half_height;
@@ -65,7 +66,7 @@ struct alignas(sizeof(F) < 16 ? 16 : sizeof(F)) Bounds {
   F x, y, reach_x, reach_y;
 };
 
-// More than the error of bounds that are worked out from these in float32.
+// A margin that exceeds the rounding error of bounds worked out from these numbers in float32.
 TF_ROIOPS_INLINE float RoundingMargin(float x, float y, float half_width, float half_height) {
   return (fabsf(x) + fabsf(y) + half_width + half_height) * 1e-6f;
 }
@@ -84,7 +85,8 @@ TF_ROIOPS_INLINE Real Magnitude(Real value) {
   return Max(value, -value);
 }
 
-// False for a box that is NaN, so that its pairs are worked out.
+// Whether the bounds are disjoint. It is false for a NaN box, so that its pairs are measured and
+// give NaN.
 template <class F>
 TF_ROIOPS_INLINE auto AreApart(const Bounds<float>& one, const Bounds<F>& other) {
   const F gap_x = Magnitude(other.x - one.x) - (other.reach_x + one.reach_x);

@@ -25,7 +25,7 @@ TF_ROIOPS_INLINE Pose<P> PoseIn(const Box<P>& frame, const Box<P>& box) {
   const double x = double{box.x} - frame.x, y = double{box.y} - frame.y;
   const double sine = box.sine * frame.cosine - box.cosine * frame.sine;
   double cosine = box.cosine * frame.cosine + box.sine * frame.sine;
-  // Parallel boxes must be exactly so. Rounding to float32 sees to that.
+  // Parallel boxes need a cosine of exactly 1 or -1. In float32, rounding gives that by itself.
   if (sizeof(P) == 8 && sine == 0) cosine = cosine < 0 ? -1 : 1;
   return {P(x * frame.cosine + y * frame.sine),
           P(y * frame.cosine - x * frame.sine),
@@ -37,8 +37,9 @@ TF_ROIOPS_INLINE Pose<P> PoseIn(const Box<P>& frame, const Box<P>& box) {
           frame.half_height};
 }
 
-// Derivatives by a box's centre along its own axes, by its sides, and by its turn in radians.
-enum Slope { kAlong, kAcross, kWidth, kHeight, kTurn };
+// Derivatives with respect to a box's centre along its own axes, its sides, and its angle in
+// radians.
+enum Slope { kAlong, kAcross, kWidth, kHeight, kAngle };
 
 // Turns those into the gradient of the box's row.
 template <class P, class Sum>
@@ -49,7 +50,7 @@ TF_ROIOPS_INLINE void WriteGradient(const Box<P>& box, Angles angles, const Sum*
   row[1] = slopes[kAlong] * sine + slopes[kAcross] * cosine;
   row[2] = slopes[kWidth];
   row[3] = slopes[kHeight];
-  row[4] = slopes[kTurn] * angles.unit();
+  row[4] = slopes[kAngle] * angles.unit();
 }
 
 template <class Lanes>
@@ -72,7 +73,8 @@ class Pair {
   // NaN if either box is.
   TF_ROIOPS_INLINE Real ratio() const { return ratio_; }
 
-  // The ratio's, by either box. `own` is that box with the other as the frame.
+  // The ratio's derivatives with respect to either box. `own` is that box, seen with the other as
+  // the frame.
   TF_ROIOPS_INLINE void Slopes(const Pose<Real>& own, bool own_is_first, Real* slopes) const {
     // The intersection changes only where the box's edges lie in the frame.
     const EdgePart right = Inside(own, own.cosine, own.sine, own.half_width, own.half_height),
@@ -86,7 +88,7 @@ class Pair {
     slopes[kAcross] = by_shared * (lower.length - upper.length);
     slopes[kWidth] = by_shared * (right.length + left.length) / 2 - by_area * 2 * own.half_height;
     slopes[kHeight] = by_shared * (lower.length + upper.length) / 2 - by_area * 2 * own.half_width;
-    slopes[kTurn] = -by_shared * ((right.moment + left.moment) + (lower.moment + upper.moment));
+    slopes[kAngle] = -by_shared * ((right.moment + left.moment) + (lower.moment + upper.moment));
     // A NaN box spoils its own gradient, and not its partner's.
     const Real nan_if_bad = own.half_width - own.half_width, scale = 1 / whole_;
     TF_ROIOPS_UNROLL
@@ -135,9 +137,10 @@ class Pair {
     const Real run = to.x - from.x, rise = to.y - from.y;
     const Real x0 = from.x + run * Lanes::Clamped((y0 - from.y) / rise, zero, one);
     const Real x1 = to.x - run * Lanes::Clamped((to.y - y1) / rise, zero, one);
-    const Real held0 = Within(x0, pose.frame_x), held1 = Within(x1, pose.frame_x);
-    const Real share_inside = x0 == x1 ? zero : (held1 - held0) / (x1 - x0);
-    return (y1 - y0) * ((held0 + held1) + share_inside * ((x0 - held0) + (x1 - held1))) / 2;
+    const Real clamped0 = Within(x0, pose.frame_x), clamped1 = Within(x1, pose.frame_x);
+    const Real share_inside = x0 == x1 ? zero : (clamped1 - clamped0) / (x1 - x0);
+    return (y1 - y0) *
+           ((clamped0 + clamped1) + share_inside * ((x0 - clamped0) + (x1 - clamped1))) / 2;
   }
 
   // The part in the frame of the edge that has this outward normal.

@@ -1,5 +1,5 @@
-// One call of each op, as the kernels see it. All leading axes are one axis of independent sets.
-// Make these only for a result that is not empty.
+// One call of each op, as the kernels see it. All leading axes are flattened into one axis of sets,
+// which are independent of each other. Construct these only for a result that is not empty.
 #pragma once
 
 #include "cc/core/op.h"
@@ -15,10 +15,11 @@ struct ComparisonOptions {
   bool over_first;
 };
 
-// Compares each of one input's boxes with its partners in the other.
+// Compares each of the "own" boxes, which are those of one input, with its partners in the other.
 template <class P>
 struct Comparison : ComparisonOptions {
-  // `result` is the overlaps, or the gradient of the input whose boxes are then the own ones.
+  // If `result` is the overlaps, the own boxes are boxes1. If it is the gradient of an input, they
+  // are that input's.
   Comparison(const Op& op, const Operands& inputs, const Tensor& result)
       : ComparisonOptions(op.options<ComparisonOptions>()),
         own_is_first(result.name != kBoxes2.name),
@@ -36,7 +37,8 @@ struct Comparison : ComparisonOptions {
 
   // Boxes are numbered through all sets. A box's partners are consecutive.
   TF_ROIOPS_INLINE int FirstPartner(int own) const { return own / owns_per_set * partners; }
-  // Where the overlap with its first partner lies, and how far it is to the next.
+  // FirstPlace is the index of a box's overlap with its first partner, and place_step leads to the
+  // next.
   TF_ROIOPS_INLINE int64_t FirstPlace(int own) const {
     if (own_is_first) return int64_t{own} * partners;
     return int64_t{FirstPartner(own)} * owns_per_set + own % owns_per_set;
@@ -54,7 +56,8 @@ struct SuppressionOptions {
   float iou_threshold;
   // Whether a box has a score for each class, and the result a class for each box.
   bool scores_classes;
-  // With such scores: whether a box stands only for its best class, and meets all other boxes.
+  // With scores for each class: whether a box competes only with its best score, and against the
+  // boxes of all classes.
   bool class_agnostic;
 };
 
@@ -74,12 +77,13 @@ struct Suppression : SuppressionOptions {
         row_per_class(inputs[kBoxes].shape.elements() / inputs[kBoxes].shape[-1] ==
                       inputs[kScores].shape.elements()) {}
 
-  // How many candidates of a set take part, if their scores let them.
-  TF_ROIOPS_INLINE int entrants() const {
+  // How many candidates of a set are ranked: all of them or, if class_agnostic, one for each box.
+  TF_ROIOPS_INLINE int ranked_per_set() const {
     return boxes_per_set * (class_agnostic ? 1 : scores_per_box);
   }
-  // The candidate that is entrant number `index` of all sets.
-  TF_ROIOPS_INLINE int Entrant(int index) const {
+  // The candidate behind ranked entry `index`, counted through all sets. If class_agnostic, that is
+  // the best class of box `index`.
+  TF_ROIOPS_INLINE int RankedCandidate(int index) const {
     if (!class_agnostic) return index;
     const int first = index * scores_per_box;
     int best = first;
@@ -97,7 +101,7 @@ struct Suppression : SuppressionOptions {
     const int64_t row = row_per_class ? candidate : candidate / scores_per_box;
     return Shape::Read(rows + row * Shape::kColumns, angles);
   }
-  // Only candidates with the same one suppress each other.
+  // Only candidates of the same group suppress each other.
   TF_ROIOPS_INLINE int64_t GroupOf(int candidate) const {
     if (classes.present) return classes[candidate];
     return scores_classes && !class_agnostic ? candidate % scores_per_box : 0;

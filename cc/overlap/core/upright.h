@@ -5,7 +5,7 @@
 
 namespace tf_roiops::overlap {
 
-// One that is empty, too large or not finite is all zeros.
+// A box that is empty, too large or not finite is stored as all zeros.
 template <class P>
 struct alignas(16) UprightBox {
   P left, top, right, bottom;

@@ -1,4 +1,4 @@
-// Boxes that are searched for those near another.
+// A list of boxes with their bounds in columns, so that a vector of them can be tested at once.
 #pragma once
 
 #include <algorithm>

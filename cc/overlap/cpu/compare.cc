@@ -1,5 +1,20 @@
-// A task owns some boxes of one input. It queues their pairs that are near, so that every lane of
-// the exact arithmetic has work, and takes each box's pairs in order.
+// Rotated IoU and its gradient. A task owns some boxes of one input, its own boxes, and compares
+// each with its partners in the other input. Most pairs are far apart, and the exact overlap
+// (core/pair.h) is costly. So pairs are first rejected by their upright bounds.
+//
+// Take the own box A = (0, 0, 4, 2, 0), and the partners B = (1, 0, 4, 2, 0) and C = (10, 0, 4, 2,
+// 0):
+//
+// 1. A's row of the result is zeroed. `find_near` tests A's bounds against a vector of partners at
+//    a time. It rejects C, whose bounds are 6 away, and lists B.
+// 2. The pair (A, B) joins a queue, which also has the pairs of the task's other boxes.
+// 3. When the queue has 256 pairs, or the boxes run out, `ratios` measures it with a pair in each
+//    lane. A and B share an area of 6 in a union of 10, so 0.6 is written.
+//
+// A backward pass runs once for each input, with that input's boxes as the own ones. Step 3 then
+// calls `slopes`: moving A to the right raises the IoU by 0.32 per unit. That is multiplied by the
+// pair's gradient and added to A's sums. A box's pairs come in order, so the threads do not change
+// the bits.
 #include "cc/overlap/core/pair.h"
 #include "cc/overlap/cpu/box_list.h"
 #include "cc/overlap/cpu/passes.h"

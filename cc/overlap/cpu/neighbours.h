@@ -25,8 +25,9 @@ class Neighbours {
 
   Neighbours(int capacity, float threshold, bool rotated, Filter filter)
       : threshold_(threshold),
-        // A suppressor covers more than this share of a box's width and of its height. Of a rotated
-        // box's extent nothing as simple holds, until it must cover the centre.
+        // A suppressor covers more than this share of a box's width and of its height, so it
+        // reaches the box's core. For rotated boxes that is known only from 0.5 on, where it must
+        // cover the centre.
         inset_(0.98f * (threshold >= 0.5f ? 0.5f
                         : rotated         ? 0
                                           : threshold)),
@@ -53,8 +54,8 @@ class Neighbours {
     }
   }
 
-  // Calls suppresses(ranks, count) with some boxes at a time, until that returns true. They include
-  // all of the group that can suppress the box.
+  // Calls suppresses(ranks, count) with a few kept boxes at a time, until that returns true. Every
+  // box of the group that could suppress this one is offered, and perhaps some others.
   template <class Suppresses>
   bool Any(const Extent& extent, int64_t group, Suppresses suppresses) const {
     const auto in_block = [&](int block) {
@@ -127,7 +128,8 @@ class Neighbours {
     return scale;
   }
 
-  // An extent's margin grows with its distance from the origin, which keeps these numbers small.
+  // The cell numbers cannot overflow: an extent's margin grows with its distance from the origin,
+  // so a far box is on a coarse level.
   static Cells CellsOf(const Extent& extent, int level) {
     const auto cell = [scale = CellsPerUnit(level)](float coordinate) {
       const int64_t whole = static_cast<int64_t>(coordinate * scale);

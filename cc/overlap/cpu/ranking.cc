@@ -35,7 +35,7 @@ void Ranking<P>::FindPortion() {
     P sample[kSampleSize];
     int size = 0;
     for (uint32_t i = 0; i < kSampleSize; ++i) {
-      // Multiples of the golden ratio fall evenly on boxes and on classes.
+      // Steps of the golden ratio spread the sample evenly over both boxes and classes.
       sample[size] = scores_[uint64_t{i * 0x9e3779b9u} * count_ >> 32];
       size += !(sample[size] <= threshold_) && sample[size] <= up_to_;
     }

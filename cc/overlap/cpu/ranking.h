@@ -1,5 +1,9 @@
-// Gives scores best first. The output is often full long before they run out, so they are found and
-// sorted in ever larger portions.
+// Gives scores best first. The output is often full long before the scores run out, so they are
+// found and sorted in ever larger portions.
+//
+// Take 100,000 scores, of which about 800 are wanted. The 11th best of a sample of 1024 is a cut
+// that leaves about 1000 above it. One scan lists those, and only they are sorted. If they run out,
+// the next portion is aimed at eight times as many.
 #pragma once
 
 #include <cstddef>
@@ -15,7 +19,8 @@ class Ranking {
  public:
   explicit Ranking(const SearchKernels<P>& kernels) : kernels_(kernels) {}
 
-  // Takes only scores above `threshold`, which may be null. About `wanted` are likely to be needed.
+  // Starts on new scores. Only those above `threshold` are given, if that is not null. `wanted` is
+  // a guess at how many will be asked for.
   void Start(const P* scores, int count, const P* threshold, int64_t wanted);
   // The index of the best score that is left, or -1. Of equal scores the earliest comes first.
   int Next() {

@@ -18,10 +18,7 @@ void RunAs(const Op& op, const Operands& inputs, const Operands& results, const 
 }
 
 TF_ROIOPS_REGISTRATION void AddToBackEnd() {
-  const auto run = [](const Op& op, const Operands& inputs, const auto&... rest) {
-    (inputs.dtype() == DType::kFloat64 ? RunAs<double> : RunAs<float>)(op, inputs, rest...);
-  };
-  Families::Add(kFamily, {run});
+  Families::Add(kFamily, {ByPrecision<RunAs<float>, RunAs<double>>});
 }
 
 }  // namespace

@@ -1,6 +1,17 @@
-// A task owns a set. It takes the candidates best first (ranking.h), looks up the kept boxes that
-// lie near each (neighbours.h), and works out the exact overlap only with those. A rank is a box's
-// place among the kept ones.
+// Non-maximum suppression, for upright and rotated boxes. A task owns a set, which is usually one
+// image. It takes the candidates best first, and keeps each unless a kept box suppresses it.
+//
+// Take a threshold of 0.5, room for three boxes, and A = (0, 0, 10, 10), B = (1, 0, 11, 10) and C =
+// (100, 0, 110, 10), with the scores 0.9, 0.8 and 0.7:
+//
+// 1. Ranking gives A. Nothing is kept yet, so A is kept, and filed in Neighbours by its place and
+//    size.
+// 2. Ranking gives B. Neighbours finds A in the same cell of its grid, and a cheap bound cannot
+//    rule it out. So the exact IoU is worked out. It is 90 / 110, and B is dropped.
+// 3. Ranking gives C. Its cell has no box, so it is kept without any IoU being worked out.
+// 4. No candidate is left, and the result is padded to (0, 2, -1).
+//
+// Here a rank is a box's place in the list of kept boxes.
 #include "cc/overlap/core/upright.h"
 #include "cc/overlap/cpu/box_list.h"
 #include "cc/overlap/cpu/neighbours.h"
@@ -18,11 +29,11 @@ class Task {
  public:
   explicit Task(const Suppression<P>& problem)
       : problem_(problem),
-        neighbours_(Min(problem.entrants(), problem.most_kept), problem.iou_threshold,
+        neighbours_(Min(problem.ranked_per_set(), problem.most_kept), problem.iou_threshold,
                     problem.rotated, search_.may_suppress) {}
 
   void Run(int64_t set, int32_t* result) {
-    const int first = set * problem_.entrants();
+    const int first = set * problem_.ranked_per_set();
     const P* scores = problem_.scores + first;
     if (problem_.class_agnostic) {
       P* maxima = maxima_.Reserve(problem_.boxes_per_set);
@@ -30,14 +41,14 @@ class Task {
                          problem_.scores_per_box, maxima);
       scores = maxima;
     }
-    ranking_.Start(scores, problem_.entrants(), problem_.score_threshold,
+    ranking_.Start(scores, problem_.ranked_per_set(), problem_.score_threshold,
                    int64_t{8} * problem_.most_kept);
     neighbours_.Clear();
     kept_.clear();
     int64_t place = set * problem_.most_kept;
     const int64_t end = place + problem_.most_kept;
     for (int index; place < end && (index = ranking_.Next()) >= 0;) {
-      const int candidate = problem_.Entrant(first + index);
+      const int candidate = problem_.RankedCandidate(first + index);
       if (Keep(problem_.template ShapeOf<Shape>(candidate), problem_.GroupOf(candidate))) {
         problem_.WriteKept(result, place++, candidate);
       }

@@ -1,4 +1,5 @@
-// Boxes that are read once, so that a pair needs no sine, and one that is apart only its bounds.
+// Boxes and their bounds, worked out once. A pair then needs no sine, and a pair that is far apart
+// reads only the bounds.
 #pragma once
 
 #include "cc/cuda/launch.h"

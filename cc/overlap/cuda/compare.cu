@@ -5,7 +5,7 @@
 namespace tf_roiops::overlap::cuda {
 namespace {
 
-// Enough threads to fill a large card, and the fewest partners that are worth one.
+// Enough threads to fill a large GPU, and the fewest partners for which a thread is worth starting.
 constexpr int64_t kBusyThreads = 1 << 17, kPartnersPerThread = 4;
 
 template <class P>

@@ -1,9 +1,13 @@
-// Candidates are sorted, and then taken a block at a time: held against those already kept, held
-// against each other into a small matrix of bits, and chosen. The host never waits for a count.
+// Non-maximum suppression on a GPU. The host never waits to learn how many boxes were kept.
 //
-// The output is all but always full, or the scores too low, within the first few dozen candidates
-// for each place in it. So only that head gets blocks and stored geometry. Two plain kernels see to
-// the tail, and mostly find that nothing is left to do.
+// The candidates are sorted, and then taken in blocks of 512. Three kernels run for each block. The
+// first drops the boxes that an earlier block's kept boxes suppress. The second compares the
+// block's boxes with each other, into a matrix of bits. The third walks that matrix in order and
+// chooses.
+//
+// Almost always the output is full, or the scores are too low, within a few dozen candidates for
+// each place in the output. So only that head of the list gets blocks and stored geometry. Two
+// simple kernels handle the tail, and usually find that nothing is left to do.
 #include <utility>
 
 #include "cc/cuda/launch.h"
@@ -19,7 +23,8 @@ namespace {
 constexpr int kWordBits = 32, kMostWords = 16, kBlock = kMostWords * kWordBits;
 constexpr int64_t kShortestHead = 32 * kBlock, kHeadPerKept = 32;
 
-// Gives one word of each entrant's key: those of its score from the lowest, and then its set.
+// Writes one 32-bit word of each candidate's sort key. The words are those of its score, lowest
+// first, and then the number of its set.
 template <class P>
 struct KeysKernel {
   static constexpr int kScoreWords = sizeof(P) / 4;
@@ -28,7 +33,7 @@ struct KeysKernel {
   Pairs pairs;
 
   TF_ROIOPS_DEVICE void operator()(int64_t thread) const {
-    if (!word) pairs.values[thread] = problem.Entrant(thread);
+    if (!word) pairs.values[thread] = problem.RankedCandidate(thread);
     const uint32_t candidate = pairs.values[thread];
     if (word == kScoreWords) {
       pairs.keys[thread] = candidate / (problem.boxes_per_set * problem.scores_per_box);
@@ -40,7 +45,8 @@ struct KeysKernel {
   }
 };
 
-// Returns the entrants by set and then best first. Those whose scores do not pass come last.
+// Returns the candidates by set, and within a set best first. Those whose scores do not pass come
+// last.
 template <class P>
 const uint32_t* Rank(const Suppression<P>& problem, int count, const Device& device) {
   Pairs from{device.Scratch<uint32_t>(count), device.Scratch<uint32_t>(count)};
@@ -57,7 +63,7 @@ const uint32_t* Rank(const Suppression<P>& problem, int count, const Device& dev
   return from.values;
 }
 
-// A rank is an entrant's place in the order of its set.
+// What all kernels share. A rank is a candidate's place in the sorted order of its set.
 template <class P, class Shape>
 struct Block {
   static constexpr int kRegisters = RegistersFor<P>(64);
@@ -71,8 +77,8 @@ struct Block {
   int32_t *kept, *kept_counts;
   // For each rank: whether it can no longer be kept.
   uint8_t* dropped;
-  // For each set, a row of `words` for each box, with the later ones that it would suppress; and a
-  // last row with those that were dropped beforehand.
+  // For each set, a row of `words` for each box, with a bit for each later box that it would
+  // suppress. One more row has a bit for each box that was dropped before this block.
   uint32_t* matrices;
   int words;
   // The boxes of each set that are in the block.
@@ -84,10 +90,10 @@ struct Block {
     return matrices + (set * (size + 1) + box) * words;
   }
   TF_ROIOPS_DEVICE int Candidate(int64_t set, int rank) const {
-    return order[set * problem.entrants() + rank];
+    return order[set * problem.ranked_per_set() + rank];
   }
   TF_ROIOPS_DEVICE uint8_t& Dropped(int64_t set, int rank) const {
-    return dropped[set * problem.entrants() + rank];
+    return dropped[set * problem.ranked_per_set() + rank];
   }
   TF_ROIOPS_DEVICE bool Passes(int64_t set, int rank) const {
     return problem.Passes(problem.scores[Candidate(set, rank)]);
@@ -126,7 +132,7 @@ struct ReadKernel : Block<P, Shape> {
   }
 };
 
-// A warp holds one box against those kept from earlier blocks.
+// A warp compares one box with those that were kept from earlier blocks.
 template <class P, class Shape>
 struct DropKernel : Block<P, Shape> {
   TF_ROIOPS_DEVICE void operator()(int64_t thread) const {
@@ -139,7 +145,7 @@ struct DropKernel : Block<P, Shape> {
     TF_ROIOPS_NOT_UNROLLED
     for (int i = lane; i < count && !drop; i += kWarp)
       drop = this->Suppresses(set, betters[i], rank);
-    // Lanes that meet here all write the same.
+    // Several lanes may write here at once, but they all write the same value.
     if (drop) this->Dropped(set, rank) = 1;
   }
 };
@@ -196,13 +202,13 @@ struct ChooseKernel : Block<P, Shape> {
   }
 };
 
-// A thread holds one rank of the tail against all that the head has kept.
+// A thread compares one rank of the tail with all boxes that the head has kept.
 template <class P, class Shape>
 struct DropTailKernel : Block<P, Shape> {
   static constexpr int kRegisters = RegistersFor<P>(96);
 
   TF_ROIOPS_DEVICE void operator()(int64_t set) const {
-    const int rank = this->head + TakeDigit(set, this->problem.entrants() - this->head);
+    const int rank = this->head + TakeDigit(set, this->problem.ranked_per_set() - this->head);
     if (this->IsFull(set) || !this->Passes(set, rank)) return;
     this->Dropped(set, rank) = this->IsSuppressed(set, rank, 0, this->kept_counts[set]);
   }
@@ -216,8 +222,8 @@ struct ChooseTailKernel : Block<P, Shape> {
   TF_ROIOPS_DEVICE void operator()(int64_t set) const {
     const int from_head = this->kept_counts[set];
     int count = from_head;
-    for (int rank = this->head; rank < this->problem.entrants() && count < this->problem.most_kept;
-         ++rank) {
+    for (int rank = this->head;
+         rank < this->problem.ranked_per_set() && count < this->problem.most_kept; ++rank) {
       if (this->Dropped(set, rank)) continue;
       if (!this->Passes(set, rank)) break;
       if (!this->IsSuppressed(set, rank, from_head, count)) this->Kept(set)[count++] = rank;
@@ -243,10 +249,10 @@ struct IndicesKernel : Block<P, Shape> {
 template <class Shape, class P>
 void SuppressAs(const Suppression<P>& problem, int32_t* result, const Device& device) {
   const int64_t sets = problem.sets;
-  const int entrants = problem.entrants(), count = sets * entrants;
+  const int ranked_per_set = problem.ranked_per_set(), count = sets * ranked_per_set;
   const int64_t fitting = device.chunk_bytes / (sets * (sizeof(Shape) + sizeof(Bounds<float>)));
   const int head =
-      Min<int64_t>(Min(fitting, kShortestHead + kHeadPerKept * problem.most_kept), entrants);
+      Min<int64_t>(Min(fitting, kShortestHead + kHeadPerKept * problem.most_kept), ranked_per_set);
   const int longest = Min(head, kBlock), words = CeilDiv(longest, kWordBits);
   Block<P, Shape> block{problem,
                         count ? Rank(problem, count, device) : nullptr,
@@ -269,8 +275,8 @@ void SuppressAs(const Suppression<P>& problem, int32_t* result, const Device& de
     Launch(device, sets * (block.size + 1) * words, MatrixKernel<P, Shape>{block});
     Launch(device, sets, ChooseKernel<P, Shape>{block});
   }
-  if (head < entrants) {
-    Launch(device, sets * (entrants - head), DropTailKernel<P, Shape>{block});
+  if (head < ranked_per_set) {
+    Launch(device, sets * (ranked_per_set - head), DropTailKernel<P, Shape>{block});
     Launch(device, sets, ChooseTailKernel<P, Shape>{block});
   }
   Launch(device, sets * problem.most_kept, IndicesKernel<P, Shape>{block, result});

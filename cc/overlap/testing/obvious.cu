@@ -39,17 +39,19 @@ void CompareAll(const Comparison<float>& problem, float* result, const Device& d
 
 template <class Shape>
 void SuppressAll(const Suppression<float>& problem, int32_t* result, const Device& device) {
-  const int count = problem.entrants();
+  const int count = problem.ranked_per_set();
   std::vector<char> suppresses(problem.sets * count * count);
   Launch(device, suppresses.size(), [&](int64_t thread) {
-    const int better = problem.Entrant(thread / count);
-    const int worse = problem.Entrant(thread / count / count * count + thread % count);
+    const int better = problem.RankedCandidate(thread / count);
+    const int worse = problem.RankedCandidate(thread / count / count * count + thread % count);
     suppresses[thread] =
         problem.GroupOf(better) == problem.GroupOf(worse) &&
         problem.Suppresses(IouOf(problem.ShapeOf<Shape>(better), problem.ShapeOf<Shape>(worse)));
   });
   Launch(device, problem.sets, [&](int64_t set) {
-    const auto score = [&](int i) { return problem.scores[problem.Entrant(set * count + i)]; };
+    const auto score = [&](int i) {
+      return problem.scores[problem.RankedCandidate(set * count + i)];
+    };
     std::vector<int> order, kept;
     for (int i = 0; i < count; ++i) {
       if (problem.Passes(score(i))) order.push_back(i);
@@ -62,8 +64,9 @@ void SuppressAll(const Suppression<float>& problem, int32_t* result, const Devic
       if (std::none_of(kept.begin(), kept.end(), drops)) kept.push_back(box);
     }
     for (int place = 0; place < problem.most_kept; ++place) {
-      problem.WriteKept(result, set * problem.most_kept + place,
-                        place < int(kept.size()) ? problem.Entrant(set * count + kept[place]) : -1);
+      problem.WriteKept(
+          result, set * problem.most_kept + place,
+          place < int(kept.size()) ? problem.RankedCandidate(set * count + kept[place]) : -1);
     }
   });
 }

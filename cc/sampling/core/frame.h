@@ -1,4 +1,6 @@
-// Where the ops differ: how the coordinates of each point become a position in pixels.
+// Where the four ops differ: how a point's coordinates become a position in pixels. A Frame holds
+// the shift, scale and origin of each axis. For example, grid_sample without align_corners puts
+// coordinate g at (g + 1) * size / 2 - 0.5.
 #pragma once
 
 #include <cmath>
@@ -10,6 +12,8 @@ namespace tf_roiops::sampling {
 template <class P>
 struct Frame {
   AxisFrame<P, int> axis[3];
+  // Where the point's level starts among the image's pixels. Only attention has more than one
+  // level.
   int first_pixel;
 };
 
@@ -28,7 +32,8 @@ TF_ROIOPS_INLINE bool LevelsFit(const Problem& problem) {
   return PixelsBefore(problem, problem.levels) == problem.pixels;
 }
 
-// If the levels do not fit, every position is NaN.
+// The frame of the level that a point of attention belongs to. If the levels' sizes do not add up
+// to the map's, it makes every position NaN.
 template <class P>
 TF_ROIOPS_INLINE Frame<P> FrameOfLevel(const Problem& problem, int point) {
   if (!LevelsFit(problem)) return {{{0, NAN, 0, 0, 0}, {0, NAN, 0, 0, 0}, {}}, 0};
@@ -40,7 +45,7 @@ TF_ROIOPS_INLINE Frame<P> FrameOfLevel(const Problem& problem, int point) {
           int(PixelsBefore(problem, level))};
 }
 
-// For all but attention, this reads no tensor.
+// Only attention's frame reads a tensor, so the host may call this for the other ops on a GPU too.
 template <class P>
 TF_ROIOPS_INLINE Frame<P> FrameOf(const Problem& problem, int point) {
   if (problem.kind == Kind::kAttention) return FrameOfLevel<P>(problem, point);

@@ -15,11 +15,12 @@ enum class Kind { kGrid, kFlow, kAttention, kAggregate };
 struct Options {
   Kind kind;
   Rule rule;
-  // Of a grid.
+  // For grid_sample: whether coordinates run from -1 to 1, rather than counting pixels.
   bool normalized;
-  // Of attention: where each level's points end. No levels, if the shapes are to say.
+  // For attention: level i has the points up to level_ends[i]. `levels` is 0 if points_per_level
+  // was not given, and MakeProblem then fills both from the shape of the locations.
   int levels, level_ends[kMaxLevels];
-  // Of aggregation.
+  // These three are for deform_aggregate.
   Window window;
   float offset_scale;
   bool remove_center;

@@ -6,7 +6,7 @@ namespace {
 void ReadAttention(const Shape& values, const Shape& locations, Problem& problem) {
   problem.pixels = values[1];
   problem.groups = values[2];
-  problem.sites = locations[1];
+  problem.queries = locations[1];
   if (!problem.levels) {
     for (; problem.levels < locations[3]; ++problem.levels) {
       problem.level_ends[problem.levels] = (problem.levels + 1) * locations[4];
@@ -23,7 +23,7 @@ void ReadAggregate(const Shape& features, const Shape& offsets, Problem& problem
   problem.points = problem.taps();
   problem.groups = offsets[3] / 2 / problem.points;
   problem.depth /= problem.groups;
-  problem.sites_per_row = offsets[2];
+  problem.queries_per_row = offsets[2];
   problem.column_step[0] = window.strides[kX];
   problem.row_step[1] = window.strides[kY];
 }
@@ -47,17 +47,17 @@ Problem MakeProblem(const Op& op, const Operands& inputs) {
     ReadAttention(map.shape, positions.shape, problem);
     return problem;
   }
-  problem.groups = problem.points = problem.pixels = problem.sites = 1;
+  problem.groups = problem.points = problem.pixels = problem.queries = 1;
   for (int axis = 0; axis < problem.axes; ++axis) {
     problem.size[axis] = map.shape[problem.kind == Kind::kFlow ? 1 + axis : -2 - axis];
     problem.pixels *= problem.size[axis];
   }
   for (int axis = 1; axis < positions.shape.rank() - 1; ++axis) {
-    problem.sites = Product(problem.sites, positions.shape[axis]);
+    problem.queries = Product(problem.queries, positions.shape[axis]);
   }
   if (problem.kind == Kind::kAggregate) ReadAggregate(map.shape, positions.shape, problem);
   if (problem.kind == Kind::kFlow) {
-    problem.sites_per_row = positions.shape[2];
+    problem.queries_per_row = positions.shape[2];
     problem.row_step[0] = problem.column_step[1] = 1;
   }
   return problem;

@@ -6,7 +6,7 @@
 namespace tf_roiops::sampling {
 namespace {
 
-// The bytes of a pixel then fit in 32 bits.
+// With at most this many channels, the size of a pixel in bytes fits in 32 bits.
 constexpr int64_t kMaxChannels = 1 << 28;
 
 Shape Unknown(int rank) { return {std::vector<int64_t>(rank, kUnknown)}; }

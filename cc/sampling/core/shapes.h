@@ -7,7 +7,7 @@
 
 namespace tf_roiops::sampling {
 
-// Among inputs, or among gradients.
+// These find the map and the positions among an op's inputs, or among its gradients.
 inline const Tensor& MapIn(const Op& op, const Operands& operands) {
   return operands[op.spec().inputs[0]];
 }

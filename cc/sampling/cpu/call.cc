@@ -7,7 +7,7 @@ namespace {
 
 // Finding a pixel costs about as much as streaming 8 channels through it.
 double WorkOf(const Problem& problem) {
-  const double samples = double(problem.images) * problem.sites * problem.groups * problem.points;
+  const double samples = double(problem.images) * problem.queries * problem.groups * problem.points;
   return (samples * problem.corners() +
           double(problem.images) * problem.pixels * problem.groups / 4) *
          (problem.depth + 8);
@@ -21,32 +21,34 @@ Call<P>::Call(const Problem& given, const void* upstream, const void* output,
     : problem(given),
       pool(lent.For(WorkOf(given))),
       map(given.map, given.map_dtype, RowStart(given.images, given.pixels, 0, 0), given.depth),
-      grad(upstream, given.dtype, upstream ? RowStart(given.images, given.sites, 0, 0) : 0,
+      grad(upstream, given.dtype, upstream ? RowStart(given.images, given.queries, 0, 0) : 0,
            given.depth),
       rows_to_fetch(upstream                      ? upstream
                     : given.depth < kWidestVector ? output
                                                   : nullptr) {
-  // A vector of room for loops that run over, which also keeps the arrays in different cache sets.
-  const int pitch = RoundUp(chunk_sites * problem.points, kWidestVector) + kWidestVector;
+  // The extra vector lets loops run past the last sample, and keeps the arrays in different cache
+  // sets.
+  const int pitch = RoundUp(chunk_queries * problem.points, kWidestVector) + kWidestVector;
   pattern = {};
   pattern.rule = problem.rule;
   pattern.axes = problem.axes;
   pattern.points = problem.points;
   pattern.pitch = pitch;
-  pattern.sites_per_row = problem.sites_per_row;
+  pattern.queries_per_row = problem.queries_per_row;
   std::copy_n(problem.row_step, 2, pattern.row_step);
   std::copy_n(problem.column_step, 2, pattern.column_step);
-  pattern.site_stride = int64_t{problem.groups} * problem.points;
+  pattern.query_stride = int64_t{problem.groups} * problem.points;
 
   std::vector<Frame<P>> frames(problem.points);
   for (int point = 0; point < problem.points; ++point) frames[point] = FrameOf<P>(problem, point);
   reals_.reserve(12 * pitch);
   integers_.reserve(5 * pitch);
-  // Appends an array, which holds entry(frame, site) for each sample.
+  // Appends an array with entry(frame, query) for each sample of a chunk, and returns its start.
+  // The vectors have been reserved, so earlier arrays do not move.
   const auto tabulate = [&](auto& arrays, auto entry) {
-    for (int site = 0, i = 0; i < pitch; ++site) {
+    for (int query = 0, i = 0; i < pitch; ++query) {
       for (int point = 0; point < problem.points && i < pitch; ++point, ++i) {
-        arrays.push_back(entry(frames[point], site));
+        arrays.push_back(entry(frames[point], query));
       }
     }
     return arrays.data() + arrays.size() - pitch;
@@ -59,7 +61,7 @@ Call<P>::Call(const Problem& given, const void* upstream, const void* output,
     pattern.stride[i] = tabulate(integers_, [&](auto& frame, int) { return frame.axis[i].stride; });
   }
   pattern.first_pixel = tabulate(integers_, [](auto& frame, int) { return frame.first_pixel; });
-  pattern.site = tabulate(integers_, [](auto&, int site) { return site; });
+  pattern.query = tabulate(integers_, [](auto&, int query) { return query; });
 }
 
 template <class P>
@@ -89,13 +91,13 @@ template <class P>
 void Worker<P>::Locate(ChunkPlace place) {
   const Problem& problem = call_.problem;
   place_ = place;
-  chunk.first_site = place.number * call_.chunk_sites;
-  chunk.sites = Min<int64_t>(call_.chunk_sites, problem.sites - chunk.first_site);
+  chunk.first_query = place.number * call_.chunk_queries;
+  chunk.queries = Min<int64_t>(call_.chunk_queries, problem.queries - chunk.first_query);
   const int64_t row =
-      (place.image * problem.sites + chunk.first_site) * problem.groups + place.group;
+      (place.image * problem.queries + chunk.first_query) * problem.groups + place.group;
   first_sample = row * problem.points;
   first_output = row * problem.depth;
-  const int64_t all = call_.planes() * problem.sites * problem.points;
+  const int64_t all = call_.planes() * problem.queries * problem.points;
   const P *positions = static_cast<const P*>(problem.positions),
           *factors = static_cast<const P*>(problem.weights);
   chunk.positions = positions + first_sample * problem.axes;
@@ -106,6 +108,7 @@ void Worker<P>::Locate(ChunkPlace place) {
   call_.geometry.locate(call_.pattern, chunk, pixels, weights);
 }
 
+// Lists the next chunk's positions, weights and rows, for `locate` to prefetch as it works.
 template <class P>
 void Worker<P>::PlanFetches(int64_t row) {
   const Problem& problem = call_.problem;
@@ -115,24 +118,24 @@ void Worker<P>::PlanFetches(int64_t row) {
     if (problem.groups > 1) return {address, count, bytes, problem.groups * bytes};
     return {address, CeilDiv(count * bytes, kCacheLine), 1, kCacheLine};
   };
-  const int64_t sites = call_.chunk_sites, row_bytes = problem.depth * SizeOf(problem.dtype);
-  const int64_t next = row + sites * problem.groups;
+  const int64_t queries = call_.chunk_queries, row_bytes = problem.depth * SizeOf(problem.dtype);
+  const int64_t next = row + queries * problem.groups;
   chunk.upcoming[0] =
-      rows(problem.positions, next, sites, problem.points * problem.axes * sizeof(P));
-  chunk.upcoming[1] = rows(problem.weights, next, sites, problem.points * sizeof(P));
+      rows(problem.positions, next, queries, problem.points * problem.axes * sizeof(P));
+  chunk.upcoming[1] = rows(problem.weights, next, queries, problem.points * sizeof(P));
   chunk.upcoming[2] =
-      rows(sites * row_bytes <= 8192 ? call_.rows_to_fetch : nullptr, next, sites, row_bytes);
+      rows(queries * row_bytes <= 8192 ? call_.rows_to_fetch : nullptr, next, queries, row_bytes);
 }
 
 template <class P>
 Taps<P> Worker<P>::taps() const {
-  return {addresses_,           weights,     call_.pattern.pitch, call_.corners,
-          call_.problem.points, chunk.sites, call_.problem.depth};
+  return {addresses_,           weights,       call_.pattern.pitch, call_.corners,
+          call_.problem.points, chunk.queries, call_.problem.depth};
 }
 
 template <class P>
 Taps<P> Worker<P>::TapsAt(const RowPlaces& places) {
-  call_.taps.find(pixels, call_.corners * call_.pattern.pitch, places, addresses_);
+  call_.taps.find_addresses(pixels, call_.corners * call_.pattern.pitch, places, addresses_);
   return taps();
 }
 
@@ -145,8 +148,9 @@ RowPlaces Worker<P>::Plane() const {
 
 template <class P>
 const intptr_t* Worker<P>::FindGrads() {
-  call_.taps.find(call_.pattern.site, call_.pattern.pitch,
-                  call_.grad.From(first_output, chunk.sites, call_.problem.channels()), grads_);
+  call_.taps.find_addresses(call_.pattern.query, call_.pattern.pitch,
+                            call_.grad.From(first_output, chunk.queries, call_.problem.channels()),
+                            grads_);
   return grads_;
 }
 

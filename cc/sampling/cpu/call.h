@@ -1,5 +1,6 @@
-// What the CPU passes share. Work comes in chunks: a few hundred samples of one plane, which is one
-// group of one image. How sites fall into chunks does not depend on the threads.
+// What the passes of wide.h share. Work comes in chunks of about 256 samples. A chunk has
+// consecutive queries of one plane, and a plane is one group of one image. How queries fall into
+// chunks does not depend on the number of threads.
 #pragma once
 
 #include <optional>
@@ -16,14 +17,16 @@ namespace tf_roiops::sampling::cpu {
 struct ChunkPlace {
   int64_t image;
   int group;
-  // Among the plane's chunks.
+  // Which of the plane's chunks this is.
   int64_t number;
 };
 
+// What is the same for all threads.
 template <class P>
 class Call {
  public:
-  // `upstream` is the gradient of the output. One of the two is null.
+  // A backward pass gives `upstream`, the gradient of the output, and a forward pass gives
+  // `output`. The other is null.
   Call(const Problem& given, const void* upstream, const void* output, const ThreadPool& lent);
 
   const Problem& problem;
@@ -31,16 +34,18 @@ class Call {
   const TapKernels<P> taps = ActiveMicrokernels<TapKernels<P>>(problem.map_dtype);
   const GeometryKernels<P> geometry = ActiveMicrokernels<GeometryKernels<P>>(problem.dtype);
   const int corners = problem.corners();
-  const int chunk_sites =
-      Clamp<int64_t>((corners > 4 ? 128 : 256) / problem.points, 1, problem.sites);
-  const int64_t plane_chunks = CeilDiv(problem.sites, chunk_sites);
+  const int chunk_queries =
+      Clamp<int64_t>((corners > 4 ? 128 : 256) / problem.points, 1, problem.queries);
+  const int64_t plane_chunks = CeilDiv(problem.queries, chunk_queries);
+  // The map and the output's gradient. A row is the `depth` channels of one group.
   const PaddedRows map, grad;
-  // The gradient of the output, or an output whose rows are too narrow to be streamed.
+  // What to prefetch for the next chunk: the output's gradient, or an output whose rows are too
+  // short for streaming stores. May be null.
   const void* rows_to_fetch;
   Pattern<P> pattern;
 
   int64_t planes() const { return int64_t{problem.images} * problem.groups; }
-  // In a tensor of `rows` in each image, such as the map or the output.
+  // The element at which a row starts, in a tensor with `rows` pixels or queries in each image.
   int64_t RowStart(int64_t image, int64_t rows, int64_t row, int group) const {
     return ((image * rows + row) * problem.groups + group) * problem.depth;
   }
@@ -51,28 +56,32 @@ class Call {
   std::vector<int32_t> integers_;
 };
 
-// A worker's arrays for the chunk in hand.
+// One thread's arrays for the chunk that it is working on.
 template <class P>
 class Worker {
  public:
   explicit Worker(const Call<P>& call);
 
-  // Fills `pixels` and `weights`.
+  // Moves to a chunk, and fills `pixels` and `weights` for each corner of its samples.
   void Locate(ChunkPlace place);
   Taps<P> taps() const;
-  // Gives the pixels these addresses.
+  // Turns `pixels` into addresses within `places`, and returns them with the weights. The places
+  // are those of the map for reading, and those of the gradient's sums for scattering.
   Taps<P> TapsAt(const RowPlaces& places);
-  // The chunk's plane of the map.
+  // Where the pixels of the chunk's plane lie in the map.
   RowPlaces Plane() const;
-  // The address of each sample's gradient.
+  // Returns, for each sample, the address of its query's row in the output's gradient.
   const intptr_t* FindGrads();
-  int samples() const { return chunk.sites * call_.problem.points; }
+  int samples() const { return chunk.queries * call_.problem.points; }
 
   Chunk<P> chunk;
-  // Of the chunk's first sample among all, and of its first row in the output.
+  // The number of the chunk's first sample in the whole call, and where its first query starts in
+  // the output, in elements.
   int64_t first_sample, first_output;
+  // Corner c of sample i is entry c * pattern.pitch + i of these three. A pixel off the map is -1.
   int32_t* pixels;
   P *weights, *dots;
+  // Room for a list of the chunk's samples.
   int* selected;
   // For an output with channels first.
   std::optional<TransposingWriter> writer;
@@ -96,8 +105,8 @@ class Workers {
     return made_[thread] ? *made_[thread] : made_[thread].emplace(call_);
   }
 
-  // Calls visit(worker, place) in parallel, with each chunk located. The groups of the same sites
-  // come together, as they share lines of the cache.
+  // Locates every chunk and calls visit(worker, place), in parallel. All groups of the same queries
+  // are taken one after another, because they share cache lines.
   template <class Visit>
   void ForEachChunk(Visit visit) {
     const int groups = call_.problem.groups;

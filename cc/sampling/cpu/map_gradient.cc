@@ -7,17 +7,20 @@ namespace tf_roiops::sampling::cpu {
 namespace {
 
 constexpr int64_t kCachedBytes = 512 << 10;
-// For the bands of all threads, unless a quarter of the whole gradient's sums is more.
+// The most that the sums of all threads' bands may take, unless a quarter of the gradient is more.
 constexpr int64_t kScratchBytes = 32 << 20;
 
 }  // namespace
 
 int BandPixels(const BandSizes& sizes, int threads) {
   const int64_t pixels = sizes.pixels;
+  // The length of a band that gives the call at least this many tasks.
   const auto with_tasks = [&](int tasks) { return CeilDiv(pixels, CeilDiv(tasks, sizes.planes)); };
   const int64_t scratch = Max(kScratchBytes, sizes.planes * pixels * sizes.pixel_bytes / 4);
   const int64_t most =
       Min(with_tasks(threads), Max<int64_t>(scratch / threads / sizes.pixel_bytes, 1));
+  // How many bands a chunk may reach, beyond its first. Wide pixels allow more, since locating a
+  // chunk again then costs little beside adding its channels.
   const double spare_visits = 0.5 + sizes.pixel_bytes / 128.0;
   const int64_t cached =
       Min(with_tasks(threads > 1 ? 4 * threads : 1), CeilDiv(kCachedBytes, sizes.pixel_bytes));
@@ -36,41 +39,46 @@ void MapGradient<P>::Survey(Worker<P>& worker, ChunkPlace place) {
   const int pitch = call_.pattern.pitch, corners = call_.corners, count = worker.samples();
   bool same;
   footprint.pixels = call_.geometry.reach(worker.pixels, pitch, corners, count, &same);
-  // The bound keeps a crowd's sums a small part of the gradient that they stand for.
-  if (!same || footprint.pixels.empty() || worker.chunk.sites < 8 * corners) return;
-  footprint.crowd = std::make_unique<Crowd>();
-  Crowd& crowd = *footprint.crowd;
+  // A chunk with few queries is left alone, so that the sums take little memory beside its
+  // gradients.
+  if (!same || footprint.pixels.empty() || worker.chunk.queries < 8 * corners) return;
+  // Scatters the chunk into a tiny map of its own, in which corner c is pixel c.
+  footprint.hotspot = std::make_unique<Hotspot>();
+  Hotspot& hotspot = *footprint.hotspot;
   for (int corner = 0; corner < corners; ++corner) {
-    crowd.pixels.push_back(worker.pixels[corner * pitch]);
+    hotspot.pixels.push_back(worker.pixels[corner * pitch]);
     std::fill_n(worker.pixels + corner * pitch, pitch, corner);
   }
-  crowd.sums.resize(corners * padded_);
+  hotspot.sums.resize(corners * padded_);
   std::iota(worker.selected, worker.selected + count, 0);
-  const RowPlaces places = PlacesOfSums<P>(crowd.sums.data(), 0, corners, call_.problem.depth, {});
-  call_.taps.spread(worker.TapsAt(places), worker.FindGrads(), worker.selected, count);
+  const RowPlaces places =
+      PlacesOfSums<P>(hotspot.sums.data(), 0, corners, call_.problem.depth, {});
+  call_.taps.scatter(worker.TapsAt(places), worker.FindGrads(), worker.selected, count);
 }
 
 template <class P>
 void MapGradient<P>::SumBand(Worker<P>& worker, int64_t plane, Span band, P* sums) const {
   const Problem& problem = call_.problem;
+  // Corners that are outside the band, or off the map, are added to this row and thrown away.
   P* spare = sums + band.size() * padded_;
   std::fill(sums, spare + padded_, 0);
   const RowPlaces places = PlacesOfSums(sums, band.begin, band.size(), problem.depth, spare);
   for (int64_t number = 0; number < call_.plane_chunks; ++number) {
     const Footprint& footprint = footprints_[plane * call_.plane_chunks + number];
     if (footprint.pixels.Within(band).empty()) continue;
-    if (const Crowd* crowd = footprint.crowd.get()) {
+    if (const Hotspot* hotspot = footprint.hotspot.get()) {
       for (int corner = 0; corner < call_.corners; ++corner) {
-        if (!band.Contains(crowd->pixels[corner])) continue;
-        P* row = sums + (crowd->pixels[corner] - band.begin) * padded_;
-        for (int c = 0; c < problem.depth; ++c) row[c] += crowd->sums[corner * padded_ + c];
+        if (!band.Contains(hotspot->pixels[corner])) continue;
+        P* row = sums + (hotspot->pixels[corner] - band.begin) * padded_;
+        for (int c = 0; c < problem.depth; ++c) row[c] += hotspot->sums[corner * padded_ + c];
       }
       continue;
     }
     worker.Locate({plane / problem.groups, int(plane % problem.groups), number});
     const int count = call_.geometry.select(worker.pixels, call_.pattern.pitch, call_.corners,
                                             worker.samples(), band, worker.selected);
-    if (count) call_.taps.spread(worker.TapsAt(places), worker.FindGrads(), worker.selected, count);
+    if (count)
+      call_.taps.scatter(worker.TapsAt(places), worker.FindGrads(), worker.selected, count);
   }
 }
 
@@ -79,7 +87,7 @@ void MapGradient<P>::Write(Workers<P>& workers, const Tensor& gradient) const {
   const Problem& problem = call_.problem;
   double reach = 0;
   for (const Footprint& footprint : footprints_)
-    reach += footprint.crowd ? 0 : footprint.pixels.size();
+    reach += footprint.hotspot ? 0 : footprint.pixels.size();
   const int length = BandPixels(
       {call_.planes(), problem.pixels, padded_ * int64_t{sizeof(P)}, reach / footprints_.size()},
       call_.pool.threads());

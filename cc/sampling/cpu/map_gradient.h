@@ -1,5 +1,9 @@
-// The gradient of the map. A task owns a band of a plane's pixels, and visits in order the chunks
-// that reach it. So each pixel's sum has one order, however the bands are cut.
+// The gradient of the map on the wide path: steps 3 to 5 of the backward pass in wide.h.
+//
+// Any sample may read any pixel, so tasks that owned samples would add to the same pixels at once.
+// Instead a task owns a band, which is a range of one plane's pixels in row-major order. It visits
+// in order the chunks that reach its band. So each pixel's sum has the same order, however the
+// bands are cut and however many threads there are.
 #pragma once
 
 #include <memory>
@@ -10,11 +14,12 @@ namespace tf_roiops::sampling::cpu {
 
 struct BandSizes {
   int64_t planes, pixels, pixel_bytes;
-  // From the first pixel that a chunk reads to its last, on average.
+  // How many pixels lie from the first that a chunk reads to its last, on average.
   double mean_reach;
 };
-// The length of a band. It should stay in cache, but a chunk is located again for each band that it
-// reaches.
+// Chooses how many pixels a band has, for this path and the thin one. Short bands stay in cache and
+// give every thread work. But a chunk is located again for each band that it reaches, so bands grow
+// if the chunks' samples lie far apart.
 int BandPixels(const BandSizes& sizes, int threads);
 
 template <class P>
@@ -22,27 +27,31 @@ class MapGradient {
  public:
   explicit MapGradient(const Call<P>& call);
 
-  // First call this for every chunk, from any thread. It may overwrite the worker's pixels.
+  // Records which pixels the worker's chunk reaches. Call it for every chunk, from any thread,
+  // before Write. It may overwrite the worker's `pixels`.
   void Survey(Worker<P>& worker, ChunkPlace place);
+  // Sums all bands in parallel, and writes every element of the gradient.
   void Write(Workers<P>& workers, const Tensor& gradient) const;
 
  private:
-  // Where all the samples of a chunk meet, one band would be left with all the work. So those are
-  // summed during the survey.
-  struct Crowd {
+  // A chunk whose samples all read the same pixels, as when a grid is constant. The one band with
+  // those pixels would get all the work. So Survey, which runs in parallel over chunks, adds up the
+  // chunk's gradients for each corner, and the band later adds only those sums.
+  struct Hotspot {
     std::vector<int32_t> pixels;
     std::vector<P> sums;
   };
   struct Footprint {
+    // From the lowest pixel that the chunk reads to its highest.
     Span pixels;
-    std::unique_ptr<Crowd> crowd;
+    std::unique_ptr<Hotspot> hotspot;
   };
 
   void SumBand(Worker<P>& worker, int64_t plane, Span band, P* sums) const;
 
   const Call<P>& call_;
   const int64_t padded_ = PaddedDepth(call_.problem.depth);
-  // By plane and chunk.
+  // One for each chunk of each plane.
   std::vector<Footprint> footprints_;
 };
 

@@ -1,9 +1,18 @@
+// Chooses how the CPU runs a sampling op. ../core/problem.h says what the ops compute.
+//
+// There are two paths, and the head of each walks through its forward and backward passes:
+//
+// - wide.h serves every call that is not thin. A vector holds channels of one pixel.
+// - thin.h serves grid_sample and dense_image_warp on maps of up to four channels, which would
+//   leave most of such a vector empty. There a vector holds one channel of several samples.
+//
+// A backward pass computes only the gradients that `results` holds.
 #include "cc/cpu/run.h"
 
 #include "cc/core/error.h"
 #include "cc/sampling/core/frame.h"
-#include "cc/sampling/cpu/map_gradient.h"
 #include "cc/sampling/cpu/thin.h"
+#include "cc/sampling/cpu/wide.h"
 
 namespace tf_roiops::sampling::cpu {
 namespace {
@@ -22,45 +31,6 @@ namespace {
 }
 
 template <class P>
-void Forward(const Call<P>& call, const Tensor& output, bool channels_first) {
-  const Problem& problem = call.problem;
-  const auto blend = [&](Worker<P>& worker, OutputRows rows) {
-    call.taps.blend(worker.TapsAt(worker.Plane()), rows);
-  };
-  Workers<P>(call).ForEachChunk([&](Worker<P>& worker, ChunkPlace place) {
-    if (!channels_first || problem.channels() == 1) {
-      return blend(worker, call.RowsOf(output, worker.first_output));
-    }
-    if (!worker.writer) worker.writer.emplace(output.dtype, output.bytes());
-    void* room = worker.writer->Room(int64_t{worker.chunk.sites} * problem.depth);
-    blend(worker, {room, problem.depth, false});
-    const int64_t start = call.RowStart(place.image, 1, 0, place.group) * problem.sites;
-    worker.writer->Write({room, problem.depth, worker.chunk.sites, problem.depth,
-                          Advance(output.data, output.dtype, start + worker.chunk.first_site),
-                          problem.sites});
-  });
-}
-
-template <class P>
-void Backward(const Call<P>& call, const Tensor& map, P* of_positions, const Tensor& weights) {
-  P* of_weights = weights.as<P>();
-  std::optional<MapGradient<P>> of_map;
-  if (map && map.bytes()) of_map.emplace(call);
-  Workers<P> workers(call);
-  workers.ForEachChunk([&](Worker<P>& worker, ChunkPlace place) {
-    if (of_positions || of_weights) {
-      call.taps.dot(worker.TapsAt(worker.Plane()), worker.FindGrads(), worker.dots);
-      call.geometry.differentiate(
-          call.pattern, worker.chunk, worker.dots,
-          of_positions ? of_positions + worker.first_sample * call.problem.axes : nullptr,
-          of_weights ? of_weights + worker.first_sample : nullptr);
-    }
-    if (of_map) of_map->Survey(worker, place);
-  });
-  if (of_map) of_map->Write(workers, map);
-}
-
-template <class P>
 void RunAs(const Op& op, const Operands& inputs, const Operands& results, const ThreadPool& pool) {
   const Problem problem = MakeProblem(op, inputs);
   if (problem.kind == Kind::kAttention && !LevelsFit(problem)) RefuseLevels(problem);
@@ -70,24 +40,23 @@ void RunAs(const Op& op, const Operands& inputs, const Operands& results, const 
   }
   const void* grad = inputs[kGrad].data;
   const Tensor &output = results[kOutput], &positions = PositionsIn(op, results);
-  P* of_positions = positions.as<P>();
+  P* position_grad = positions.as<P>();
+  // Reading one pixel is a step function of the position, so that gradient is 0 and needs no pass.
   if (positions && problem.rule.reads_one_pixel()) {
-    FillWithZeros(std::exchange(of_positions, nullptr), positions.bytes(), pool);
+    FillWithZeros(std::exchange(position_grad, nullptr), positions.bytes(), pool);
   }
   if (IsThin(problem)) {
     if (output) return SampleThin<P>(problem, output, op.channels_first(), pool);
-    return DifferentiateThin(problem, grad, MapIn(op, results), of_positions, pool);
+    return DifferentiateThin(problem, grad, MapIn(op, results), position_grad, pool);
   }
   const Call<P> call(problem, grad, output.data, pool);
-  if (output) return Forward(call, output, op.channels_first());
-  Backward(call, MapIn(op, results), of_positions, results[kWeights]);
+  if (output) return SampleWide(call, output, op.channels_first());
+  DifferentiateWide(call, MapIn(op, results), position_grad, results[kWeights].as<P>());
 }
 
 TF_ROIOPS_REGISTRATION void AddToBackEnd() {
-  const auto run = [](const Op& op, const Operands& inputs, const auto&... rest) {
-    (inputs.dtype() == DType::kFloat64 ? RunAs<double> : RunAs<float>)(op, inputs, rest...);
-  };
-  Families::Add(kFamily, {run, [](const Op&) { return true; }});
+  Families::Add(kFamily,
+                {ByPrecision<RunAs<float>, RunAs<double>>, [](const Op&) { return true; }});
 }
 
 }  // namespace

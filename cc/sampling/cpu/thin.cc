@@ -1,3 +1,4 @@
+// The passes of the thin path. thin.h walks through them, and simd/windows.h has their loops.
 #include "cc/sampling/cpu/thin.h"
 
 #include "cc/cpu/simd/convert.h"
@@ -20,41 +21,42 @@ class ThinCall {
  public:
   ThinCall(const Problem& given, const ThreadPool& lent)
       : problem(given),
-        pool(lent.For(double(given.images) * (given.sites * given.corners() * 4 + given.pixels) *
+        pool(lent.For(double(given.images) * (given.queries * given.corners() * 4 + given.pixels) *
                       given.depth)),
         shape(ShapeOf(given)),
         kernels(ActiveMicrokernels<WindowKernels<P>>(given.map_dtype)),
-        chunks(CeilDiv(given.sites, kWindowsInChunk)),
+        chunks(CeilDiv(given.queries, kWindowsInChunk)),
         memory_(pool) {}
 
   const Problem& problem;
   const ThreadPool pool;
   const WindowShape<P> shape;
   const WindowKernels<P> kernels;
-  // In one image.
+  // The number of chunks in one image.
   const int64_t chunks;
 
   int64_t FirstSample(int64_t image, int64_t chunk) const {
-    return image * problem.sites + chunk * kWindowsInChunk;
+    return image * problem.queries + chunk * kWindowsInChunk;
   }
   const void* Image(int64_t image) const {
     return Advance(problem.map, problem.map_dtype, image * problem.pixels * problem.depth);
   }
 
-  // Meanwhile this fetches the chunk's part of `rows`, a tensor of the output's shape or null, and
-  // with `reads` its pixels.
+  // Locates a chunk's windows, in the worker's own memory. While it computes, it prefetches the
+  // chunk's part of `rows`, which is the output, its gradient or null. With `reads` it also
+  // prefetches the windows' pixels. With `slopes` it also stores the weights' slopes.
   Windows<P>& Locate(int worker, int64_t image, int64_t chunk, const void* rows, bool reads,
                      bool slopes) {
     const bool fresh = !memory_[worker].data();
     Windows<P>& windows = *memory_[worker].Reserve(1);
     if (fresh) windows = {};
-    const int64_t site = chunk * kWindowsInChunk;
+    const int64_t query = chunk * kWindowsInChunk;
     const P* positions = static_cast<const P*>(problem.positions);
-    windows.count = Min<int64_t>(kWindowsInChunk, problem.sites - site);
+    windows.count = Min<int64_t>(kWindowsInChunk, problem.queries - query);
     kernels.locate(
         shape,
         {positions + FirstSample(image, chunk) * problem.axes,
-         positions + FirstSample(problem.images, 0) * problem.axes, site,
+         positions + FirstSample(problem.images, 0) * problem.axes, query,
          reads ? Image(image) : nullptr, slopes,
          rows ? Advance(rows, problem.dtype, FirstSample(image, chunk) * problem.depth) : nullptr,
          int(problem.depth * SizeOf(problem.dtype))},
@@ -82,11 +84,11 @@ class ThinCall {
     shape.element_bytes = SizeOf(problem.map_dtype);
     shape.taps = TapsOf(problem.rule);
     shape.rows = problem.corners() / shape.taps;
-    shape.flow_width = problem.sites_per_row;
+    shape.flow_width = problem.queries_per_row;
     const Frame<P> frame = FrameOf<P>(problem, 0);
     for (int i = 0; i < problem.axes; ++i) shape.frame[i] = frame.axis[i ^ ColumnAxis(problem)];
-    // A small image is read once, and its rows further down may never be.
-    shape.lead = problem.pixels > 1 << 16 ? 4 * shape.frame[1].stride : 0;
+    // Only in a large image is it worth prefetching four rows ahead of the samples.
+    shape.prefetch_ahead = problem.pixels > 1 << 16 ? 4 * shape.frame[1].stride : 0;
     for (int row = 0; row < shape.rows; ++row) {
       for (int axis = 1, rest = row; axis < problem.axes; ++axis, rest /= shape.taps) {
         const int last = static_cast<int>(shape.frame[axis].size) - 1;
@@ -102,25 +104,31 @@ class ThinCall {
 template <class P>
 class ThinGradients {
  public:
-  ThinGradients(const Problem& problem, const void* grad, P* of_positions, const ThreadPool& lent)
-      : problem_(problem), call_(problem, lent), grad_(grad), of_positions_(of_positions) {}
+  ThinGradients(const Problem& problem, const void* grad, P* position_grad, const ThreadPool& lent)
+      : problem_(problem), call_(problem, lent), grad_(grad), position_grad_(position_grad) {}
 
-  void Write(const Tensor& of_map) {
+  void Write(const Tensor& map_grad) {
     BandSizes sizes{problem_.images, problem_.pixels, padded_ * int64_t{sizeof(P)}, 0};
-    if (of_map && BandPixels(sizes, call_.pool.threads()) == problem_.pixels) {
-      return SumBands(of_map, problem_.pixels, [&](int worker, int64_t image, int64_t chunk, Span) {
-        return &LocateAndDifferentiate(worker, image, chunk, of_positions_);
-      });
+    // With one band for each image, every chunk is visited once, and that visit makes both
+    // gradients.
+    if (map_grad && BandPixels(sizes, call_.pool.threads()) == problem_.pixels) {
+      return SumBands(map_grad, problem_.pixels,
+                      [&](int worker, int64_t image, int64_t chunk, Span) {
+                        return &LocateAndDifferentiate(worker, image, chunk, position_grad_);
+                      });
     }
-    if (!of_map && !of_positions_) return;
-    std::vector<Span> reaches(of_map ? problem_.images * call_.chunks : 0);
+    if (!map_grad && !position_grad_) return;
+    // Otherwise a first round over the chunks makes the positions' gradient and finds their
+    // reaches, and a second round over the bands makes the map's gradient.
+    std::vector<Span> reaches(map_grad ? problem_.images * call_.chunks : 0);
     call_.ForEachChunk([&](int64_t image, int64_t chunk, int worker) {
-      const Windows<P>& windows = LocateAndDifferentiate(worker, image, chunk, of_positions_);
-      if (of_map) reaches[image * call_.chunks + chunk] = call_.kernels.reach(call_.shape, windows);
+      const Windows<P>& windows = LocateAndDifferentiate(worker, image, chunk, position_grad_);
+      if (map_grad)
+        reaches[image * call_.chunks + chunk] = call_.kernels.reach(call_.shape, windows);
     });
-    if (!of_map) return;
+    if (!map_grad) return;
     for (const Span reach : reaches) sizes.mean_reach += double(reach.size()) / reaches.size();
-    SumBands(of_map, BandPixels(sizes, call_.pool.threads()),
+    SumBands(map_grad, BandPixels(sizes, call_.pool.threads()),
              [&](int worker, int64_t image, int64_t chunk, Span band) {
                const bool misses = reaches[image * call_.chunks + chunk].Within(band).empty();
                return misses ? nullptr : &LocateAndDifferentiate(worker, image, chunk, nullptr);
@@ -128,22 +136,25 @@ class ThinGradients {
   }
 
  private:
+  // Locates a chunk and copies its part of the output's gradient into the windows. Also writes its
+  // part of the positions' gradient, unless that is null.
   const Windows<P>& LocateAndDifferentiate(int worker, int64_t image, int64_t chunk,
-                                           P* of_positions) {
-    Windows<P>& windows = call_.Locate(worker, image, chunk, grad_, of_positions, of_positions);
+                                           P* position_grad) {
+    Windows<P>& windows = call_.Locate(worker, image, chunk, grad_, position_grad, position_grad);
     const int64_t first = call_.FirstSample(image, chunk),
                   all = call_.FirstSample(problem_.images, 0);
     convert_.widen({Advance(grad_, problem_.dtype, first * problem_.depth),
                     Advance(grad_, problem_.dtype, all * problem_.depth)},
                    windows.grads, {1, windows.count * problem_.depth, 0, 0});
-    if (of_positions) {
+    if (position_grad) {
       call_.kernels.differentiate(call_.shape, windows, call_.Image(image),
-                                  of_positions + first * problem_.axes);
+                                  position_grad + first * problem_.axes);
     }
     return windows;
   }
 
-  // visit(worker, image, chunk, band) gives a chunk's windows, or null if they miss the band.
+  // Writes the map's gradient in bands of `length` pixels. visit(worker, image, chunk, band) must
+  // return the chunk's located windows, or null if they miss the band.
   template <class Visit>
   void SumBands(const Tensor& gradient, int length, Visit visit) {
     const int64_t bands = CeilDiv(problem_.pixels, length);
@@ -158,7 +169,7 @@ class ThinGradients {
                     (band.size() + 2 * kSpareSums) * padded_ * sizeof(P));
         for (int64_t chunk = 0; chunk < call_.chunks; ++chunk) {
           if (const Windows<P>* windows = visit(worker, image, chunk, band)) {
-            call_.kernels.spread(call_.shape, *windows, band, sums);
+            call_.kernels.scatter(call_.shape, *windows, band, sums);
           }
         }
         void* to = Advance(gradient.data, gradient.dtype,
@@ -176,7 +187,7 @@ class ThinGradients {
   const Problem& problem_;
   ThinCall<P> call_;
   const void* grad_;
-  P* of_positions_;
+  P* position_grad_;
   const int64_t padded_ = PaddedSums(problem_.depth);
   const ConvertKernels<P> convert_ = ActiveMicrokernels<ConvertKernels<P>>(problem_.dtype);
   const TapKernels<P> taps_ = ActiveMicrokernels<TapKernels<P>>(problem_.dtype);
@@ -193,7 +204,7 @@ template <class P>
 void SampleThin(const Problem& problem, const Tensor& output, bool channels_first,
                 const ThreadPool& pool) {
   ThinCall<P> call(problem, pool);
-  const int64_t channel_stride = channels_first && problem.depth > 1 ? problem.sites : 0;
+  const int64_t channel_stride = channels_first && problem.depth > 1 ? problem.queries : 0;
   call.ForEachChunk([&](int64_t image, int64_t chunk, int worker) {
     const int64_t start = call.FirstSample(image, 0) * problem.depth +
                           chunk * kWindowsInChunk * (channel_stride ? 1 : problem.depth);
@@ -205,9 +216,9 @@ void SampleThin(const Problem& problem, const Tensor& output, bool channels_firs
 }
 
 template <class P>
-void DifferentiateThin(const Problem& problem, const void* grad, const Tensor& of_map,
-                       P* of_positions, const ThreadPool& pool) {
-  ThinGradients<P>(problem, grad, of_positions, pool).Write(of_map);
+void DifferentiateThin(const Problem& problem, const void* grad, const Tensor& map_grad,
+                       P* position_grad, const ThreadPool& pool) {
+  ThinGradients<P>(problem, grad, position_grad, pool).Write(map_grad);
 }
 
 template void SampleThin<float>(const Problem&, const Tensor&, bool, const ThreadPool&);

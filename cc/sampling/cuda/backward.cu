@@ -7,8 +7,13 @@
 namespace tf_roiops::sampling::cuda {
 namespace {
 
-// A group of lanes owns a sample, and reads its gradient once for all three results. Any of them
-// may be null. Lanes take one channel at a time, so that their atomics are adjacent.
+// The backward pass on a GPU. A group of lanes owns a sample, and shares out its channels. For each
+// channel and corner, a lane adds weight * gradient to the map's sums atomically, and adds gradient
+// * pixel to the corner's dot product. The dots times the weights' slopes, summed over the lanes,
+// give the position's gradient. ../cpu/wide.h has the same arithmetic with numbers.
+//
+// Any of the three results may be null. Neighbouring lanes take neighbouring channels, so that
+// their atomics are adjacent.
 template <class T, class Sampling>
 struct BackwardKernel {
   using P = PrecisionOf<T>;
@@ -71,7 +76,8 @@ void Backward(const Call& call, const Tensor& map, const Tensor& positions, cons
   const Problem& problem = call.problem;
   std::optional<AtomicSums> sums;
   if (map) sums.emplace(call.device, std::vector{map});
-  // Eight lanes fill a sector, and each should have several channels for its geometry.
+  // Eight lanes read a whole sector. More are used only if each still gets eight channels, as every
+  // lane works out the sample's geometry again.
   const int lanes = LanesFor(Max(problem.depth > 4 ? 8 : 1, problem.depth / 8));
   WithElement(problem.dtype, [&](auto element) {
     using T = decltype(element);
@@ -79,7 +85,7 @@ void Backward(const Call& call, const Tensor& map, const Tensor& positions, cons
     WithSampler<T>(call, [&](auto sampler) {
       using Kernel = BackwardKernel<T, decltype(sampler)>;
       LaunchInLanes<typename Kernel::Slopes>(
-          call.device, problem.images * problem.sites * problem.groups * problem.points, lanes,
+          call.device, problem.images * problem.queries * problem.groups * problem.points, lanes,
           Kernel{sampler, lanes, static_cast<const T*>(call.grad),
                  sums ? static_cast<P*>((*sums)[0]) : nullptr, positions.as<P>(), weights.as<P>()});
     });

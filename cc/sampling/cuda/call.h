@@ -1,4 +1,4 @@
-// The sampling ops on a GPU. A row is one group of one site, numbered through the whole batch.
+// The sampling ops on a GPU. A row is one group of one query, numbered through the whole batch.
 #pragma once
 
 #include "cc/core/one_lane.h"
@@ -36,7 +36,7 @@ struct Sampler {
 
   struct Row {
     int64_t number;
-    // Of its plane's first pixel, among all groups of all pixels.
+    // The cell of the row's group in its image's first pixel. A cell is one group of one pixel.
     int64_t first_cell;
     P moved[2];
   };
@@ -51,13 +51,13 @@ struct Sampler {
   TF_ROIOPS_DEVICE Row RowAt(int64_t number) const {
     Row row{number, 0, {0, 0}};
     const int group = problem.groups > 1 ? TakeDigit(number, problem.groups) : 0;
-    const int64_t image = (number | problem.sites) >> 32
-                              ? number / problem.sites
-                              : uint32_t(number) / uint32_t(problem.sites);
+    const int64_t image = (number | problem.queries) >> 32
+                              ? number / problem.queries
+                              : uint32_t(number) / uint32_t(problem.queries);
     row.first_cell = image * problem.pixels * problem.groups + group;
-    if (kAxes == 3 || !problem.sites_per_row) return row;
-    int64_t line = number - image * problem.sites;
-    const int column = TakeDigit(line, problem.sites_per_row);
+    if (kAxes == 3 || !problem.queries_per_row) return row;
+    int64_t line = number - image * problem.queries;
+    const int column = TakeDigit(line, problem.queries_per_row);
     TF_ROIOPS_UNROLLED
     for (int i = 0; i < 2; ++i) {
       row.moved[i] = P(line * problem.row_step[i]) + P(column) * P(problem.column_step[i]);

@@ -3,7 +3,8 @@
 namespace tf_roiops::sampling::cuda {
 namespace {
 
-// Finding a pixel costs more than using it, so a thread takes a few packs: all of an RGB pixel.
+// Finding a pixel costs more than reading it, so a thread takes a few packs. With packs of one
+// element, four of them cover an RGB pixel.
 template <class A>
 constexpr int kPacks = A::N == 1                    ? 4
                        : sizeof(typename A::T) == 2 ? 1
@@ -58,7 +59,7 @@ void Forward(const Call& call, void* output) {
     using T = typename A::T;
     const int lanes = CeilDiv(problem.depth / A::N, kPacks<A>);
     WithSampler<T>(call, [&](auto sampler) {
-      Launch(call.device, problem.images * problem.sites * problem.groups * lanes,
+      Launch(call.device, problem.images * problem.queries * problem.groups * lanes,
              ForwardKernel<A, decltype(sampler)>{sampler, lanes,
                                                  static_cast<typename A::Out*>(output)});
     });

@@ -51,7 +51,7 @@ void Scatter(const Call& call, const Sampling& sampler, T* gradient) {
   const int64_t cells = int64_t{problem.pixels} * problem.groups;
   const int64_t term_bytes =
       SortedScatter::kBytesPerTerm + sizeof(P) * (1 + CeilDiv(problem.depth, kScatterBlock));
-  const ScatterBatches batches(call.device, problem.images, problem.sites * problem.groups,
+  const ScatterBatches batches(call.device, problem.images, problem.queries * problem.groups,
                                per_row * term_bytes, cells);
   const SortedScatter scatter(call.device, batches.length * per_row, batches.together * cells,
                               problem.depth, problem.dtype);

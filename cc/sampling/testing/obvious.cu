@@ -11,10 +11,10 @@ void RunThread(const Sampling& sampler, int64_t thread, bool channels_first, con
                float* output, float* map, float* positions, float* weights) {
   using S = typename Sampling::S;
   const Problem& problem = sampler.problem;
-  const testing::Images outputs{problem.channels(), 1, int(problem.sites), channels_first};
+  const testing::Images outputs{problem.channels(), 1, int(problem.queries), channels_first};
   const testing::Images pixels{problem.channels(), 1, problem.pixels, channels_first};
   const auto place = outputs.Of(thread);
-  const auto row = sampler.RowAt((place.image * problem.sites + place.x) * problem.groups +
+  const auto row = sampler.RowAt((place.image * problem.queries + place.x) * problem.groups +
                                  place.channel / problem.depth);
   float sum = 0;
   for (int point = 0; point < problem.points; ++point) {
@@ -53,7 +53,7 @@ void Run(const Op& op, const Operands& inputs, const Operands& results, const De
   const bool one_frame = problem.kind == Kind::kGrid || problem.kind == Kind::kFlow;
   WithSampler<float>(
       {problem, device, one_frame ? nullptr : frames.data(), grad, 0}, [&](auto sampler) {
-        Launch(device, problem.images * problem.sites * problem.channels(), [&](int64_t thread) {
+        Launch(device, problem.images * problem.queries * problem.channels(), [&](int64_t thread) {
           RunThread(sampler, thread, channels_first, grad, output, map, positions, weights);
         });
       });

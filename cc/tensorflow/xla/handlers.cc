@@ -90,7 +90,7 @@ ffi::Error OnCuda(ffi::RemainingArgs arguments, ffi::RemainingRets outputs, std:
     if (!memory) throw std::bad_alloc();
     return *memory;
   };
-  // Asked on every run, as the program may have been compiled before it was turned on.
+  // Determinism is looked up on every run, as it may be turned on after the program was compiled.
   const cuda::Device device{stream, allocate, tf32, tensorflow::OpDeterminismRequired()};
   return Handle(arguments, outputs, name, attributes, inputs,
                 [&](const auto&... call) { cuda::Run(call..., device); });

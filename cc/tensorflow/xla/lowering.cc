@@ -35,7 +35,7 @@ class DynamicSizes {
       found_.push_back({index, axis, xla::GetDimensionSize(operand, axis)});
       operand = xla::RemoveDynamicDimension(operand, axis);
       if (op_.spec().takes_real_count) continue;
-      // Padding holds anything, and a gradient may sum over it.
+      // XLA's padding may hold any bits, and a gradient may sum over it.
       const auto places = xla::Iota(operand.builder(),
                                     xla::ShapeUtil::MakeShape(xla::S32, shape.dimensions()), axis);
       const Operand& declared = op_.Declared(input.name);
@@ -60,7 +60,8 @@ class DynamicSizes {
     if (declared != Operand::kEveryAxis) {
       return xla::SetDimensionSize(result, found_.back().size, declared);
     }
-    // An axis takes its size from the input's axis that alone lets the op infer it.
+    // Finds which axis of this input gives each axis of the result its size: the one that, when it
+    // alone is known, lets the shape function infer that size.
     const Shape without = ShapeKnowing(index, nullptr);
     for (const Found& found : found_) {
       const Shape with = ShapeKnowing(index, &found);

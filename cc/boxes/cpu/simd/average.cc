@@ -97,8 +97,8 @@ AverageKernels<P> AverageKernels<P>::For(DType dtype) {
   return WithMapType<P>(dtype, [](auto element) {
     using T = decltype(element);
     using Out = OutputOf<T>;
-    return AverageKernels<P>{Gather<T>,          GatherStrided<T>, GatherPixels<T>,
-                             ScatterPixels<Out>, Scatter<Out>,     Dot<Out>};
+    return AverageKernels<P>{Gather<T>,        GatherStrided<T>, GatherThin<T>,
+                             ScatterThin<Out>, Scatter<Out>,     Dot<Out>};
   });
 }
 TF_ROIOPS_INSTANTIATE(AverageKernels);

@@ -29,7 +29,7 @@ struct BinRow {
 
 // The column taps, rearranged for thin_crops.h. Every bin is padded to the same number of taps. Tap
 // t of bin j is entry t * pitch + j, and `weights` repeats each entry four times, once per lane.
-struct PixelColumns {
+struct ThinColumns {
   int taps, pitch;
   // Counted from the start of the slice. A padding tap points to the zeros just past its end.
   const int32_t* offsets;
@@ -53,11 +53,11 @@ struct AverageKernels {
   // The same, from a map whose channels lie `channel_stride` apart.
   void (*gather_strided)(const BinRow<P>& row, Source map, int64_t channel_stride, int channels,
                          void* out, int64_t bin_stride);
-  // These two need a row with a slice, float32 sums and at most four channels. `scatter_pixels`
+  // These two need a row with a slice, float32 sums and at most four channels. `scatter_thin`
   // expects each pixel of the sums to be padded to four channels.
-  void (*gather_pixels)(const BinRow<P>& row, const PixelColumns& columns, Source map, int channels,
-                        void* out);
-  void (*scatter_pixels)(const BinRow<P>& row, BinGradients grad, int channels, P* sums);
+  void (*gather_thin)(const BinRow<P>& row, const ThinColumns& columns, Source map, int channels,
+                      void* out);
+  void (*scatter_thin)(const BinRow<P>& row, BinGradients grad, int channels, P* sums);
   // The reverse of `gather`: adds each bin's gradient, times the weights, to its pixels in `sums`.
   void (*scatter)(const BinRow<P>& row, BinGradients grad, int channels, P* sums);
   // Sums the row's first bin, and returns the dot product of its channels with `grad`.

@@ -7,8 +7,8 @@ namespace tf_roiops::boxes::cpu {
 
 using namespace tf_roiops::cpu;
 
-// A bin's gradient comes from main memory in pieces too short for the processor to foresee, so
-// scatters fetch what lies `ahead` of each.
+// A bin's gradient is read from main memory, in pieces too short for the processor to prefetch by
+// itself. So the scatters prefetch what lies `ahead` elements after each: the next row of bins.
 struct BinGradients {
   Source source;
   int64_t bin_stride, ahead;

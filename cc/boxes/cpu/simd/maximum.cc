@@ -48,7 +48,8 @@ void Pool(const CandidateRow<P> row, Source map, int channels, void* out, bool s
         Evaluate<T, kWholePixels>(y, x, map, block, values);
         TF_ROIOPS_UNROLL
         for (int v = 0; v < block.kVectors; ++v) {
-          // A true mask is itself a NaN, and no later value compares above one.
+          // A true mask has the bits of a NaN, so this makes the result NaN. It stays so, because
+          // no later value compares above a NaN.
           const Vector<T> larger = best[v] < values[v] ? values[v] : best[v];
           best[v] = Vector<T>(Mask<T>(larger) | (values[v] != values[v]));
         }
@@ -58,7 +59,7 @@ void Pool(const CandidateRow<P> row, Source map, int channels, void* out, bool s
   }
 }
 
-// The number of each channel's first largest candidate, or first NaN.
+// Finds the number of each channel's winner: its first largest candidate, or its first NaN.
 template <class T, bool kWholePixels, class B, class P = PrecisionOf<T>>
 TF_ROIOPS_INLINE void FindWinners(const CandidateRow<P>& row, int bin, Source map, B block,
                                   Mask<T>* winners) {

@@ -1,22 +1,24 @@
-// Maxima over pixels or samples, and the way back to them.
+// The inner loops of the ops that take a maximum. ../maximum.cc walks through an example.
 #pragma once
 
 #include "cc/boxes/cpu/simd/bin_gradients.h"
 
 namespace tf_roiops::boxes::cpu {
 
-// A sample's place along one axis, for maxima. A whole pixel uses only index 0.
+// The two pixels of a candidate along one axis. A candidate that is a whole pixel uses only index
+// 0.
 template <class P>
 struct Candidate {
   int64_t offset[2];
   P weight[2];
-  // In the sums of a backward pass; negative where the pixel belongs to another tile.
+  // Where each pixel lies in the sums of a backward pass, or -1 if it belongs to another tile.
   int64_t sum_offset[2];
-  // Stands for a run of samples off the map, which take part as 0.
+  // Samples off the map take part with a value of 0. One such candidate stands for a whole run of
+  // them.
   bool outside;
 };
 
-// As an average's BinRow, with candidates in row-major order.
+// A row of bins. Bin j crosses each of `rows` with the columns from starts[j] up to starts[j + 1].
 template <class P>
 struct CandidateRow {
   const Candidate<P>* rows;

@@ -11,10 +11,10 @@ namespace {
 
 // Blends the rows into `line`, and then makes a vector of bins at a time from that.
 template <class T, class P = PrecisionOf<T>>
-void GatherPixels(const BinRow<P>& row, const PixelColumns& given, Source map, int channels,
-                  void* out) {
+void GatherThin(const BinRow<P>& row, const ThinColumns& given, Source map, int channels,
+                void* out) {
   if constexpr (sizeof(P) == 4) {
-    const PixelColumns columns = given;
+    const ThinColumns columns = given;
     alignas(64) P line[kLongestSlice + 2 * kWidestVector];
     Blend<T>(row.rows, row.row_count, row.slice_start, map, row.slice_length, line, false);
     Store(line + row.slice_length, Floats{});
@@ -33,7 +33,7 @@ void GatherPixels(const BinRow<P>& row, const PixelColumns& given, Source map, i
 
 // The reverse: adds the bins' gradients into `line`, and then adds that to each row of the sums.
 template <class T, class P = PrecisionOf<T>>
-void ScatterPixels(const BinRow<P>& bins, BinGradients grad, int channels, P* sums) {
+void ScatterThin(const BinRow<P>& bins, BinGradients grad, int channels, P* sums) {
   if constexpr (sizeof(P) == 4) {
     const BinRow<P> row = bins;
     const T *from = static_cast<const T*>(grad.source.data),

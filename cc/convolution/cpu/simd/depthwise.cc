@@ -27,20 +27,20 @@ TF_ROIOPS_INLINE void AddSample(const Taps<P>& taps, int64_t at, B block, const 
 }
 
 template <class T, class P>
-void Convolve(const Taps<P>& given, WideRows<P> filters, OutputRows out, bool accumulate) {
+void Convolve(const Taps<P>& given, WidenedRows<P> filters, OutputRows out, bool accumulate) {
   const Taps<P> taps = given;
   ForEachBlockShape<T>(taps.depth, [&](auto shape) TF_ROIOPS_LAMBDA {
     using B = decltype(shape);
     Repeat(shape, [&](B block) TF_ROIOPS_LAMBDA {
-      for (int64_t site = 0; site < taps.rows; ++site) {
-        P* row = static_cast<P*>(out.data) + site * out.stride;
+      for (int64_t location = 0; location < taps.rows; ++location) {
+        P* row = static_cast<P*>(out.data) + location * out.stride;
         Vector<P> sums[B::kVectors];
         TF_ROIOPS_UNROLL
         for (int v = 0; v < B::kVectors; ++v) {
           sums[v] = accumulate ? block.ReadPadded(row, v) : Vector<P>{};
         }
         for (int64_t tap = 0; tap < taps.corners / 4; ++tap) {
-          AddSample<T, B>(taps, 4 * tap * taps.pitch + site, block,
+          AddSample<T, B>(taps, 4 * tap * taps.pitch + location, block,
                           filters.data + tap * filters.stride, sums);
         }
         block.Write(row, sums, false, block.tail == B::kWidth);
@@ -50,14 +50,14 @@ void Convolve(const Taps<P>& given, WideRows<P> filters, OutputRows out, bool ac
 }
 
 template <class T, class P>
-void Correlate(const Taps<P>& given, WideRows<P> grads, P* totals) {
+void Correlate(const Taps<P>& given, WidenedRows<P> grads, P* totals) {
   const Taps<P> taps = given;
   ForEachBlockShape<T>(taps.depth, [&](auto shape) TF_ROIOPS_LAMBDA {
     using B = decltype(shape);
     Repeat(shape, [&](B block) TF_ROIOPS_LAMBDA {
       Vector<P> sums[B::kVectors] = {};
-      for (int64_t site = 0; site < taps.rows; ++site) {
-        AddSample<T, B>(taps, site, block, grads.data + site * grads.stride, sums);
+      for (int64_t location = 0; location < taps.rows; ++location) {
+        AddSample<T, B>(taps, location, block, grads.data + location * grads.stride, sums);
       }
       TF_ROIOPS_UNROLL
       for (int v = 0; v < B::kVectors; ++v) sums[v] += block.ReadPadded(totals, v);
@@ -67,21 +67,21 @@ void Correlate(const Taps<P>& given, WideRows<P> grads, P* totals) {
 }
 
 template <class T, class P>
-void Dot(const Taps<P>& given, WideRows<P> grads, const P* filter, P* dots) {
+void Dot(const Taps<P>& given, WidenedRows<P> grads, const P* filter, P* dots) {
   const Taps<P> taps = given;
   int visits = 0;
   ForEachBlockShape<T>(taps.depth, [&](auto shape) TF_ROIOPS_LAMBDA {
     using B = decltype(shape);
-    for (int64_t site = 0; site < taps.rows; ++site) {
+    for (int64_t location = 0; location < taps.rows; ++location) {
       Vector<P> sums[4] = {};
       Repeat(shape, [&](B block) TF_ROIOPS_LAMBDA {
         TF_ROIOPS_UNROLL
         for (int v = 0; v < B::kVectors; ++v) {
-          const Vector<P> grad =
-              block.ReadPadded(grads.data + site * grads.stride, v) * block.ReadPadded(filter, v);
+          const Vector<P> grad = block.ReadPadded(grads.data + location * grads.stride, v) *
+                                 block.ReadPadded(filter, v);
           TF_ROIOPS_UNROLL
           for (int corner = 0; corner < 4; ++corner) {
-            const intptr_t pixel = taps.addresses[corner * taps.pitch + site];
+            const intptr_t pixel = taps.addresses[corner * taps.pitch + location];
             const Vector<P> sum =
                 MulAdd(block.template ReadPadded<T>(pixel, v), grad, sums[corner]);
             sums[corner] = v < B::kVectors - 1 ? sum : FirstOr<T>(sum, shape.tail, sums[corner]);
@@ -92,7 +92,7 @@ void Dot(const Taps<P>& given, WideRows<P> grads, const P* filter, P* dots) {
       StoreFourSums<B::kWidth>(totals, sums);
       TF_ROIOPS_UNROLL
       for (int corner = 0; corner < 4; ++corner) {
-        P& dot = dots[corner * taps.pitch + site];
+        P& dot = dots[corner * taps.pitch + location];
         dot = visits ? dot + totals[corner] : totals[corner];
       }
     }
@@ -101,22 +101,23 @@ void Dot(const Taps<P>& given, WideRows<P> grads, const P* filter, P* dots) {
 }
 
 template <class P>
-void Spread(const Taps<P>& given, WideRows<P> grads, const P* filter) {
+void Scatter(const Taps<P>& given, WidenedRows<P> grads, const P* filter) {
   const Taps<P> taps = given;
   ForEachBlockShape<P>(taps.depth, [&](auto shape) TF_ROIOPS_LAMBDA {
     using B = decltype(shape);
-    for (int64_t site = 0; site < taps.rows; ++site) {
+    for (int64_t location = 0; location < taps.rows; ++location) {
       Repeat(shape, [&](B block) TF_ROIOPS_LAMBDA {
         Vector<P> values[B::kVectors];
         TF_ROIOPS_UNROLL
         for (int v = 0; v < B::kVectors; ++v) {
-          values[v] =
-              block.ReadPadded(grads.data + site * grads.stride, v) * block.ReadPadded(filter, v);
+          values[v] = block.ReadPadded(grads.data + location * grads.stride, v) *
+                      block.ReadPadded(filter, v);
         }
         TF_ROIOPS_UNROLL
         for (int corner = 0; corner < 4; ++corner) {
-          P* sums = reinterpret_cast<P*>(taps.addresses[corner * taps.pitch + site]) + block.first;
-          const Vector<P> weight = Broadcast(taps.weights[corner * taps.pitch + site]);
+          P* sums =
+              reinterpret_cast<P*>(taps.addresses[corner * taps.pitch + location]) + block.first;
+          const Vector<P> weight = Broadcast(taps.weights[corner * taps.pitch + location]);
           TF_ROIOPS_UNROLL
           for (int v = 0; v < B::kVectors; ++v, sums += B::kWidth) {
             StoreLow<B::kWidth>(sums, MulAdd(weight, values[v], LoadLow<B::kWidth>(sums)));
@@ -134,7 +135,7 @@ template <InstructionSet>
 DepthwiseKernels<P> DepthwiseKernels<P>::For(DType dtype) {
   return WithElementType<P>(dtype, [](auto element) {
     using T = decltype(element);
-    return DepthwiseKernels<P>{Convolve<T, P>, Correlate<T, P>, Dot<T, P>, Spread<P>};
+    return DepthwiseKernels<P>{Convolve<T, P>, Correlate<T, P>, Dot<T, P>, Scatter<P>};
   });
 }
 TF_ROIOPS_INSTANTIATE(DepthwiseKernels);

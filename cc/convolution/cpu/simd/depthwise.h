@@ -9,23 +9,25 @@ using namespace tf_roiops::cpu;
 
 // Rows of P that may be read up to a vector past their channels.
 template <class P>
-struct WideRows {
+struct WidenedRows {
   const P* data;
   int64_t stride;
 };
 
-// A row of Taps is a site. It has four corners for each tap of the kernel, and `filters` a row.
+// Each row of `taps` is one location, and has four corners for each tap of the kernel.
 template <class P>
 struct DepthwiseKernels {
   template <InstructionSet>
   static DepthwiseKernels For(DType dtype);
 
-  void (*convolve)(const Taps<P>& taps, WideRows<P> filters, OutputRows sums, bool accumulate);
-  // The rest take one tap. This adds to its filter's gradient.
-  void (*correlate)(const Taps<P>& taps, WideRows<P> grads, P* sums);
-  // As those of TapKernels, for gradients that are first scaled by the filter.
-  void (*dot)(const Taps<P>& taps, WideRows<P> grads, const P* filter, P* dots);
-  void (*spread)(const Taps<P>& taps, WideRows<P> grads, const P* filter);
+  // Sums each location's samples times their taps' rows of `filters`.
+  void (*convolve)(const Taps<P>& taps, WidenedRows<P> filters, OutputRows sums, bool accumulate);
+  // The other loops take one tap. This one adds samples times gradients to its filter's gradient.
+  void (*correlate)(const Taps<P>& taps, WidenedRows<P> grads, P* sums);
+  // Like the loops of TapKernels with these names, but the gradients are first multiplied by
+  // `filter`.
+  void (*dot)(const Taps<P>& taps, WidenedRows<P> grads, const P* filter, P* dots);
+  void (*scatter)(const Taps<P>& taps, WidenedRows<P> grads, const P* filter);
 };
 
 }  // namespace tf_roiops::convolution::cpu

@@ -1,4 +1,4 @@
-// Blends two rows of a mask that have been stretched to their box's width.
+// Blends two rows of a mask that have been resized to their box's width.
 #pragma once
 
 #include "cc/cpu/simd/microkernel.h"

@@ -28,10 +28,11 @@ struct PairKernels {
   template <InstructionSet>
   static PairKernels For(DType dtype);
 
-  // Lists in order those of `count` boxes that may overlap one, and returns their number. May write
-  // a vector past the last.
+  // Lists in order those of `count` boxes that may overlap `one`, and returns their number. It may
+  // write up to a vector past the last.
   int (*find_near)(const Bounds<float>& one, BoundsColumns others, int count, int32_t* near);
-  // These two write rows of kBatch: one, and one for each Slope of the own box.
+  // `ratios` writes each pair's overlap. `slopes` writes a row of kBatch for each Slope of the own
+  // boxes.
   void (*ratios)(const Pairs<P>& pairs, P* ratios);
   void (*slopes)(const Pairs<P>& pairs, P* slopes);
 };

@@ -7,7 +7,7 @@ namespace tf_roiops::overlap::cpu {
 
 using namespace tf_roiops::cpu;
 
-// A box's own area, and upright edges that it lies within.
+// Upright edges that enclose a box, and the area of the box itself.
 struct Extent {
   float left, top, right, bottom, area;
 };
@@ -29,7 +29,8 @@ struct SearchKernels {
   int (*list_scores)(const P* scores, int count, P above, P up_to, int32_t* indices);
   // The largest number in each row, or NaN if it has none.
   void (*row_maxima)(const P* scores, int rows, int columns, P* maxima);
-  // A bit for each of the first `count` places, set at least if its IoU is above `threshold`.
+  // Returns a bit for each of the block's first `count` boxes. It is set if that box's IoU with
+  // `one` could be above `threshold`, and so for every box whose IoU is.
   uint32_t (*may_suppress)(const ExtentBlock& block, int count, const Extent& one, float threshold);
 };
 

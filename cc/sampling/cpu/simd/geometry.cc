@@ -20,7 +20,8 @@ struct Arrays {
         interleaved(weights + pattern.pitch) {}
 };
 
-// Lays `rows` runs end to end. May write a vector past the last.
+// Copies `rows` runs that lie `stride` apart so that they are adjacent. May write up to a vector
+// past the last.
 template <class P>
 TF_ROIOPS_INLINE void Collect(const P* from, const P* end, int rows, int length, int64_t stride,
                               P* to) {
@@ -31,6 +32,7 @@ TF_ROIOPS_INLINE void Collect(const P* from, const P* end, int rows, int length,
   }
 }
 
+// The reverse of Collect.
 template <class P>
 TF_ROIOPS_INLINE void Distribute(const P* from, int rows, int length, int64_t stride, P* to) {
   for (int row = 0; row < rows; ++row) {
@@ -40,25 +42,25 @@ TF_ROIOPS_INLINE void Distribute(const P* from, int rows, int length, int64_t st
   }
 }
 
-// Moves each sample's origin with its site, a row of sites at a time.
+// For positions that are offsets: adds the place of each sample's output pixel to its origin.
 template <class P>
-void FollowSites(const Pattern<P>& pattern, const Chunk<P>& chunk, P* origins) {
+void MoveOrigins(const Pattern<P>& pattern, const Chunk<P>& chunk, P* origins) {
   using Int = typename AllLanes<P>::Int;
-  int64_t row = chunk.first_site / pattern.sites_per_row;
-  // The column that the chunk's first site would have in this row.
-  int64_t column = chunk.first_site - row * pattern.sites_per_row;
-  for (int site = 0; site < chunk.sites; ++row, column -= pattern.sites_per_row) {
-    const int end = Min<int64_t>(pattern.sites_per_row - column, chunk.sites);
+  int64_t row = chunk.first_query / pattern.queries_per_row;
+  // The column that the chunk's first query would have in this row.
+  int64_t column = chunk.first_query - row * pattern.queries_per_row;
+  for (int query = 0; query < chunk.queries; ++row, column -= pattern.queries_per_row) {
+    const int end = Min<int64_t>(pattern.queries_per_row - column, chunk.queries);
     for (int axis = 0; axis < 2; ++axis) {
       const P start = row * pattern.row_step[axis], step = pattern.column_step[axis];
-      for (int i = site * pattern.points; i < end * pattern.points; i += kLanes<P>) {
+      for (int i = query * pattern.points; i < end * pattern.points; i += kLanes<P>) {
         const Vector<P> columns =
-            __builtin_convertvector(LoadBits<Int>(pattern.site + i) + int(column), Vector<P>);
+            __builtin_convertvector(LoadBits<Int>(pattern.query + i) + int(column), Vector<P>);
         Store(origins + axis * pattern.pitch + i,
               Load(pattern.origin[axis] + i) + (start + columns * step));
       }
     }
-    site = end;
+    query = end;
   }
 }
 
@@ -67,8 +69,9 @@ TF_ROIOPS_INLINE S StencilAt(const Pattern<P>& pattern, const Arrays<P>& arrays,
   S stencil;
   TF_ROIOPS_UNROLL
   for (int axis = 0; axis < S::kAxes; ++axis) {
-    const P* origin = S::kAxes == 2 && pattern.sites_per_row ? arrays.origins + axis * pattern.pitch
-                                                             : pattern.origin[axis];
+    const P* origin = S::kAxes == 2 && pattern.queries_per_row
+                          ? arrays.origins + axis * pattern.pitch
+                          : pattern.origin[axis];
     stencil.axis[axis].Locate(
         pattern.rule,
         {Load(pattern.shift[axis] + i), Load(pattern.scale[axis] + i), Load(origin + i),
@@ -78,17 +81,19 @@ TF_ROIOPS_INLINE S StencilAt(const Pattern<P>& pattern, const Arrays<P>& arrays,
   return stencil;
 }
 
-// The commonest rule gets a copy that has no branches.
+// kPlain: the rule is bilinear with zeros around the map. That is the commonest, and fixing it here
+// removes the tests of the rule from the loop.
 template <class S, bool kPlain, class P>
 void LocateWith(Pattern<P> pattern, const Chunk<P>& chunk, int32_t* pixels, P* weights) {
   if (kPlain) pattern.rule = {Interpolation::kLinear, Border::kZeros, false};
   const Arrays<P> arrays(pattern, chunk);
-  const int count = chunk.sites * pattern.points;
+  const int count = chunk.queries * pattern.points;
   const int64_t pitch = pattern.pitch;
   const P *positions = chunk.positions, *end = chunk.positions_end;
-  if (pattern.site_stride != pattern.points) {
-    Collect(positions, chunk.positions_end, chunk.sites, S::kAxes * pattern.points,
-            S::kAxes * pattern.site_stride, arrays.interleaved);
+  // Gathers this group's positions, and then splits them into one array for each coordinate.
+  if (pattern.query_stride != pattern.points) {
+    Collect(positions, chunk.positions_end, chunk.queries, S::kAxes * pattern.points,
+            S::kAxes * pattern.query_stride, arrays.interleaved);
     positions = arrays.interleaved;
     end = positions + S::kAxes * pitch;
   }
@@ -101,10 +106,11 @@ void LocateWith(Pattern<P> pattern, const Chunk<P>& chunk, int32_t* pixels, P* w
   }
   const bool weighed = chunk.weights;
   if (weighed) {
-    Collect(chunk.weights, chunk.weights_end, chunk.sites, pattern.points, pattern.site_stride,
+    Collect(chunk.weights, chunk.weights_end, chunk.queries, pattern.points, pattern.query_stride,
             arrays.weights);
   }
-  if (pattern.sites_per_row) FollowSites(pattern, chunk, arrays.origins);
+  if (pattern.queries_per_row) MoveOrigins(pattern, chunk, arrays.origins);
+  // The prefetches are shared evenly among the steps of the loop below.
   Upcoming upcoming[] = {chunk.upcoming[0], chunk.upcoming[1], chunk.upcoming[2]};
   const uint32_t steps = CeilDiv(count, kLanes<P>);
   for (Upcoming& part : upcoming) part.runs = (uint32_t(part.runs) + steps - 1) / steps;
@@ -129,21 +135,24 @@ void LocateWith(Pattern<P> pattern, const Chunk<P>& chunk, int32_t* pixels, P* w
   }
 }
 
+// A sample is `factor` times the sum of its corners' weights times their pixels. So the gradient of
+// a coordinate is `factor` times the sum of the corners' slopes times their dots, and the gradient
+// of `factor` is the sum of their weights times their dots. The second is the step with by = -1.
 template <class S, class P>
 void DifferentiateWith(const Pattern<P> pattern, const Chunk<P>& chunk, const P* dots,
-                       P* of_positions, P* of_weights) {
+                       P* position_grad, P* weight_grad) {
   const Arrays<P> arrays(pattern, chunk);
-  const int count = chunk.sites * pattern.points;
+  const int count = chunk.queries * pattern.points;
   const int64_t pitch = pattern.pitch;
-  const bool adjacent = pattern.site_stride == pattern.points;
-  P* tuples = of_positions && adjacent ? of_positions : arrays.interleaved;
+  const bool adjacent = pattern.query_stride == pattern.points;
+  P* tuples = position_grad && adjacent ? position_grad : arrays.interleaved;
   for (int64_t i = 0; i < count; i += kLanes<P>) {
     const S stencil = StencilAt<S>(pattern, arrays, i);
     Vector<P> slopes[S::kAxes];
     const Vector<P> factor = chunk.weights ? Load(arrays.weights + i) : Broadcast(P(1));
     TF_ROIOPS_UNROLL
     for (int by = -1; by < S::kAxes; ++by) {
-      if (by < 0 && !of_weights) continue;
+      if (by < 0 && !weight_grad) continue;
       Vector<P> sum{};
       TF_ROIOPS_UNROLL
       for (int corner = 0; corner < S::kCorners; ++corner) {
@@ -154,12 +163,12 @@ void DifferentiateWith(const Pattern<P> pattern, const Chunk<P>& chunk, const P*
     }
     StoreTuples<S::kAxes>(tuples + i * S::kAxes, slopes, count - i);
   }
-  if (of_weights) {
-    Distribute(arrays.weights, chunk.sites, pattern.points, pattern.site_stride, of_weights);
+  if (weight_grad) {
+    Distribute(arrays.weights, chunk.queries, pattern.points, pattern.query_stride, weight_grad);
   }
-  if (!of_positions || adjacent) return;
-  Distribute(arrays.interleaved, chunk.sites, S::kAxes * pattern.points,
-             S::kAxes * pattern.site_stride, of_positions);
+  if (!position_grad || adjacent) return;
+  Distribute(arrays.interleaved, chunk.queries, S::kAxes * pattern.points,
+             S::kAxes * pattern.query_stride, position_grad);
 }
 
 template <class P>
@@ -173,15 +182,16 @@ void Locate(const Pattern<P>& pattern, const Chunk<P>& chunk, int32_t* pixels, P
 }
 
 template <class P>
-void Differentiate(const Pattern<P>& pattern, const Chunk<P>& chunk, const P* dots, P* of_positions,
-                   P* of_weights) {
+void Differentiate(const Pattern<P>& pattern, const Chunk<P>& chunk, const P* dots,
+                   P* position_grad, P* weight_grad) {
   WithStencil<P>(pattern.rule, pattern.axes, [&](auto kind) TF_ROIOPS_LAMBDA {
-    DifferentiateWith<typename decltype(kind)::Type>(pattern, chunk, dots, of_positions,
-                                                     of_weights);
+    DifferentiateWith<typename decltype(kind)::Type>(pattern, chunk, dots, position_grad,
+                                                     weight_grad);
   });
 }
 
 Span Reach(const int32_t* pixels, int pitch, int corners, int count, bool* same) {
+  // Read as unsigned, the -1 of a pixel off the map is never the least.
   uint32_t least = ~0u;
   int32_t most = -1, differences = 0;
   for (int corner = 0; corner < corners; ++corner, pixels += pitch) {

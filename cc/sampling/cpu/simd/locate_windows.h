@@ -1,4 +1,4 @@
-// Turns the stencils of a chunk into windows that lie wholly on the map.
+// The thin path's `locate`: turns the stencils of a chunk into windows that lie wholly on the map.
 #pragma once
 
 #include "cc/cpu/simd/reduce.h"
@@ -13,13 +13,14 @@ namespace {
 template <class P, int kTaps>
 struct WindowAxis {
   using Int = typename AllLanes<P>::Int;
-  // In pixels of the whole image.
+  // The first of them, times the axis' stride.
   Int start;
   // -1 where the sample reads the pixel, and otherwise 0.
   Int used[kTaps];
   Vector<P> weight[kTaps], slope[kTaps];
 
-  TF_ROIOPS_INLINE void Take(const AxisTaps<AllLanes<P>, kTaps>& taps) {
+  // For taps that are all on the map, which are the window as they are.
+  TF_ROIOPS_INLINE void CopyTaps(const AxisTaps<AllLanes<P>, kTaps>& taps) {
     start = taps.offset[0];
     TF_ROIOPS_UNROLL
     for (int slot = 0; slot < kTaps; ++slot) {
@@ -29,9 +30,11 @@ struct WindowAxis {
     }
   }
 
-  // Slides the window onto the map, and gives each of its pixels the taps that read it.
-  TF_ROIOPS_INLINE void Fold(const AxisTaps<AllLanes<P>, kTaps>& taps,
-                             const AxisFrame<P, int>& frame) {
+  // For any taps. Slides the window onto the map, and gives each of its pixels the sum of the
+  // weights and slopes of the taps that read it. Clamping or reflection may send several taps to
+  // one pixel.
+  TF_ROIOPS_INLINE void SlideOntoMap(const AxisTaps<AllLanes<P>, kTaps>& taps,
+                                     const AxisFrame<P, int>& frame) {
     typedef uint32_t Unsigned __attribute__((vector_size(sizeof(Int))));
     Unsigned least =
         Unsigned{} + uint32_t(Max(static_cast<int>(frame.size) - kTaps, 0) * frame.stride);
@@ -40,14 +43,15 @@ struct WindowAxis {
       least = Unsigned(offset) < least ? Unsigned(offset) : least;
     start = Int(least);
     if constexpr (kTaps == 4) {
-      // Reflected from millions of pixels away, taps may scatter. Only the second has weight there.
+      // Millions of pixels from the map, rounding may leave reflected taps far apart. Only the
+      // second tap has any weight there, so the window must include that one.
       const Int nearest = taps.offset[1] - 3 * frame.stride;
       start = start < nearest ? nearest : start;
     }
     TF_ROIOPS_UNROLL
     for (int slot = 0; slot < kTaps; ++slot) {
       used[slot] = Int{};
-      // NaN stays NaN.
+      // 0, or NaN if the coordinate is not finite.
       weight[slot] = slope[slot] = taps.weight[0] * 0;
       TF_ROIOPS_UNROLL
       for (int tap = 0; tap < kTaps; ++tap) {
@@ -61,6 +65,7 @@ struct WindowAxis {
   }
 };
 
+// Stores a vector of windows. The axes after the first are combined into the rows.
 template <class S, bool kSlopes, class P>
 TF_ROIOPS_INLINE void StoreWindows(const WindowAxis<P, S::kTaps>* axis, int depth,
                                    Windows<P>& windows, int at) {
@@ -94,14 +99,15 @@ TF_ROIOPS_INLINE void StoreWindows(const WindowAxis<P, S::kTaps>* axis, int dept
   StoreBits(windows.used + at, used);
 }
 
-// Fetches the windows of a vector of samples, whose neighbours mostly share lines of the cache. A
-// smooth warp reads the rows further down next, at a slant that the processor does not foresee. So
-// if the samples lie together, this also fetches the pixels `lead` further on.
+// Prefetches the windows of a vector of samples. Neighbouring samples mostly share cache lines, so
+// every fourth or eighth is enough. If the samples lie close together, the warp is probably smooth
+// and will read the rows below next, at a slant that the processor does not foresee. So this then
+// also prefetches the pixels `prefetch_ahead` further on.
 template <int kRows, class P>
 TF_ROIOPS_INLINE void Fetch(const WindowShape<P>& shape, const void* image, const uint32_t* pixels,
-                            int lead) {
+                            int prefetch_ahead) {
   const int64_t pixel_bytes = shape.depth * shape.element_bytes;
-  const bool together = pixels[kLanes<P> - 1] - pixels[0] + lead < 2u * lead;
+  const bool together = pixels[kLanes<P> - 1] - pixels[0] + prefetch_ahead < 2u * prefetch_ahead;
   for (int lane = 0; lane<kLanes<P>; lane += pixel_bytes> 4 ? 4 : 8) {
     const uintptr_t first = reinterpret_cast<uintptr_t>(image) + pixels[lane] * pixel_bytes;
     const auto at = [&](int64_t offset) TF_ROIOPS_LAMBDA {
@@ -109,12 +115,13 @@ TF_ROIOPS_INLINE void Fetch(const WindowShape<P>& shape, const void* image, cons
     };
     TF_ROIOPS_UNROLL
     for (int row = 0; row < kRows; ++row) __builtin_prefetch(at(shape.row_offsets[row]));
-    if (together) __builtin_prefetch(at(int64_t{shape.row_offsets[kRows - 1]} + lead), 0, 2);
+    if (together)
+      __builtin_prefetch(at(int64_t{shape.row_offsets[kRows - 1]} + prefetch_ahead), 0, 2);
   }
 }
 
-// kPlain: bilinear with zeros around the map, the commonest rule, which gets a copy with no
-// branches.
+// kPlain: the rule is bilinear with zeros around the map. That is the commonest, and fixing it here
+// removes the tests of the rule from the loop. kSlopes: the weights' slopes are stored too.
 template <class S, bool kPlain, bool kSlopes, class P>
 void LocateWith(const WindowShape<P>& given, const WindowChunk<P>& chunk, Windows<P>& windows) {
   using Int = typename S::Int;
@@ -124,8 +131,8 @@ void LocateWith(const WindowShape<P>& given, const WindowChunk<P>& chunk, Window
   const int count = windows.count, width = kPlain || S::kCorners != 4 ? 0 : shape.flow_width;
   const P *positions = chunk.positions, *end = chunk.positions_end;
   const void* image = chunk.image;
-  const int lead = shape.lead;
-  int row = width ? chunk.first_site / width : 0, column = width ? chunk.first_site % width : 0;
+  const int prefetch_ahead = shape.prefetch_ahead;
+  int row = width ? chunk.first_query / width : 0, column = width ? chunk.first_query % width : 0;
   const int row_bytes = chunk.row_bytes;
   const uintptr_t rows = reinterpret_cast<uintptr_t>(chunk.rows);
   constexpr int kAhead = kWindowsInChunk * S::kAxes * sizeof(P);
@@ -146,6 +153,7 @@ void LocateWith(const WindowShape<P>& given, const WindowChunk<P>& chunk, Window
     for (int byte = 0; rows && byte < kLanes<P> * row_bytes; byte += 64) {
       __builtin_prefetch(reinterpret_cast<const void*>(rows + at * row_bytes + byte));
     }
+    // A flow is (y, x), and starts from each sample's own pixel.
     if (width) {
       const Vector<P> y = coordinates[0];
       coordinates[0] = coordinates[1];
@@ -159,24 +167,26 @@ void LocateWith(const WindowShape<P>& given, const WindowChunk<P>& chunk, Window
       inside &= Taps::Clearance(frames[i].Position(coordinates[i]), frames[i].size) > 0;
     Taps taps;
     WindowAxis<P, S::kTaps> axis[S::kAxes];
-    // Reflection rounds a position even where it does not move it.
+    // A vector whose samples are all well inside the map skips the border rule. Reflection cannot
+    // be skipped, because it changes a position's rounding even there.
     if (rule.border == Border::kReflect || NegativeLanes(~inside)) {
       TF_ROIOPS_UNROLL
       for (int i = 0; i < S::kAxes; ++i) {
         taps.Locate(rule, frames[i], coordinates[i]);
-        axis[i].Fold(taps, shape.frame[i]);
+        axis[i].SlideOntoMap(taps, shape.frame[i]);
       }
       StoreWindows<S, kSlopes>(axis, shape.depth, windows, at);
     } else {
       TF_ROIOPS_UNROLL
       for (int i = 0; i < S::kAxes; ++i) {
         taps.LocateInside(rule, frames[i], frames[i].Position(coordinates[i]));
-        axis[i].Take(taps);
+        axis[i].CopyTaps(taps);
       }
       StoreWindows<S, kSlopes>(axis, shape.depth, windows, at);
     }
-    if (image) Fetch<S::kCorners / S::kTaps>(shape, image, windows.pixel + at, lead);
-    // A vector of a flow stops at the end of its row, and the next one overwrites the rest.
+    if (image) Fetch<S::kCorners / S::kTaps>(shape, image, windows.pixel + at, prefetch_ahead);
+    // For a flow, a vector ends with the image's row. The next vector overwrites the lanes beyond
+    // it.
     const int step = width ? Min(kLanes<P>, width - column) : kLanes<P>;
     at += step;
     if (width && (column += step) == width) column = 0, ++row;

@@ -13,8 +13,8 @@ TF_ROIOPS_INLINE Mask<P> UsedBits(const Windows<P>& windows, int at) {
   return __builtin_convertvector(LoadBits<typename AllLanes<P>::Int>(windows.used + at), Mask<P>);
 }
 
-// Gives values[column * kDepth + channel] for one row of a vector of windows. A pixel that is not
-// used is 0, whatever the map holds there. The lowest bits of `used` are this row's.
+// Reads one row of a vector of windows into values[column * kDepth + channel]. A pixel that is not
+// used becomes 0, even if the map holds NaN there. The lowest bits of `used` must be this row's.
 template <int kDepth, int kTaps, class T>
 TF_ROIOPS_INLINE void ReadRow(const T* row, const uint32_t* elements, Mask<T> used,
                               Vector<T>* values) {
@@ -52,16 +52,19 @@ void BlendWith(const WindowShape<P>& shape, const Windows<P>& windows, const T* 
   }
 }
 
+// Within each row, the pixels' dots with the gradient are summed twice: with the columns' weights
+// and with their slopes. The second sum, times the row's weight, goes to the gradient of x. The
+// first, times the row's slopes, goes to the gradients of y and z.
 template <class T, int kDepth, int kTaps, class P = PrecisionOf<T>>
 void DifferentiateWith(const WindowShape<P>& shape, const Windows<P>& windows, const T* image,
-                       P* of_positions) {
+                       P* position_grad) {
   const bool volume = kTaps == 2 && shape.axes == 3;
   for (int at = 0, count = windows.count, rows = shape.rows; at < count; at += kLanes<T>) {
     Vector<T> grads[kDepth], slopes[3] = {};
     LoadTuples<kDepth>(windows.grads + at * kDepth, windows.grads + (at + kLanes<T>)*kDepth, grads);
     Mask<T> used = UsedBits(windows, at);
     for (int row = 0; row < rows; ++row, used >>= kTaps) {
-      Vector<T> values[kTaps * kDepth], level{}, along{};
+      Vector<T> values[kTaps * kDepth], weighted{}, sloped{};
       ReadRow<kDepth, kTaps>(image + int64_t{shape.row_offsets[row]} * kDepth, windows.element + at,
                              used, values);
       TF_ROIOPS_UNROLL
@@ -69,20 +72,21 @@ void DifferentiateWith(const WindowShape<P>& shape, const Windows<P>& windows, c
         Vector<T> dot = grads[0] * values[column * kDepth];
         TF_ROIOPS_UNROLL
         for (int c = 1; c < kDepth; ++c) dot = MulAdd(grads[c], values[column * kDepth + c], dot);
-        level = MulAdd(Load(windows.column_weight[column] + at), dot, level);
-        along = MulAdd(Load(windows.column_slope[column] + at), dot, along);
+        weighted = MulAdd(Load(windows.column_weight[column] + at), dot, weighted);
+        sloped = MulAdd(Load(windows.column_slope[column] + at), dot, sloped);
       }
-      slopes[0] = MulAdd(Load(windows.row_weight[row] + at), along, slopes[0]);
-      slopes[1] = MulAdd(Load(windows.row_slope[0][row] + at), level, slopes[1]);
-      if (volume) slopes[2] = MulAdd(Load(windows.row_slope[1][row] + at), level, slopes[2]);
+      slopes[0] = MulAdd(Load(windows.row_weight[row] + at), sloped, slopes[0]);
+      slopes[1] = MulAdd(Load(windows.row_slope[0][row] + at), weighted, slopes[1]);
+      if (volume) slopes[2] = MulAdd(Load(windows.row_slope[1][row] + at), weighted, slopes[2]);
     }
     if (volume) {
-      StoreTuples<3>(of_positions + 3 * at, slopes, count - at);
+      StoreTuples<3>(position_grad + 3 * at, slopes, count - at);
       continue;
     }
+    // A flow has its coordinates in the order (y, x).
     const bool flow = shape.flow_width;
     const Vector<T> pair[] = {flow ? slopes[1] : slopes[0], flow ? slopes[0] : slopes[1]};
-    StoreTuples<2>(of_positions + 2 * at, pair, count - at);
+    StoreTuples<2>(position_grad + 2 * at, pair, count - at);
   }
 }
 
@@ -99,27 +103,32 @@ Span Reach(const WindowShape<P>& shape, const Windows<P>& windows) {
 }
 
 template <class P, int kCount>
-struct Few {
+struct ShortVector {
   typedef P Type __attribute__((vector_size(kCount * sizeof(P))));
 };
 template <class P>
-struct Few<P, 1> {
+struct ShortVector<P, 1> {
   using Type = P;
 };
 
-// A sample adds to a run of sums in each of its rows, in pieces of up to 16 bytes. A load that
-// partly overlaps a recent store has to wait for it, so neighbouring samples are taken far apart in
-// time: the first lane of every vector, then the second.
+// Takes one row of all windows at a time, in two steps. The first works on vectors of samples. It
+// multiplies weights by gradients, and transposes the products into `terms`, so that each sample's
+// lie together in pieces of up to 16 bytes. The second adds each sample's pieces to the sums.
+//
+// Neighbouring samples add to overlapping runs, and a load that partly overlaps a recent store has
+// to wait for it. So the second step takes the first lane of every vector, then the second lane,
+// and so on.
 template <int kDepth, int kTaps, class P>
-void SpreadWith(const WindowShape<P>& shape, const Windows<P>& windows, Span band, P* sums) {
+void ScatterWith(const WindowShape<P>& shape, const Windows<P>& windows, Span band, P* sums) {
   using Int = typename AllLanes<P>::Int;
   typedef uint32_t Unsigned __attribute__((vector_size(sizeof(Int))));
   constexpr int kPadded = PaddedSums(kDepth), kRun = kTaps * kPadded, kWidth = kLanes<P>;
   constexpr int kPiece = kRun * sizeof(P) < 16 ? kRun : 16 / sizeof(P);
-  using Piece = typename Few<P, kPiece>::Type;
+  using Piece = typename ShortVector<P, kPiece>::Type;
   alignas(64) uint32_t places[kWindowsInChunk];
   alignas(64) P terms[kWindowsInChunk * kRun];
-  // Places count from the first pixel from which a run still reaches the band.
+  // A row that starts up to kTaps - 1 pixels before the band still reaches it, so places are
+  // counted from there.
   const uint32_t reaching = band.size() + kTaps - 1;
   sums -= (kTaps - 1) * kPadded;
   for (int row = 0; row < shape.rows; ++row) {
@@ -131,6 +140,8 @@ void SpreadWith(const WindowShape<P>& shape, const Windows<P>& windows, Span ban
       const Int wanted =
           (used != 0) & (place < reaching) & (AllLanes<P>::ToInt(LaneIndices<P>()) < count - at);
       if (!NegativeLanes(wanted)) continue;
+      // Lanes that miss the band add to spare sums past its end. Vectors take different ones in
+      // rotation, so that they do not wait for each other's stores.
       const uint32_t spare = reaching + (1 + vectors % 8) * kTaps;
       StoreBits(places + vectors * kWidth, (wanted ? place : Unsigned{} + spare) * kPadded);
       Vector<P> grads[kDepth], run[kRun] = {};
@@ -193,20 +204,20 @@ void Blend(const WindowShape<P>& shape, const Windows<P>& windows, const void* i
 
 template <class T, class P = PrecisionOf<T>>
 void Differentiate(const WindowShape<P>& shape, const Windows<P>& windows, const void* image,
-                   P* of_positions) {
+                   P* position_grad) {
   WithWindow(shape, [&](auto depth, auto taps) {
     // A rule that reads one pixel has no slopes.
     if constexpr (decltype(taps)::value > 1) {
       DifferentiateWith<T, depth.value, taps.value>(shape, windows, static_cast<const T*>(image),
-                                                    of_positions);
+                                                    position_grad);
     }
   });
 }
 
 template <class P>
-void Spread(const WindowShape<P>& shape, const Windows<P>& windows, Span band, P* sums) {
+void Scatter(const WindowShape<P>& shape, const Windows<P>& windows, Span band, P* sums) {
   WithWindow(shape, [&](auto depth, auto taps) {
-    SpreadWith<depth.value, taps.value>(shape, windows, band, sums);
+    ScatterWith<depth.value, taps.value>(shape, windows, band, sums);
   });
 }
 
@@ -218,7 +229,7 @@ WindowKernels<P> WindowKernels<P>::For(DType dtype) {
   return WithMapType<P>(dtype, [](auto element) {
     using T = decltype(element);
     return WindowKernels<P>{LocateWindows<P>, Blend<T>, Differentiate<OutputOf<T>>, Reach<P>,
-                            Spread<P>};
+                            Scatter<P>};
   });
 }
 TF_ROIOPS_INSTANTIATE(WindowKernels);

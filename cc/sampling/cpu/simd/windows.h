@@ -1,4 +1,4 @@
-// The loops for maps of up to four channels. See ../thin.h.
+// The inner loops of the thin path, with a sample in each lane. ../thin.h walks through them.
 #pragma once
 
 #include "cc/core/span.h"
@@ -11,7 +11,7 @@ using namespace tf_roiops::cpu;
 
 constexpr int kWindowsInChunk = 256, kSpareSums = 48;
 
-// The elements of one pixel in the sums of the map's gradient.
+// How many sums a pixel has in the map's gradient. Three channels are padded to four.
 TF_ROIOPS_INLINE constexpr int PaddedSums(int depth) { return depth == 3 ? 4 : depth; }
 
 // What all windows of a call share. Axis 0 runs along a row of the map.
@@ -19,31 +19,34 @@ template <class P>
 struct WindowShape {
   Rule rule;
   int axes, depth, element_bytes;
-  // A window has `rows` rows of `taps` pixels. In a volume, the rows of two slices.
+  // A window has `rows` rows of `taps` pixels. In a volume, the rows come from two slices.
   int taps, rows;
-  // In pixels from the window's first.
+  // Where each row starts, in pixels from the window's first pixel.
   int row_offsets[4];
-  // How far ahead of a smooth warp its map is fetched, in pixels.
-  int lead;
+  // How many pixels ahead of the samples to prefetch the map, or 0.
+  int prefetch_ahead;
   AxisFrame<P, int> frame[3];
-  // Not 0 for a flow, whose positions are (y, x) and move with their sample's own row and column.
+  // The image's width for dense_image_warp, and otherwise 0. Its positions are (y, x) rather than
+  // (x, y), and are offsets from the sample's own pixel.
   int flow_width;
 };
 
 template <class P>
 struct WindowChunk {
-  // Those of the first sample, and the end of their tensor.
+  // The position of the chunk's first sample, and the end of the tensor of positions.
   const P *positions, *positions_end;
-  int64_t first_site;
-  // The image to fetch the windows from, or null.
+  int64_t first_query;
+  // The image from which to prefetch the windows, or null.
   const void* image;
   bool wants_slopes;
-  // The first sample's part of the output or of its gradient, which is fetched too.
+  // The chunk's part of the output or of its gradient, to prefetch, or null. A sample has
+  // `row_bytes` of it.
   const void* rows;
   int row_bytes;
 };
 
-// One entry for each sample of a chunk. Entries past the count are valid windows of no use.
+// Each array has an entry for each sample of a chunk. The entries past `count` are windows that are
+// safe to read, and whose results are thrown away.
 template <class P>
 struct alignas(64) Windows {
   static constexpr int kPitch = kWindowsInChunk + kWidestVector;
@@ -54,9 +57,10 @@ struct alignas(64) Windows {
   int32_t used[kPitch];
   // A pixel's weight is its column's times its row's.
   P column_weight[4][kPitch], row_weight[4][kPitch];
-  // Their derivatives by coordinate 0, and by each of the others.
+  // The derivatives of the columns' weights with respect to x, and of the rows' weights with
+  // respect to y and to z.
   P column_slope[4][kPitch], row_slope[2][4][kPitch];
-  // The output's gradient, in the output's order. The caller fills it.
+  // The output's gradient, as [sample][channel]. The caller fills it.
   P grads[4 * kPitch];
   int count;
 };
@@ -67,15 +71,17 @@ struct WindowKernels {
   static WindowKernels For(DType dtype);
 
   void (*locate)(const WindowShape<P>& shape, const WindowChunk<P>& chunk, Windows<P>& windows);
-  // The output's channels are `channel_stride` apart, or last if that is 0.
+  // Writes the samples. The output's channels are `channel_stride` apart, or adjacent if that is 0.
   void (*blend)(const WindowShape<P>& shape, const Windows<P>& windows, const void* image,
                 void* out, int64_t channel_stride);
+  // Writes the gradient of the samples' positions. Needs the slopes and `grads`.
   void (*differentiate)(const WindowShape<P>& shape, const Windows<P>& windows, const void* image,
-                        P* of_positions);
-  // At least the pixels that are read.
+                        P* position_grad);
+  // Returns a range that includes every pixel that is read.
   Span (*reach)(const WindowShape<P>& shape, const Windows<P>& windows);
-  // Adds to the sums of a band of pixels, and may write to kSpareSums more pixels on either side.
-  void (*spread)(const WindowShape<P>& shape, const Windows<P>& windows, Span band, P* sums);
+  // Adds weight * `grads` to the sums of the pixels in the band. It may also write to kSpareSums
+  // pixels on either side of the band's sums.
+  void (*scatter)(const WindowShape<P>& shape, const Windows<P>& windows, Span band, P* sums);
 };
 
 }  // namespace tf_roiops::sampling::cpu
