@@ -40,7 +40,8 @@ def _with_scaled_boxes(
     boxes, scale = inputs["boxes"], attributes.get("spatial_scale", 0)
     rounds_first = "offsets" in inputs or attributes.get("convention") == "mxnet"
     indices = (boxes.shape[-1:].num_elements() or 0) - columns
-    # The op itself must see whatever it may refuse.
+    # Leaves the call alone if the op rounds boxes before it scales them, or if it may refuse the
+    # boxes' shape or the scale, so that its error shows what the caller gave.
     if rounds_first or indices not in (0, 1) or not 2**-20 < scale < 2**20:
         return inputs, attributes
     factors = [1.0] * indices + [float(np.float32(scale))] * 4 + [1.0] * (columns - 4)
@@ -49,7 +50,7 @@ def _with_scaled_boxes(
 
 def scales(name: str, values: Iterable[Any]) -> list[float]:
     numbers = [arguments.number(name, value) for value in values]
-    # A map may be finer than its image, but seldom by so much.
+    # A scale above 1 is possible, but one of 4 or more is almost always a stride.
     if numbers and min(numbers) > 1 and 4 <= max(numbers) < math.inf:
         warnings.warn(
             f"{name} looks like a stride. It is map pixels per unit of the boxes, so for a stride "

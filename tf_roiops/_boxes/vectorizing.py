@@ -17,7 +17,7 @@ def fold(loop: Loop, columns: int = 4) -> Any:
     if boxes.shape.rank not in (3, 4) or boxes.shape[-1] is None:
         raise CannotFold("the layout of the boxes is not known")
     *leading, _ = sizes(boxes, boxes.shape.rank)
-    # Maps that are the same in every turn are not repeated.
+    # Maps that are the same in every iteration are not repeated.
     own_maps = any(map(loop.varies, _MAPS))
     inputs = {
         name: loop.folded(name) if own_maps else loop.shared(name)
@@ -27,11 +27,13 @@ def fold(loop: Loop, columns: int = 4) -> Any:
     first = tf.nest.flatten(loop.stacked("features") if own_maps else inputs["features"])[0]
     images = tf.cast(tf.shape(first)[-4], tf.int64)
     image = _image_of_each_box(loop, boxes, leading, images, columns)
-    # An index out of range must not land in another turn's images.
+    # An index that is out of range must not select another iteration's image.
     image = tf.where((image >= _PADDING) & (image < images), image, _BAD)
     if own_maps:
-        turn = tf.reshape(tf.range(tf.cast(loop.count, tf.int64)), [-1] + [1] * (len(leading) - 1))
-        image = tf.where(image >= 0, image + turn * images, image)
+        iteration = tf.reshape(
+            tf.range(tf.cast(loop.count, tf.int64)), [-1] + [1] * (len(leading) - 1)
+        )
+        image = tf.where(image >= 0, image + iteration * images, image)
 
     def flat(tensor: tf.Tensor) -> tf.Tensor:
         trailing = sizes(tensor, tensor.shape.rank)[len(leading) :]

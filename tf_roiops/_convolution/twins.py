@@ -17,9 +17,9 @@ _MOST_PARTS = 9
 
 
 def deform_im2col(features: tf.Tensor, kernel_size: Sequence[Size], **window: Any) -> tf.Tensor:
-    table, corners, sites = _locate(features, kernel_size=kernel_size, **window)
+    table, corners, shape = _locate(features, kernel_size=kernel_size, **window)
     depth = kernel_size[0] * kernel_size[1] * sizes(features, 4)[3]
-    return reshape(table.blend(corners), [*sites, depth])
+    return reshape(table.blend(corners), [*shape, depth])
 
 
 def _locate(
@@ -33,15 +33,16 @@ def _locate(
     explicit_padding: Sequence[int],
     border: str,
 ) -> tuple[Table, Corners, list[Size]]:
-    """Returns the map, where each site reads it, and the output's batch, height and width."""
+    """Returns the map, where each location reads it, and the output's batch, height and width."""
     images, *sides, _ = sizes(features, 4)
     pads, outputs = stops(sides, kernel_size, strides, dilations, padding, explicit_padding)
-    taps, sites = kernel_size[0] * kernel_size[1], images * outputs[0] * outputs[1]
+    taps, locations = kernel_size[0] * kernel_size[1], images * outputs[0] * outputs[1]
     groups = at_least(sizes(offsets, 4)[3] // (2 * taps), 1)
     table = Table([features], groups=groups)
 
-    # The last axis has each tap and offset group, in the output's order. The others stay apart
-    # while origins are added, or a converter would store an origin for every site.
+    # The last axis has each tap and offset group, in the output's order. Rows and columns keep
+    # their own axes while origins are added, or a converter would store an origin for every output
+    # pixel.
     samples, area = taps * groups, outputs[0] * outputs[1]
     tap, group = divide(tf.range(samples), groups)
 
@@ -69,18 +70,20 @@ def _locate(
     lowest = -1 if border == "zeros" else 0
     live = (y >= lowest) & (y < view.height) & (x >= lowest) & (x < view.width)
     corners = table.locate(view, y, x, live, clamp=border != "zeros", factor=by_image(factor))
-    return table, Corners(*(reshape(x, [4, sites, samples]) for x in corners)), [images, *outputs]
+    corners = Corners(*(reshape(x, [4, locations, samples]) for x in corners))
+    return table, corners, [images, *outputs]
 
 
 def deform_conv2d(features: tf.Tensor, filters: tf.Tensor, **window: Any) -> tf.Tensor:
     *kernel_size, group_inputs, outputs = sizes(filters, 4)
     table, corners, shape = _locate(features, kernel_size=kernel_size, **window)
-    taps, sites = kernel_size[0] * kernel_size[1], math.prod(shape)
+    taps, locations = kernel_size[0] * kernel_size[1], math.prod(shape)
     groups = at_least(sizes(features, 4)[3] // at_least(group_inputs, 1), 1)
     weights = reshape(filters, [taps, group_inputs, outputs])
     if tf.is_tensor(taps) or FOR_DERIVATIVES.get() or FOR_LITERT.get():
-        return reshape(_multiply(table.blend(corners), weights, sites, groups), [*shape, outputs])
-    # One corner of one tap at a time, so that the columns of all never exist at once.
+        product = _multiply(table.blend(corners), weights, locations, groups)
+        return reshape(product, [*shape, outputs])
+    # Takes one corner of one tap at a time, so that all the columns never exist at once.
     parts = max(n for n in range(1, _MOST_PARTS + 1) if taps % n == 0)
     total = None
     for part, its_weights in zip(corners.split(parts, 2), tf.split(weights, parts), strict=True):
@@ -90,19 +93,19 @@ def deform_conv2d(features: tf.Tensor, filters: tf.Tensor, **window: Any) -> tf.
             with tf.control_dependencies([] if earlier is None else [earlier]):
                 term = table.weigh(corner)
             earlier = columns = term if columns is None else columns + term
-        product = _multiply(columns, its_weights, sites, groups)
+        product = _multiply(columns, its_weights, locations, groups)
         total = product if total is None else total + product
     return reshape(total, [*shape, outputs])
 
 
-def _multiply(columns: tf.Tensor, weights: tf.Tensor, sites: Size, groups: Size) -> tf.Tensor:
+def _multiply(columns: tf.Tensor, weights: tf.Tensor, locations: Size, groups: Size) -> tf.Tensor:
     taps, group_inputs, outputs = sizes(weights, 3)
     depth = taps * group_inputs
     if (groups == 1) is True:
-        return tf.matmul(reshape(columns, [sites, depth]), reshape(weights, [depth, outputs]))
-    left = tf.transpose(reshape(columns, [sites, taps, groups, group_inputs]), [2, 0, 1, 3])
+        return tf.matmul(reshape(columns, [locations, depth]), reshape(weights, [depth, outputs]))
+    left = tf.transpose(reshape(columns, [locations, taps, groups, group_inputs]), [2, 0, 1, 3])
     right = tf.transpose(reshape(weights, [depth, groups, outputs // groups]), [1, 0, 2])
-    return tf.transpose(tf.matmul(reshape(left, [groups, sites, depth]), right), [1, 0, 2])
+    return tf.transpose(tf.matmul(reshape(left, [groups, locations, depth]), right), [1, 0, 2])
 
 
 def columns_to_front(columns: tf.Tensor, *, kernel_size: list[int], **_: Any) -> tf.Tensor:

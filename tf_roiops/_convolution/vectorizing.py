@@ -7,7 +7,7 @@ from tf_roiops._core.vectorizing import Loop
 
 def fold(loop: Loop) -> Any:
     def axis(name: str) -> int:
-        """Turns with filters of their own become groups of channels, and any others more images."""
+        """Iterations become groups of channels if their filters differ, and otherwise images."""
         if not loop.varies("filters"):
             return 0
         return 1 if loop.attributes["channels_first"] and name != "filters" else 3

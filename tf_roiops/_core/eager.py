@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from tf_roiops._core.specs import Attributes, Inputs
 
-# For each op: more than any model has, and under 5 MB.
+# How many traced calls are kept for each op. That is more than a model needs, and under 5 MB.
 _MOST_KEPT = 128
 # Returns an equal call in which tensors do the work of options that are apt to change.
 Restate: TypeAlias = Callable[[Inputs, Attributes], tuple[Inputs, Attributes]]

@@ -19,7 +19,7 @@ class _Node:
     inputs: Inputs
     attributes: Attributes
     declared: dict[str, Declared]
-    # The inputs that have a gradient which is of use.
+    # The inputs whose gradients exist and are needed.
     wanted: list[str]
 
     def in_order(self, gradients: Inputs) -> InOrder:
@@ -137,7 +137,8 @@ class Gradients:
             for name, value in node.inputs.items()
             if node.declared[name].role is not Role.CONSTANT
         }
-        # Copies, so that a tensor given for two arguments does not get both gradients twice.
+        # Each argument gets a copy. Otherwise a tensor that is given for two arguments would
+        # receive the sum of both gradients twice.
         sources, grad = tf.nest.map_structure(tf.identity, (sources, grad))
         zero = tf.UnconnectedGradients.ZERO
         with tf.GradientTape() as outer:

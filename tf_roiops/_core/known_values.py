@@ -16,7 +16,8 @@ CHANNELS = 42
 
 class Argument(NamedTuple):
     value: Any
-    # Of the sum of the output's means along its last axis.
+    # The expected gradient of a loss that takes the mean along the output's last axis, and sums
+    # that.
     gradient: Any
 
 
@@ -25,7 +26,7 @@ class Case:
     run: Callable[..., tf.Tensor]
     # Broadcast to the output's shape.
     output: Any
-    # Those of `run`.
+    # The arguments of `run`.
     arguments: dict[str, Argument] = dataclasses.field(default_factory=dict)
 
     def verify(self, xla: bool) -> str:

@@ -20,7 +20,7 @@ CannotFold = pfor.ConversionNotImplementedError
 @dataclasses.dataclass
 class _Item:
     tensor: tf.Tensor
-    # Whether it has a first axis for the turns of the loop.
+    # Whether it has a first axis for the iterations of the loop.
     stacked: bool
 
 
@@ -29,7 +29,7 @@ class Loop:
     """A node of an op, or of its gradient or tangent op, that is run `count` times."""
 
     count: Size
-    # Of the inputs, with "grad" or "tangent". Each is an item, or a list of them.
+    # The inputs by name, including "grad" or "tangent". Each is an _Item, or a list of them.
     items: dict[str, Any]
     attributes: Attributes
     # The inputs whose gradients are the results, if this is a gradient op.
@@ -38,7 +38,7 @@ class Loop:
     run: Callable[[Inputs], Any]
 
     def varies(self, name: str) -> bool:
-        """Whether an input differs between turns, or has a gradient that does."""
+        """Whether an input differs between iterations, or has a gradient that does."""
         stacked = (item.stacked for item in tf.nest.flatten(self.items.get(name, [])))
         return name in self.gradients or any(stacked)
 
@@ -47,7 +47,7 @@ class Loop:
         return tf.nest.map_structure(lambda item: item.tensor, self.items[name])
 
     def stacked(self, name: str) -> Any:
-        """Returns an input with a first axis for the turns, repeating it if it has none."""
+        """Returns an input with a first axis for the iterations, repeating it if it has none."""
 
         def stack(item: _Item) -> tf.Tensor:
             if item.tensor.shape.rank is None:
@@ -59,7 +59,7 @@ class Loop:
         return tf.nest.map_structure(stack, self.items[name])
 
     def folded(self, name: str, axis: int = 0) -> Any:
-        """Returns an input with the turns laid end to end along one of its axes."""
+        """Returns an input with the iterations laid end to end along one of its axes."""
 
         def fold(tensor: tf.Tensor) -> tf.Tensor:
             count, *shape = _sizes(tensor)
@@ -77,7 +77,7 @@ class Loop:
         return tf.nest.map_structure(unfold, result)
 
 
-# Returns what `Loop.run` does, with a first axis for the turns.
+# Returns what `Loop.run` does, with a first axis for the iterations.
 Rule: TypeAlias = Callable[[Loop], Any]
 
 
@@ -109,9 +109,9 @@ def register(spec: Spec, rule: Rule) -> None:
                 )
             )
 
-        count = tf.get_static_value(turns := looped.pfor.loop_len_vector)
+        count = tf.get_static_value(length := looped.pfor.loop_len_vector)
         results = rule(
-            Loop(turns[0] if count is None else int(count[0]), inputs, attributes, names, run)
+            Loop(length[0] if count is None else int(count[0]), inputs, attributes, names, run)
         )
         in_order = [results[name] for name in names] if names else results
         return [pfor.wrap(tensor, True) for tensor in tf.nest.flatten(in_order)]

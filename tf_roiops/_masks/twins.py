@@ -36,7 +36,7 @@ def _pasted(masks: tf.Tensor, boxes: tf.Tensor, canvas: tf.Tensor) -> tuple[tf.T
     count = math.prod(leading)
     values = reshape(tf.stop_gradient(masks), [count, *sizes(masks, masks.shape.rank)[-2:]])
     rows = reshape(with_shape("boxes", tf.stop_gradient(boxes), [*leading, 4]), [count, 4])
-    # As a share of the limit, which as a constant would not fit a converter's float16.
+    # Compares the ratio to the limit with 1, as the limit itself would overflow in float16.
     is_sound = tf.reduce_all(abs(rows) * (1 / _LARGEST_COORDINATE) <= 1, 1, keepdims=True)
     left, top, right, bottom = tf.split(select(is_sound, rows), 4, 1)
     has_area = (right > left) & (bottom > top)

@@ -10,9 +10,9 @@ from tf_roiops._core.vectorizing import CannotFold, Loop
 
 
 def fold(loop: Loop) -> Any:
-    """The turns of a loop are one more leading axis."""
+    """The iterations of a loop are one more leading axis."""
     if loop.varies("score_threshold"):
-        raise CannotFold("score_threshold differs between turns")
+        raise CannotFold("score_threshold differs between iterations")
     return loop.run(
         {x: loop.shared(x) if x == "score_threshold" else loop.stacked(x) for x in loop.items}
     )

@@ -14,7 +14,7 @@ from tf_roiops._sampling import positions
 from tf_roiops._sampling.positions import Coordinate, Rule
 
 _FIRST_OPSET = 16
-# It also renames the modes.
+# The first opset whose GridSample takes volumes. It also gives the modes new names.
 _VOLUME_OPSET = 20
 # In normalised units. Every tap is then off even the smallest map, and no integer overflows.
 _FARTHEST = 16.0
@@ -91,10 +91,12 @@ def dense_image_warp(opset: int, image: tf.Tensor, flow: tf.Tensor) -> tf.Tensor
     return to_back(_node(opset, to_front(image, 1), grid, padding_mode="border"), 1)
 
 
-def _by_plane(rows: tf.Tensor, images: Size, sites: Size, groups: Size, length: Size) -> tf.Tensor:
-    """Makes each group of each image an image of its own: `[planes, sites, length]`."""
-    split = tf.transpose(reshape(rows, [images, sites, groups, length]), [0, 2, 1, 3])
-    return reshape(split, [images * groups, sites, length])
+def _by_plane(
+    rows: tf.Tensor, images: Size, queries: Size, groups: Size, length: Size
+) -> tf.Tensor:
+    """Makes each group of each image an image of its own: `[planes, queries, length]`."""
+    split = tf.transpose(reshape(rows, [images, queries, groups, length]), [0, 2, 1, 3])
+    return reshape(split, [images * groups, queries, length])
 
 
 def _weighed(samples: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
@@ -106,13 +108,13 @@ def deform_aggregate(opset: int, features: tf.Tensor, **others: Any) -> tf.Tenso
         return None
     images, height, width, channels = sizes(features, 4)
     found, weights, shape, groups, taps = positions.of_aggregate(features, **others)
-    planes, sites = images * groups, shape[1] * shape[2]
+    planes, queries = images * groups, shape[1] * shape[2]
     maps = reshape(
         tf.transpose(features, [0, 3, 1, 2]), [planes, channels // groups, height, width]
     )
-    grid = _by_plane(_normalized(found), images, sites, groups, 2 * taps)
-    samples = _node(opset, maps, reshape(grid, [planes, sites, taps, 2]))
-    sums = _weighed(samples, _by_plane(weights, images, sites, groups, taps))
+    grid = _by_plane(_normalized(found), images, queries, groups, 2 * taps)
+    samples = _node(opset, maps, reshape(grid, [planes, queries, taps, 2]))
+    sums = _weighed(samples, _by_plane(weights, images, queries, groups, taps))
     return to_back(reshape(sums, [images, channels, *shape[1:]]), 1)
 
 

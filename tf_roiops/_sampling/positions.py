@@ -48,10 +48,10 @@ def bordered(position: tf.Tensor, size: tf.Tensor, rule: Rule) -> tf.Tensor:
         folds = tf.stop_gradient(tf.floor(distance / length))
         rest = distance - folds * length
         position = tf.where(folds - 2 * tf.floor(folds / 2) > 0, length - rest, rest) + mirror
-    held = tf.stop_gradient(tf.maximum(tf.minimum(position, size - 1), 0))
+    clamped = tf.stop_gradient(tf.maximum(tf.minimum(position, size - 1), 0))
     if FOR_LITERT.get():
-        return held
-    return tf.where((position > 0) & (position < size - 1), position, held)
+        return clamped
+    return tf.where((position > 0) & (position < size - 1), position, clamped)
 
 
 def _components(vectors: tf.Tensor, count: int) -> list[tf.Tensor]:
@@ -104,7 +104,7 @@ class Aggregation(NamedTuple):
 
     coordinates: list[Coordinate]
     weights: tf.Tensor
-    sites: list[Size]
+    shape: list[Size]
     groups: Size
     taps: int
 

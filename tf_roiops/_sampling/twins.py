@@ -20,7 +20,8 @@ def grid_sample(features: tf.Tensor, grid: tf.Tensor, coordinates: str, **rule: 
     if axes is None:
 
         def with_rank(rank: int) -> tf.Tensor:
-            # Graph optimisers would take a rank that one branch ensures for a fact.
+            # Reshapes rather than asserts the rank. Graph optimisers would take a rank that one
+            # branch asserts to hold in the other branch too.
             shape = tf.gather(tf.shape(features), tf.range(rank))
             return grid_sample(tf.reshape(features, shape), grid, coordinates, **rule)
 
@@ -49,9 +50,9 @@ def dense_image_warp(image: tf.Tensor, flow: tf.Tensor) -> tf.Tensor:
 
 
 def deform_aggregate(features: tf.Tensor, **others: Any) -> tf.Tensor:
-    found, weights, sites, groups, taps = positions.of_aggregate(features, **others)
-    sums = _sum_samples(features, groups, sites[1] * sites[2], found, Rule(), taps, weights)
-    return reshape(sums, [*sites, sizes(features, 4)[3]])
+    found, weights, shape, groups, taps = positions.of_aggregate(features, **others)
+    sums = _sum_samples(features, groups, shape[1] * shape[2], found, Rule(), taps, weights)
+    return reshape(sums, [*shape, sizes(features, 4)[3]])
 
 
 def deform_attention(values: tf.Tensor, mode: str, **others: Any) -> tf.Tensor:
@@ -79,30 +80,30 @@ def deform_attention(values: tf.Tensor, mode: str, **others: Any) -> tf.Tensor:
 def _sum_samples(
     maps: tf.Tensor,
     groups: Size,
-    sites: Size,
+    queries: Size,
     coordinates: Sequence[Coordinate],
     rule: Rule,
     points: Size = 1,
     weights: tf.Tensor | None = None,
     first_pixel: Size = 0,
 ) -> tf.Tensor:
-    """Returns a row for each image, site and group. The coordinates' last axis holds `points`."""
+    """Returns a row for each image, query and group. The coordinates' last axis holds `points`."""
     images, height, width, _ = sizes(maps, 4)
-    table, count = Table([maps], groups=groups), images * sites * groups
+    table, count = Table([maps], groups=groups), images * queries * groups
 
     def as_rows(tensor: tf.Tensor) -> tf.Tensor:
         # LiteRT is slow on a last axis of 1.
         return reshape(tensor, [count] if (points == 1) is True else [count, points])
 
     def from_first_row(offset: tf.Tensor) -> tf.Tensor:
-        """Broadcasts over the sites, or a converter would store a first row for each."""
+        """Broadcasts over the queries, or a converter would store a first row for each."""
         group = tf.range(groups * points) // at_least(points, 1)
         first_rows = 1 + tf.range(images)[:, None, None] * (height * width * groups) + group
         if tf.is_tensor(first_pixel):
             offset += first_pixel * groups
         if (groups * points == 1) is True:
-            return as_rows(reshape(offset, [images, sites]) + first_rows[:, 0])
-        return as_rows(reshape(offset, [images, sites, groups * points]) + first_rows)
+            return as_rows(reshape(offset, [images, queries]) + first_rows[:, 0])
+        return as_rows(reshape(offset, [images, queries, groups * points]) + first_rows)
 
     factor = spoiler(*(x.given for x in coordinates))
     factor = as_rows(factor if weights is None else factor * weights)

@@ -56,8 +56,9 @@ def sampled_axis(
     start, reach = tf.stop_gradient(origin), tf.stop_gradient(length)
     count = select(good, tf.maximum(tf.math.ceil(reach), 0))
     divisions = tf.maximum(count, 1)
-    # Skipping bounds the time by the map's size. Two spare samples at each end cover rounding, and
-    # leave one that is outside to take part in a maximum. Several samples are over 0.5 apart.
+    # Samples off the map are skipped, so the map's size bounds the time. Two spare samples at each
+    # end cover rounding, and leave one that is off the map to take part in a maximum. If a bin has
+    # several samples they are more than 0.5 apart, so the floor on the spacing is safe.
     spacing = tf.maximum(reach / divisions, 0.5)
     first = tf.minimum(tf.maximum(tf.floor((low - start) / spacing) - 2, 0), divisions - 1)
     end = tf.minimum(tf.math.ceil((high - start) / spacing) + 3, count)
@@ -65,7 +66,7 @@ def sampled_axis(
 
 
 def pixel_axis(begin: tf.Tensor, end: tf.Tensor, limit: tf.Tensor, good: tf.Tensor) -> Axis:
-    """Puts a sample on each pixel of [begin, end), with both held in [0, limit]."""
+    """Puts a sample on each pixel of [begin, end), with both clamped to [0, limit]."""
     begin, end = (tf.maximum(tf.minimum(edge, limit), 0) for edge in (begin, end))
     count, one = select(good, tf.maximum(end - begin, 0)), tf.ones_like(limit)
     return Axis(Comb(begin, one, one, count, tf.zeros_like(limit)), _most(count))
@@ -109,7 +110,8 @@ def reduce_samples(
         if so_far is None:
             return value
         if earlier is not None:
-            # A new box's maximum starts from its first sample, which then ties with itself.
+            # A box that joins in this step has no result yet. Its maximum starts from this sample,
+            # and its sum from 0.
             fresh = value[earlier:]
             so_far = tf.concat(
                 [so_far, tf.stop_gradient(fresh) if maximum else tf.zeros_like(fresh)], 0
@@ -156,7 +158,7 @@ class _Runs(NamedTuple):
     box: tf.Tensor
     first_sample: tf.Tensor
     length: tf.Tensor
-    # How many more of its box follow a run.
+    # For each run, how many later runs belong to the same box.
     following: tf.Tensor
     first_of_box: tf.Tensor
 
@@ -197,7 +199,8 @@ def _loop(
         joined = tf.reduce_sum(tf.cast(needed >= left, tf.int32))
         part, columns, first = tf.nest.map_structure(lambda t: t[:joined], ordered)
         steps = [tf.cast(step, dtype) for step in divide(first + left - 1, columns)]
-        # Not the length of `so_far`, which graph optimisers take for that of the first pass.
+        # This equals the length of `so_far`. But graph optimisers would replace that length by its
+        # value in the first iteration, so it is counted afresh.
         earlier = tf.reduce_sum(tf.cast(needed > left, tf.int32))
         return left - 1, visit(so_far, part, steps, earlier)
 

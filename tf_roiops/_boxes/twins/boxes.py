@@ -80,19 +80,21 @@ class Boxes:
         level = choose_levels(self, coordinates) if choose_levels else tf.zeros_like(image)
         self.level = tf.minimum(tf.maximum(level, 0), len(maps) - 1)
         self.scale = self._of_level(tf.constant(scales, self.dtype))
-        # As a share of the limit, which as a constant would spoil a quantizer's ranges.
+        # Compares the ratio to the limit with 1. The limit itself, as a constant in the graph,
+        # would spoil a quantizer's ranges.
         sound = _all(tf.abs(coordinates[:, :4] * self.scale) * (1 / _MAX_COORDINATE) <= 1)
         if columns > 4:
             sound &= is_finite(coordinates[:, 4:])
         sound &= (image >= 0) & (image < images) & tf.equal(level, self.level)
-        self._flaw = nan_unless(sound | tf.equal(image, _PADDING), self.dtype)
+        self._nan_if_bad = nan_unless(sound | tf.equal(image, _PADDING), self.dtype)
 
         self._sides = [
             self._of_level(tf.stack([sizes(level, 4)[axis] for level in maps])) for axis in (1, 2)
         ]
         self.height, self.width = (tf.cast(side, self.dtype) for side in self._sides)
         self.good = sound & (self.height * self.width > 0)
-        # No converter can fold these, and so none stores a table with a row for every box.
+        # Zeros that depend on the boxes. A converter cannot fold them into a constant, and so does
+        # not store a table with a row for every box.
         self.zeros = tf.minimum(tf.cast(self.good, tf.int32), 0)
         self.image = tf.where(self.good, image, 0)
         self.coordinates = tf.split(select(self.good, coordinates), columns, axis=1)
@@ -116,11 +118,11 @@ class Boxes:
     ) -> tf.Tensor:
         """Divides `[K, positions, depth]`, marks its bad rows, and gives it the output's shape."""
         if divisor is None:
-            pooled += tf.expand_dims(self._flaw, -1)
+            pooled += tf.expand_dims(self._nan_if_bad, -1)
         elif FOR_LITERT.get():  # In one pass. A gradient would carry the NaN into the map.
-            pooled *= tf.expand_dims(1 / divisor + self._flaw, -1)
+            pooled *= tf.expand_dims(1 / divisor + self._nan_if_bad, -1)
         else:
-            pooled = pooled / tf.expand_dims(divisor, -1) + tf.expand_dims(self._flaw, -1)
+            pooled = pooled / tf.expand_dims(divisor, -1) + tf.expand_dims(self._nan_if_bad, -1)
         return reshape(pooled, [*self.leading, *bins, channels])
 
     def _of_level(self, values: tf.Tensor) -> tf.Tensor:
@@ -166,7 +168,7 @@ def _split_index_column(
         fits = has_index | ((width == columns) & ((images == 1) | (count == 0)))
         message = f"boxes must have shape [K, {columns + 1}], or [K, {columns}] for one image, got"
         boxes = checked(boxes, fits, message, tf.shape(boxes))
-    # Bad if the assertion was dropped and should have failed.
+    # Converters drop the assertion above. Where it would have failed, the boxes count as bad.
     alone = tf.cast(tf.where(images == 1, 0, _BAD), boxes.dtype)
     index = tf.where(has_index, boxes[:, 0], alone)
     fits = tf.equal(index, tf.floor(index)) & (index >= -1) & (index < tf.cast(images, index.dtype))

@@ -105,10 +105,12 @@ def pyramid_boxes(
             width, height = width - rows[:, :1], height - rows[:, 1:2]
         area = width * height
         level = tf.zeros_like(area, tf.int32)
-        # The size rule solved for the area, so that no runtime's logarithm has a say.
+        # Compares areas with each level's threshold, rather than take a logarithm, which runtimes
+        # round in different ways.
         for scale in spatial_scales[1:]:
             side = canonical_size * 2 ** (-canonical_level - 1e-6) / scale
-            # In exact units near the side, since float16 conversion caps constants at 65504.
+            # Scales by a power of two, which is exact, so that the threshold is near 1. Conversion
+            # to float16 would cap a larger constant at 65504.
             unit = 2.0 ** -math.frexp(side)[1]
             reached = (width * unit) * (height * unit) >= (side * unit) ** 2
             level += tf.cast((area > 0) & reached, tf.int32)

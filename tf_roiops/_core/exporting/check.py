@@ -13,9 +13,11 @@ from tf_roiops._core.exporting.distance import Distance
 from tf_roiops._core.exporting.graphs import Concrete
 from tf_roiops._core.exporting.model import Arrays
 
-# As shares of an output's spread: the largest error in float32, and the typical one after rounding.
+# Limits on the error, as fractions of an output's spread. The first is for the largest error of a
+# float32 file, and the second for the typical error of a file with rounded weights.
 _FLOAT_LIMIT, _ROUNDED_LIMIT = 2e-3, 0.5
-# A near tie falls each way in half of the shaken runs, so this many all but surely show it.
+# A shaken run adds noise to the model (see shaking.py). A near tie then goes each way half of the
+# time, so this many runs almost surely reveal it.
 _SHAKEN_RUNS = 12
 # The file's own rounding may move an output this many times as far as any shaken run did.
 _BEYOND_SHAKEN = 2.5

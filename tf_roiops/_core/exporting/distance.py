@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-# Of fewer values than this, the standard deviation may be small by chance.
+# With fewer values than this, the standard deviation may be small by chance.
 _FEW = 16
-# A value far from zero has last places that say nothing of the output's spread.
+# Rounding error grows with a value's magnitude, however small the output's spread is.
 _RELATIVE_ROUNDING = 1e-4
 
 
@@ -20,7 +20,7 @@ class Distance(NamedTuple):
     # The root mean square of the differences.
     typical: float
     largest: float
-    # As `typical`, with both sorted, so that it does not see the order of picks.
+    # The same after sorting both outputs, which ignores the order in which things were selected.
     unordered: float
 
 

@@ -39,10 +39,10 @@ class Target(NamedTuple):
     runtime: str
     inputs: list[str]
     outputs: list[str]
-    # From the folder of a SavedModel, whose signature has the names that `saved_as` gives.
+    # Converts the SavedModel in a folder. Its signature uses the names that `saved_as` gives.
     convert: Callable[[str], bytes]
     saved_as: tuple[list[str], list[str]]
-    # From the file to the names of its inputs, and a function from named arrays to named arrays.
+    # Loads a file. Returns its inputs' names, and a function that runs it on named arrays.
     load: Callable[[bytes], tuple[list[str], Callable[..., dict[str, object]]]]
     is_rounded: bool = False
 

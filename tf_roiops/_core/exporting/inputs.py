@@ -9,8 +9,8 @@ import tensorflow as tf
 
 from tf_roiops._core.exporting.model import Arrays
 
-# The unknown sizes to try: that of the first axis, the second, and the rest. Inputs may have to
-# agree in some, or be large enough, so later ones are for models that refuse the earlier.
+# Values to try for unknown sizes: one for the first axis, one for the second, and one for the rest.
+# A model may need some sizes to be equal, or large, so each is tried until one is accepted.
 _EVEN = (2, 64, 96), (2, 64, 64), (64, 64, 64), (1, 256, 256), (2, 8, 8), (1024, 1024, 1024)
 _ODD = (3, 37, 45), (3, 37, 37), (37, 37, 37), (1, 255, 255), (3, 7, 7), (1, 96, 96), (1, 32, 32)
 _MOST_ELEMENTS = 2**24

@@ -19,7 +19,7 @@ from tf_roiops._core.native_op import NativeOp
 _RANKING = {"ArgMax": 0, "ArgMin": 0, "TopKV2": 0, "CombinedNonMaxSuppression": 1}
 _RANKING |= {f"NonMaxSuppressionV{version}": 1 for version in range(2, 6)}
 _THRESHOLDS = ("Greater", "GreaterEqual", "Less", "LessEqual")
-# As a share of a value: a dozen or so of float32's last places.
+# Relative to each value. This is a few dozen of float32's rounding errors.
 _INPUT_NOISE = 2e-6
 
 

@@ -11,7 +11,7 @@ def quantized(file: File, positions: Positions, samples: list[dict[str, Any]]) -
     from tensorflow.lite.python.convert import mlir_quantize
 
     calibrated = _calibrated(file, samples)
-    # Naming a node is not enough: what passes through it is still rounded if it has a range.
+    # Excluding a node by name is not enough: a tensor that has a range is still rounded.
     for tensor in positions.exact:
         calibrated.tensor(tensor).quantization = None
     spared = sorted({file.tensor(x).name.decode() for x in positions.computed_in_float})

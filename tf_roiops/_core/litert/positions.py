@@ -12,8 +12,8 @@ from tf_roiops._core.litert.flatbuffer import LAYERS, File, Op, Tensor
 from tf_roiops._core.twins import POSITION_MARK
 
 _Edges = dict[Tensor, list[Tensor]]
-# The converter drops an Identity and may rename the rest, so a mark crosses it as a maximum with
-# a number that no model has.
+# The converter drops Identity nodes and may rename others. So a position is marked by taking its
+# maximum with this number, which changes nothing and which no model has.
 _BELOW_ALL = np.float32(-3.3912e38)
 
 
@@ -27,9 +27,9 @@ def keep_marks(body: Body, node: Node) -> None:
 class Positions(NamedTuple):
     # Positions, and what they are computed from, back to the results of the layers that predict.
     predicted: set[Tensor]
-    # Those, and whatever they are mixed into, up to the next layer with weights.
+    # The predicted tensors and all that is computed from them, up to the next layer with weights.
     computed_in_float: set[Tensor]
-    # The ones that no layer needs in int8.
+    # The predicted tensors, and the others in float that no layer reads and so needs in int8.
     exact: set[Tensor]
 
 
@@ -54,7 +54,7 @@ def find(file: File) -> Positions:
         elif op.kind == "CAST" and file.is_float(op.inputs[0]) != file.is_float(op.outputs[0]):
             positions += filter(file.is_float, op.inputs)
             counts += filter(file.is_float, op.outputs)
-    # A constant may be shared with anything, so it leads nowhere.
+    # Constants are left out, because unrelated ops may share them.
     predicted = {x for x in _reach(positions, sources) if file.constant(x) is None}
     in_float = _reach([*predicted, *counts], users)
     return Positions(predicted, in_float, predicted | (in_float - fed_to_layers))

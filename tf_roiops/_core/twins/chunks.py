@@ -23,7 +23,7 @@ def weighted_sums(table: tf.Tensor, rows: tf.Tensor, weights: tf.Tensor, points:
     if (points == 1) is True:
         if (depth < _THIN) is True:
             return _in_planes(table, rows, weights)
-        # A sum's own rows are neighbours in the map, and so are best read together.
+        # The corners of one sample are neighbours in the map, so they are read one after another.
         rows, weights = (tf.reshape(tf.transpose(x), [1, -1]) for x in (rows, weights))
         corners, points = 1, corners
     chunks = _chunk_count(corners * points, count, depth)

@@ -51,8 +51,8 @@ def spoiler(*coordinates: tf.Tensor) -> tf.Tensor:
     if FOR_LITERT.get():
         return 1 + tf.sqrt(math.prod(tf.cast(is_finite(x), x.dtype) for x in coordinates) - 1)
     finite = functools.reduce(tf.logical_and, map(is_finite, coordinates))
-    flaw = nan_unless(finite, coordinates[0].dtype)
-    return sum((x * flaw for x in coordinates), 1)
+    zero_or_nan = nan_unless(finite, coordinates[0].dtype)
+    return sum((x * zero_or_nan for x in coordinates), 1)
 
 
 def is_within(pixel: tf.Tensor, size: tf.Tensor) -> tf.Tensor:

@@ -92,7 +92,7 @@ class Table:
         products = self.weigh(corners)
         if FOR_DERIVATIVES.get():  # No split: see `after_a_row_of_zeros`.
             return tf.reduce_sum(products, 0)
-        # A gradient tape would keep the products for the sake of a reduce_sum.
+        # With reduce_sum here, a gradient tape would keep the products in memory.
         return tf.squeeze(tf.add_n(tf.split(products, 4)), 0)
 
     def sum_in_chunks(self, corners: Corners, points: Size = 1) -> tf.Tensor:
@@ -137,7 +137,8 @@ def _corners(
     if clamp and FOR_LITERT.get():
         position = tf.minimum(tf.maximum(position, 0), size - 1)
     elif clamp:
-        # Both keep the right-hand slope at the ends: that of the map at 0, and none at the last.
+        # Clamps so that the gradient at each end is the slope to its right: the map's slope at
+        # pixel 0, and 0 at the last pixel.
         position = tf.where(position < size - 1, tf.maximum(position, 0), size - 1)
     low = tf.stop_gradient(tf.floor(position))
     step = tf.constant(steps, position.dtype, [4] + [1] * position.shape.rank)

@@ -27,7 +27,7 @@ class RotatedBoxes(NamedTuple):
     @classmethod
     def read(cls, rows: tf.Tensor) -> "RotatedBoxes":
         usable = _are_finite(rows) & (rows[..., 2:3] > 0) & (rows[..., 3:4] > 0)
-        # As a share of the limit, which as a constant would not fit a converter's float16.
+        # Compares the ratio to the limit with 1, as the limit itself would overflow in float16.
         usable &= tf.maximum(abs(rows[..., :1]), abs(rows[..., 1:2])) * (1 / _FARTHEST) <= 1
         halved = select(usable, rows) * tf.constant([1, 1, 0.5, 0.5, 1], rows.dtype)
         x, y, half_width, half_height, angle = tf.split(halved, 5, -1)
@@ -70,7 +70,7 @@ def rotated_iou(
     if pairwise:
         boxes1, boxes2 = tf.expand_dims(boxes1, -2), tf.expand_dims(boxes2, -3)
     ratio = _ratio(RotatedBoxes.read(boxes1), RotatedBoxes.read(boxes2), mode, **angles)
-    # Added, so that a box's NaN does not reach its partners' gradients.
+    # A bad box's NaN is added afterwards, so that it does not reach its partners' gradients.
     for rows in boxes1, boxes2:
         ratio += tf.reduce_sum(rows * nan_unless(_are_finite(rows), rows.dtype), -1)
     return ratio
@@ -90,13 +90,13 @@ def with_leading_axes(
 def cosine_and_sine(
     angle: tf.Tensor, clockwise: bool, angle_unit: str
 ) -> tuple[tf.Tensor, tf.Tensor]:
-    """Of the turn from the x axis towards the y axis."""
-    turn = angle if clockwise else -angle
+    """Of the rotation from the x axis towards the y axis."""
+    rotation = angle if clockwise else -angle
     if angle_unit == "radians":
-        return tf.cos(turn), tf.sin(turn)
+        return tf.cos(rotation), tf.sin(rotation)
     # Whole quarter turns are taken out first, so that 90 degrees is exact.
-    quarters = tf.round(tf.stop_gradient(turn) / 90)
-    rest = (turn - 90 * quarters) * (math.pi / 180)
+    quarters = tf.round(tf.stop_gradient(rotation) / 90)
+    rest = (rotation - 90 * quarters) * (math.pi / 180)
     quarters -= 4 * tf.round(quarters / 4)
     straight, aslant = 1 - abs(quarters), quarters * (2 - abs(quarters))
     cosine, sine = tf.cos(rest), tf.sin(rest)
@@ -140,12 +140,12 @@ def _clamped_area(x: tf.Tensor, y: tf.Tensor, frame: RotatedBoxes) -> tf.Tensor:
     (from_x, to_x), (from_y, to_y), (y0, y1) = (
         (each[..., :-1], each[..., 1:]) for each in (x, y, _within(y, frame.half_height))
     )
-    # The slope itself could overflow.
+    # Divides by the rise before multiplying by the run, because run / rise could overflow.
     run, rise = to_x - from_x, _nonzero(to_y - from_y)
     x0, x1 = from_x + run * ((y0 - from_y) / rise), to_x + run * ((y1 - to_y) / rise)
-    held0, held1 = _within(x0, frame.half_width), _within(x1, frame.half_width)
-    share_inside = (held1 - held0) / _nonzero(x1 - x0)
-    swept = (y1 - y0) * (held0 + held1 + share_inside * ((x0 - held0) + (x1 - held1)))
+    clamped0, clamped1 = _within(x0, frame.half_width), _within(x1, frame.half_width)
+    share_inside = (clamped1 - clamped0) / _nonzero(x1 - x0)
+    swept = (y1 - y0) * (clamped0 + clamped1 + share_inside * ((x0 - clamped0) + (x1 - clamped1)))
     return tf.reduce_sum(swept, -1, keepdims=True) / 2
 
 
