@@ -1,10 +1,11 @@
-"""Times tf_roiops on the CPU beside the peers that are installed, and prints Markdown tables.
+"""Times tf_roiops on the CPU beside other installed libraries, and prints Markdown tables.
 
-Exits with status 1 if a library fails, or if a peer's results differ from ours.
+Exits with status 1 if a library fails, or if another library's results differ from ours.
 """
 
 import argparse
 import fnmatch
+import itertools
 import os
 import platform
 import shutil
@@ -12,7 +13,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.libraries import LIBRARIES, threads
-from benchmarks.report import report
+from benchmarks.report import report, times_as_json
 from benchmarks.results import Results
 from benchmarks.runner import Settings, find_interpreters, run_library
 from benchmarks.workloads import SUITES, Workload
@@ -29,12 +30,14 @@ def _parser() -> argparse.ArgumentParser:
         nargs="+",
         action="extend",
         default=[],
-        help="other interpreters to look for peers in, as some cannot share ours",
+        help="other interpreters to look for libraries in, as some cannot share ours",
     )
     add("--huge-pages", action="store_true", help="have malloc ask for them, in every library")
     add("--warm-memory", action="store_true", help="as that, and have malloc keep what is freed")
     add("--threads", type=int, default=threads(), help="processors to use (default: %(default)s)")
     add("--seconds", type=float, default=0.4, help="time for each figure (default: %(default)s)")
+    add("--rounds", type=int, default=1, help="run everything this often, and keep the best times")
+    add("--json", type=Path, help="also write the times to this file")
     add("--list", action="store_true", help="name the selected workloads and stop")
     return parser
 
@@ -84,12 +87,15 @@ def main(arguments: list[str] | None = None) -> int:
         print(message, file=sys.stderr)
 
     settings, results = Settings(options.seconds, allocator, options.threads), Results()
-    for name, library in LIBRARIES.items():
+    for number, (name, library) in itertools.product(range(options.rounds), LIBRARIES.items()):
         if name in (options.library or homes):
             # A workload may be in two suites, and is measured once.
             jobs = {w.name: w for suite in library.suites for w in suites.get(suite, [])}
-            run_library(name, homes[name], list(jobs.values()), settings, results)
+            is_last = number == options.rounds - 1
+            run_library(name, homes[name], list(jobs.values()), settings, results, is_last)
     print(report(suites, results, settings))
+    if options.json:
+        options.json.write_text(times_as_json(results, settings))
     faults = results.faults()
     for fault in faults:
         print(fault, file=sys.stderr)

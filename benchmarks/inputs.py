@@ -29,19 +29,26 @@ def make_inputs(workload: Workload) -> Inputs:
         # Repeating a prime number of values is many times quicker than drawing them all.
         return np.resize(random.standard_normal(262_147).astype("float32"), shape)
 
-    if workload.op in OVERLAP_OPS:
-        first = _rotated_boxes(workload, workload.shape[0], random)
-        if workload.op == "rotated_nms":
-            scores = (1 + random.permutation(len(first))) / len(first)
-            return Inputs([first], {"scores": scores.astype("float32")}, np.zeros(0, "float32"))
-        second = _rotated_boxes(workload, workload.boxes, random)
+    no_gradient = np.zeros(0, "float32")
+    if workload.op == "rotated_iou":
+        first, second = (
+            _rotated_boxes(workload, count, random) for count in (workload.shape[0], workload.boxes)
+        )
         return Inputs([first], {"boxes2": second}, normal(*workload.output_shape))
+    if workload.op in OVERLAP_OPS:
+        boxes, scores = _candidates(workload, random)
+        return Inputs([boxes], {"scores": scores.astype("float32")}, no_gradient)
+    if workload.op == "paste_masks":
+        count, image_size = workload.shape[0], workload.options["image_size"]
+        on_image = dataclasses.replace(workload, shape=(1, *image_size, 1), boxes=count)
+        masks = random.uniform(size=workload.shape).astype("float32")
+        return Inputs([masks], {"boxes": _boxes(on_image, random)[:, 1:].copy()}, no_gradient)
     if workload.op == "deform_conv2d":
         *sites, outputs = workload.output_shape
-        depth = workload.shape[3] // workload.groups
+        depth, taps = workload.shape[3] // workload.groups, 9 * workload.offset_groups
         others = {
-            "offsets": normal(*sites, 18) * 2,
-            "mask": random.uniform(size=(*sites, 9)).astype("float32"),
+            "offsets": normal(*sites, 2 * taps) * 2,
+            "mask": random.uniform(size=(*sites, taps)).astype("float32"),
             "filters": normal(3, 3, depth, outputs) / (9 * depth) ** 0.5,
         }
     elif workload.op == "correlation":
@@ -60,6 +67,8 @@ def make_inputs(workload: Workload) -> Inputs:
         if workload.op == "deform_ps_roi_pool":
             others["offsets"] = normal(*workload.output_shape[:3], 2)
     maps = [normal(*shape) for shape in workload.map_shapes]
+    if workload.dtype == "uint8":
+        return Inputs([np.clip(128 + 40 * x, 0, 255).round() for x in maps], others, no_gradient)
     return Inputs(maps, others, normal(*workload.output_shape))
 
 
@@ -71,8 +80,11 @@ def _centres(sides: Sequence[int]) -> Array:
 def _grid(workload: Workload, random: np.random.RandomState) -> Array:
     """Points anywhere, or a smooth motion of up to 2% of each side with a little noise."""
     batch, *sides, _ = workload.shape
+    if workload.window:
+        steps = (_centres([workload.window] * 2).reshape(-1, 2) - 0.5) * workload.window
+        return np.asarray(random.uniform(-1, 1, (batch, 1, 1, 2)) + 2 * steps / sides[::-1])
     if workload.points:
-        return random.uniform(-1, 1, (batch, 1, workload.points, 2))
+        return random.uniform(-workload.spread, workload.spread, (batch, 1, workload.points, 2))
     centres = _centres(sides)
     waves = np.sin(centres @ random.uniform(-8, 8, (len(sides), len(sides))))
     noise = random.normal(0, 0.3, (batch, *centres.shape)) / sides[::-1]
@@ -108,18 +120,34 @@ def _boxes(workload: Workload, random: np.random.RandomState) -> Array:
         sizes = sizes[chosen] * random.uniform(0.8, 1.25, (count, 2))
         jitter = sizes * random.uniform(-0.15, 0.15, (count, 2))
         corners = np.clip(corners[chosen] + jitter, 0, limit - sizes)
-    if workload.op == "roi_align_rotated":
+    if workload.op.endswith("rotated"):
         columns = [corners + sizes / 2, sizes, random.uniform(-np.pi / 2, np.pi / 2, count)]
     else:
         columns = [corners, corners + sizes]
     return np.column_stack([images, *columns]).astype("float32")
 
 
+def _candidates(workload: Workload, random: np.random.RandomState) -> tuple[Array, Array]:
+    """Returns boxes to suppress and their scores, no two of which are equal."""
+    *leading, columns = workload.shape
+    count = int(np.prod(leading))
+    boxes = _rotated_boxes(workload, count, random)
+    if columns == 4:
+        centres, sides = boxes[:, :2], boxes[:, 2:4]
+        boxes = np.hstack([centres - sides / 2, centres + sides / 2])
+    scores = (1 + random.permutation(count)) / count
+    if workload.classes:
+        # As from a trained detector, a box has one likely class, and few boxes score highly.
+        best, scores = scores**4, random.uniform(0, 0.01, (count, workload.classes))
+        scores[np.arange(count), random.randint(workload.classes, size=count)] = best
+    return boxes.reshape(workload.shape), scores.reshape(*leading, *scores.shape[1:])
+
+
 def _rotated_boxes(workload: Workload, count: int, random: np.random.RandomState) -> Array:
     least, most = np.log(workload.sides)
     sides = np.exp(random.uniform(least, most, (count, 2)))
     angles = random.uniform(-np.pi / 2, np.pi / 2, count)
-    boxes = np.column_stack([random.uniform(0, 1024, (count, 2)), sides, angles])
+    boxes = np.column_stack([random.uniform(0, workload.image_side, (count, 2)), sides, angles])
     if workload.objects:
         boxes = boxes[random.randint(workload.objects, size=count)]
         scales = np.column_stack([boxes[:, 2:4], boxes[:, 2:4], np.ones(count)])
@@ -140,3 +168,7 @@ def channels_last(array: Array) -> Array:
 def outputs_first(filters: Array) -> Array:
     """Returns filters as every peer takes them: [outputs, inputs, height, width]."""
     return np.ascontiguousarray(np.transpose(filters, (3, 2, 0, 1)))
+
+
+def padded_indices(kept: Any, size: int) -> Array:
+    return np.pad(kept, (0, size - len(kept)), constant_values=-1)

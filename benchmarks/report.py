@@ -1,5 +1,6 @@
 """Writes results as Markdown."""
 
+import json
 import math
 import platform
 import re
@@ -10,7 +11,7 @@ from benchmarks.libraries import LIBRARIES, OURS
 from benchmarks.measure import SAMPLE_SIZE, Measurement
 from benchmarks.results import LEAST_AGREEMENT, PASSES, Results
 from benchmarks.runner import ALLOCATORS, Settings
-from benchmarks.workloads import OVERLAP_OPS, SAMPLING_OPS, Workload
+from benchmarks.workloads import OPS_WITHOUT_BINS, Workload
 
 Quantity = Callable[[Measurement], float | None]
 Column = Callable[[Workload], str]
@@ -18,12 +19,13 @@ Column = Callable[[Workload], str]
 _PEERS = [name for name, library in LIBRARIES.items() if name != OURS and not library.floor]
 _TITLES = {"xla": "XLA", "litert": "LiteRT"}
 _LEGEND = (
-    "Each cell is forward / forward and backward, and a time is a median. Lead is the fastest "
-    "peer's time over ours. A variation's time over its base's comes from calls made in turns, "
+    "Each cell is forward / forward and backward. A time is the median of the best round. The "
+    "speed-up is the fastest other library's time over ours. "
+    "A variation's time over its base's comes from calls made in turns, "
     "unless they differ in threads. Memory is the growth of the process's resident set at its "
     "peak, results included, but not buffers that a library fills before its first call. "
     f"Agreement is the share of {SAMPLE_SIZE:,} sampled outputs, and as many "
-    "gradients of the features, that equal ours, for the peer that agrees least."
+    "gradients of the features, that equal ours, for the library that agrees least."
 )
 
 
@@ -35,6 +37,17 @@ def report(suites: dict[str, list[Workload]], results: Results, settings: Settin
             *_suite(suite, workloads, results),
         ]
     return "\n\n".join(blocks)
+
+
+def times_as_json(results: Results, settings: Settings) -> str:
+    """Gives milliseconds by workload, library and pass, with a line for each workload."""
+    times: dict[str, dict[str, dict[str, float]]] = {}
+    for (workload, library, name), measured in results.measurements.items():
+        passes = times.setdefault(workload, {}).setdefault(library, {})
+        passes[name] = float(f"{measured.milliseconds:.3g}")
+    entries = {"conditions": _conditions(results, settings), **times}
+    lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in entries.items())
+    return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
 def _suite(suite: str, workloads: list[Workload], results: Results) -> Iterator[str]:
@@ -57,7 +70,7 @@ def _suite(suite: str, workloads: list[Workload], results: Results) -> Iterator[
         shown = [name for name in libraries if quantity is _time or not LIBRARIES[name].floor]
         return {**{LIBRARIES[n].title: column(n) for n in shown}, "Ours over base": versus_base}
 
-    def lead(workload: Workload) -> str:
+    def speed_up(workload: Workload) -> str:
         times = [_values(results, workload, peer, _time) for peer in _PEERS if peer in libraries]
         fastest = [min(filter(None, peers), default=None) for peers in zip(*times, strict=True)]
         return _ratios(fastest, _values(results, workload, OURS, _time)) if times else ""
@@ -71,7 +84,7 @@ def _suite(suite: str, workloads: list[Workload], results: Results) -> Iterator[
 
     yield _table(workloads, {"Op": lambda w: f"`{w.op}`", "Features": _features, "Job": _job})
     yield "Time in milliseconds:"
-    yield _table(workloads, {**per_library(_time), "Lead": lead, "Agreement": agreement})
+    yield _table(workloads, {**per_library(_time), "Speed-up": speed_up, "Agreement": agreement})
     yield "Peak memory in megabytes:"
     yield _table(workloads, per_library(lambda measurement: measurement.megabytes))
     notes = [
@@ -101,7 +114,7 @@ def _features(workload: Workload) -> str:
 
 
 def _job(workload: Workload) -> str:
-    if workload.op in SAMPLING_OPS + OVERLAP_OPS:
+    if workload.op in OPS_WITHOUT_BINS:
         return f"`{workload.op}` to {' x '.join(map(str, workload.output_shape))}"
     _, size, _, outputs = workload.output_shape
     options = workload.options

@@ -13,7 +13,7 @@ PASSES = ("forward", "step")
 # Not 1, as a bin edge or a level that is all but whole may round either way.
 LEAST_AGREEMENT = 0.999
 # The largest difference from float32 that counts as equal, for values of about 1.
-_TOLERANCES = {"float32": 1e-3, "float16": 1e-2, "bfloat16": 5e-2}
+_TOLERANCES = {"float32": 1e-3, "float16": 1e-2, "bfloat16": 5e-2, "uint8": 1e-3}
 
 
 @dataclasses.dataclass
@@ -33,7 +33,9 @@ class Results:
         if record["caveat"]:
             self.caveats[workload, library] = record["caveat"]
         for name, fields in record["passes"].items():
-            self.measurements[workload, library, name] = Measurement(**fields)
+            new, earlier = Measurement(**fields), self.get(workload, library, name)
+            if earlier is None or new.milliseconds < earlier.milliseconds:
+                self.measurements[workload, library, name] = new
 
     def replace_peaks(self, library: str, record: dict[str, Any]) -> None:
         for name, fields in record.get("passes", {}).items():
@@ -47,9 +49,8 @@ class Results:
         """Returns, for each peer, the share of sampled values that equal ours in its worse pass."""
         definition = WORKLOADS[workload]
         # No peer runs in 16 bits, so there the peers' results in float32 serve.
-        theirs = (
-            definition.base.name if definition.base and definition.dtype != "float32" else workload
-        )
+        is_rounded = definition.dtype in ("float16", "bfloat16")
+        theirs = definition.base.name if definition.base and is_rounded else workload
         tolerance = _TOLERANCES[definition.dtype]
         shares: dict[str, float] = {}
         for library in LIBRARIES:

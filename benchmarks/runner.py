@@ -52,7 +52,12 @@ def find_interpreters(candidates: list[str]) -> dict[str, str]:
 
 
 def run_library(
-    library: str, python: str, workloads: list[Workload], settings: Settings, results: Results
+    library: str,
+    python: str,
+    workloads: list[Workload],
+    settings: Settings,
+    results: Results,
+    is_last_round: bool,
 ) -> None:
     by_threads: dict[int, list[str]] = {}
     for workload in workloads:
@@ -69,7 +74,7 @@ def run_library(
         allocator = _tuned(ALLOCATORS[settings.allocator][1])
         for record in _work(python, job, allocator, results.errors):
             results.add(library, record)
-        if LIBRARIES[library].keeps_heaps:
+        if LIBRARIES[library].keeps_heaps and is_last_round:
             # oneDNN brings an allocator that keeps memory too.
             no_reuse = {**_tuned(_NO_REUSE), "TF_ROIOPS_KEEP_MB": "0", "TF_ENABLE_ONEDNN_OPTS": "0"}
             for record in _work(python, {**job, "seconds": 0}, no_reuse, results.errors):

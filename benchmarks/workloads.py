@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 SAMPLING_OPS = ("grid_sample", "deform_attention", "deform_aggregate")
-OVERLAP_OPS = ("rotated_iou", "rotated_nms")
+OVERLAP_OPS = ("rotated_iou", "rotated_nms", "nms", "select_detections")
+OPS_WITHOUT_BINS = (*SAMPLING_OPS, *OVERLAP_OPS, "paste_masks")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,11 +22,19 @@ class Workload:
     sides: tuple[int, int] = (56, 224)
     # If not 0, the boxes crowd on this many objects in each image, as a detector's proposals do.
     objects: int = 0
+    # The side of the square image that the overlap ops' boxes lie on.
+    image_side: int = 1024
+    classes: int = 0
     # A convolution is 3 x 3 and modulated, with as many outputs as inputs unless this is set.
     outputs: int = 0
     groups: int = 1
+    offset_groups: int = 1
     # If not 0, an image has this many points or queries, anywhere. Otherwise each pixel has one.
     points: int = 0
+    # How far the points spread, as a multiple of the map's side.
+    spread: float = 1
+    # If not 0, the points are a square of this many pixels on a side, as RAFT looks them up.
+    window: int = 0
     dtype: str = "float32"
     channels_first: bool = False
     eager: bool = False
@@ -46,8 +55,9 @@ class Workload:
 
     @property
     def map_name(self) -> str:
-        others = {"deform_attention": "values", "rotated_iou": "boxes1", "rotated_nms": "boxes"}
-        return "features1" if self.op == "correlation" else others.get(self.op, "features")
+        names = dict.fromkeys(OVERLAP_OPS, "boxes") | {"rotated_iou": "boxes1"}
+        names |= {"deform_attention": "values", "correlation": "features1", "paste_masks": "masks"}
+        return names.get(self.op, "features")
 
     @property
     def shifts(self) -> list[range]:
@@ -58,7 +68,7 @@ class Workload:
 
     @property
     def map_shapes(self) -> list[tuple[int, ...]]:
-        if self.op in SAMPLING_OPS + OVERLAP_OPS:
+        if self.op in OPS_WITHOUT_BINS:
             return [self.shape]
         batch, height, width, channels = self.shape
         steps = [round(self.scales[0] / scale) for scale in self.scales]
@@ -68,8 +78,12 @@ class Workload:
     def output_shape(self) -> tuple[int, ...]:
         if self.op == "rotated_iou":
             return self.shape[0], self.boxes
-        if self.op == "rotated_nms":
+        if self.op.endswith("nms"):
             return (self.options["max_output_size"],)
+        if self.op == "select_detections":
+            return self.shape[0], self.options["max_detections"]
+        if self.op == "paste_masks":
+            return self.shape[0], *self.options["image_size"]
         if self.op == "deform_attention":
             return self.shape[0], self.points or self.shape[1], self.shape[2] * self.shape[3]
         if self.op in SAMPLING_OPS:
@@ -141,6 +155,46 @@ _IOU = Workload(
 _NMS = Workload(
     "rotated_nms", "rotated_nms", (5000, 5), {"max_output_size": 5000}, sides=(16, 128), objects=200
 )
+_UPRIGHT_NMS = replace(
+    _NMS, name="nms", op="nms", shape=(8000, 4), options={"max_output_size": 8000}
+)
+# YOLO's output for 8 images of 640 x 640.
+_SELECT = Workload(
+    "select_detections",
+    "select_detections",
+    (8, 8400, 4),
+    {"max_detections": 100},
+    sides=(16, 128),
+    objects=200,
+    image_side=640,
+    classes=80,
+)
+_ROTATED_FPN = replace(_FPN, name="rotated_fpn", op="multilevel_roi_align_rotated")
+_ROTATED_ONE_MAP = replace(
+    _FPN,
+    name="rotated_one_map",
+    op="roi_align_rotated",
+    options=_bins(7, 4, sampling_ratio=2, aligned=False),
+)
+# Faces or people, cut out of a 4K frame for a second network.
+_FRAME_CROPS = Workload(
+    "frame_crops",
+    "roi_align",
+    (1, 2160, 3840, 3),
+    _bins(224, 1, sampling_ratio=1, aligned=True),
+    3,
+    (200, 600),
+)
+_FEW_BOXES = replace(_BOX_HEAD, name="3_boxes", boxes=3)
+
+
+def _mosaic(name: str, op: str, columns: int) -> list[Workload]:
+    """Small objects seen from the air, most of which are kept, and then ten times the area."""
+    small = Workload(
+        name, op, (20_000, columns), {"max_output_size": 20_000}, sides=(8, 40), image_side=4000
+    )
+    more = {"shape": (200_000, columns), "options": {"max_output_size": 200_000}}
+    return [small, small.vary("10x_boxes", **more, image_side=12_650)]
 
 
 def _attention(name: str, batch: int, shapes: list[tuple[int, int]], queries: int) -> Workload:
@@ -180,6 +234,7 @@ SUITES = {
         _convolution("dcn_32_groups", 50, 84, 256, groups=32),
         _convolution("dcn_depthwise", 50, 84, 256, groups=256),
         _convolution("dcn_thin", 120, 160, 16, outputs=32),
+        _convolution("dcn_video", 96, 96, 128, outputs=64, offset_groups=16),
         _convolution("dcn_odd_channels", 50, 84, 99, outputs=75),
     ],
     "sampling": [
@@ -192,15 +247,37 @@ SUITES = {
         Workload("dcn_v4", "deform_aggregate", (8, 56, 56, 128), {"kernel_size": 3}, groups=8),
     ],
     "warps": [
-        *(replace(_WARP, name=f"warp_{n}_channels", shape=(1, 360, 640, n)) for n in (1, 5, 17)),
+        replace(_WARP, name="warp_gray", shape=(1, 720, 1280, 1)),
+        replace(_WARP, name="warp_flow", shape=(2, 436, 1024, 2)),
+        replace(_WARP, name="small_maps", shape=(512, 32, 100, 1)),
+        replace(_WARP, name="window_lookup", shape=(7040, 27, 64, 1), points=81, window=9),
+        *(
+            replace(_WARP, name=f"warp_{n}_channels", shape=(1, 360, 640, n))
+            for n in (*range(1, 9), 17)
+        ),
         *(replace(_WARP, name=f"warp_{x}", options={"mode": x}) for x in ("nearest", "bicubic")),
         *(
             replace(_WARP, name=f"warp_{x}", options={"padding_mode": x})
             for x in ("border", "reflection")
         ),
         replace(_WARP, name="warp_scattered", points=720 * 1280),
+        replace(_WARP, name="warp_gray_scattered", shape=(1, 720, 1280, 1), points=720 * 1280),
+        replace(_WARP, name="warp_off_map", points=720 * 1280, spread=4),
     ],
-    "overlaps": [_IOU, _NMS],
+    "detections": [
+        _IOU,
+        _NMS,
+        _UPRIGHT_NMS,
+        _SELECT,
+        _SELECT.vary("xla", xla=True),
+        Workload(
+            "paste_masks",
+            "paste_masks",
+            (100, 28, 28),
+            {"image_size": (800, 1216)},
+            sides=(32, 400),
+        ),
+    ],
     # A level of PWC-Net, FlowNetC's one cost volume, and GwcNet's for a quarter of a KITTI pair.
     "correlation": [
         Workload("pwc_net", "correlation", (2, 96, 128, 64), {"radius": 4}),
@@ -230,6 +307,10 @@ SUITES = {
         _DCN_C3.vary("channels_first", channels_first=True),
         _FPN,
         _FPN.vary("channels_first", channels_first=True),
+        _FEW_BOXES,
+        _FEW_BOXES.vary("channels_first", channels_first=True),
+        _FRAME_CROPS,
+        _FRAME_CROPS.vary("uint8", dtype="uint8"),
     ],
     "scaling": [
         _SMALL_HEAD,
@@ -241,8 +322,11 @@ SUITES = {
         _SMALL_DCN.vary("10x_channels", shape=(1, 50, 84, 640)),
         _IOU,
         _IOU.vary("10x_boxes", shape=(200_000, 5)),
-        _NMS,
-        _NMS.vary("10x_boxes", shape=(50_000, 5), objects=2000),
+        *_mosaic("mosaic", "nms", 4),
+        *_mosaic("rotated_mosaic", "rotated_nms", 5),
+        # The same boxes on the pyramid's finest map, and then on all four.
+        _ROTATED_ONE_MAP,
+        replace(_ROTATED_FPN, name="rotated_one_map/pyramid", base=_ROTATED_ONE_MAP),
         *_by_threads(_BOX_HEAD),
         *_by_threads(_FAST_RCNN),
         *_by_threads(_RFCN),

@@ -25,15 +25,13 @@ class Library:
 
 
 OURS = "ours"
-_WITH_SAMPLING = ("main", "convolutions", "sampling")
+_WITH_SAMPLING = ("main", "convolutions", "sampling", "warps", "detections")
 LIBRARIES = {
     OURS: Library(
         "tf_roiops",
         ("tf_roiops",),
         (
             *_WITH_SAMPLING,
-            "warps",
-            "overlaps",
             "variations",
             "scaling",
             "xla",
@@ -43,23 +41,24 @@ LIBRARIES = {
         keeps_heaps=True,
     ),
     "crop_and_resize": Library("`crop_and_resize`", ("tensorflow",), keeps_heaps=True),
+    "tf_image": Library("`tf.image`", ("tensorflow",), ("detections",), keeps_heaps=True),
     "slices": Library("Slices under XLA", ("tensorflow",), ("correlation",), keeps_heaps=True),
     "torchvision": Library(
         "torchvision",
         ("torchvision",),
-        (*_WITH_SAMPLING, "warps", "overlaps", "variations", "correlation"),
+        (*_WITH_SAMPLING, "variations", "correlation"),
     ),
     "mxnet": Library("MXNet", ("mxnet",), ("main", "convolutions", "correlation")),
     "onnxruntime": Library("ONNX Runtime", ("onnxruntime", "onnx"), _WITH_SAMPLING),
-    "openvino": Library("OpenVINO", ("openvino", "onnx"), (*_WITH_SAMPLING, "overlaps")),
-    "opencv": Library("OpenCV", ("cv2",), ("sampling",)),
+    "openvino": Library("OpenVINO", ("openvino", "onnx"), _WITH_SAMPLING),
+    "opencv": Library("OpenCV", ("cv2",), ("sampling", "warps")),
     "ncnn": Library("ncnn", ("ncnn",)),
     "litert": Library("Our LiteRT file", ("ai_edge_litert", "tf_roiops"), ("litert",)),
     "copy": Library("Copy", ("numpy",), floor=True),
     "conv2d": Library(
         "`tf.nn.conv2d`", ("tensorflow",), ("main", "convolutions", "correlation"), floor=True
     ),
-    "upright_nms": Library("Upright NMS", ("tensorflow",), ("overlaps",), floor=True),
+    "clear": Library("Clearing the result", ("numpy",), ("detections",), floor=True),
 }
 
 

@@ -20,7 +20,7 @@ def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
         settings = {0: size, 1: size, 2: options["spatial_scale"], **sampling}
         feeds = [[images[int(box[0])], box[1:].copy()] for box in others["boxes"]]
         return _calls(_net("ROIAlign", settings, 2, b""), feeds)
-    if workload.op == "deform_conv2d" and workload.groups == 1:
+    if workload.op == "deform_conv2d" and workload.groups == workload.offset_groups == 1:
         filters = outputs_first(others["filters"])
         window = {1: 3, 3: options["strides"], 4: options["padding"]}
         settings = {0: len(filters), **window, 6: filters.size}

@@ -2,19 +2,29 @@
 
 from typing import Any
 
+import numpy as np
 import onnxruntime
-from onnx import TensorProto, helper, numpy_helper
+from onnx import helper, numpy_helper
 
-from benchmarks.inputs import Array, Inputs, channels_first, channels_last, outputs_first
+from benchmarks.inputs import (
+    Array,
+    Inputs,
+    channels_first,
+    channels_last,
+    outputs_first,
+    padded_indices,
+)
 from benchmarks.libraries import Calls, threads
 from benchmarks.libraries._grid_models import model_of
-from benchmarks.workloads import SAMPLING_OPS, Workload
+from benchmarks.workloads import OPS_WITHOUT_BINS, SAMPLING_OPS, Workload
 
 
 def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
     if workload.op in SAMPLING_OPS:
         found = model_of(workload, inputs)
         return found and _session_calls(*found)
+    if workload.op in OPS_WITHOUT_BINS:
+        return _suppression(workload, inputs) if workload.op == "nms" else None
     options, others = workload.options, inputs.others
     feeds, size = {"features": channels_first(inputs.maps[0])}, workload.output_shape[1]
     if workload.op == "roi_align":
@@ -43,12 +53,21 @@ def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
             ["features", "filters", "offsets", "", "mask"],
             ["output"],
             group=workload.groups,
+            offset_group=workload.offset_groups,
             pads=[options["padding"]] * 4,
             strides=[options["strides"]] * 2,
         )
         filters = numpy_helper.from_array(outputs_first(others["filters"]), "filters")
         return _calls(node, feeds, [filters])
     return None
+
+
+def _suppression(workload: Workload, inputs: Inputs) -> Calls:
+    (most,) = workload.output_shape
+    feeds = {"boxes": inputs.maps[0][None], "scores": inputs.others["scores"][None, None]}
+    feeds |= {"most": np.array([most]), "threshold": np.array([0.5], "float32")}
+    calls = _calls(helper.make_node("NonMaxSuppression", feeds, ["output"]), feeds, [])
+    return Calls(calls.forward, read=lambda rows: padded_indices(rows[:, 2], most))
 
 
 def _calls(node: Any, feeds: dict[str, Array], weights: list[Any]) -> Calls:
@@ -60,7 +79,7 @@ def _calls(node: Any, feeds: dict[str, Array], weights: list[Any]) -> Calls:
             describe(name, helper.np_dtype_to_tensor_dtype(a.dtype), a.shape)
             for name, a in feeds.items()
         ],
-        [describe("output", TensorProto.FLOAT, None)],
+        [helper.make_empty_tensor_value_info("output")],
         weights,
     )
     model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 19)])

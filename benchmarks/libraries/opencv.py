@@ -1,4 +1,4 @@
-"""OpenCV's `remap`, for one image of a few channels. Forward only."""
+"""OpenCV's `remap`, with a call for each image of a few channels. Forward only."""
 
 import cv2
 import numpy as np
@@ -11,12 +11,15 @@ cv2.setNumThreads(threads())
 
 
 def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
-    image = inputs.maps[0][0]
-    if workload.op != "grid_sample" or workload.options or image.ndim != 3 or image.shape[2] > 4:
+    images = inputs.maps[0]
+    if workload.op != "grid_sample" or workload.options or images.ndim != 4 or images.shape[3] > 4:
         return None
-    places = (((inputs.others["grid"][0] + 1) * image.shape[1::-1] - 1) / 2).astype("float32")
+    places = (((inputs.others["grid"] + 1) * images.shape[2:0:-1] - 1) / 2).astype("float32")
+    if workload.points > 32_767:  # OpenCV takes no longer rows.
+        places = places.reshape(*images.shape[:3], 2)
+    pairs, unused = list(zip(images, places, strict=True)), np.empty(0)
     return Calls(
-        lambda: cv2.remap(image, places, np.empty(0), cv2.INTER_LINEAR),
-        read=lambda warped: warped[None],
+        lambda: [cv2.remap(image, place, unused, cv2.INTER_LINEAR) for image, place in pairs],
+        read=lambda warped: np.reshape(warped, workload.output_shape),
         caveat="may round positions to a 32nd of a pixel",
     )

@@ -7,18 +7,18 @@ import openvino
 from openvino import opset15
 from openvino.utils.node_factory import NodeFactory
 
-from benchmarks.inputs import Inputs, channels_first, channels_last, outputs_first
+from benchmarks.inputs import Inputs, channels_first, channels_last, outputs_first, padded_indices
 from benchmarks.libraries import Calls
 from benchmarks.libraries._grid_models import model_of
-from benchmarks.workloads import OVERLAP_OPS, SAMPLING_OPS, Workload
+from benchmarks.workloads import OPS_WITHOUT_BINS, SAMPLING_OPS, Workload
 
 
 def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
     if workload.op in SAMPLING_OPS:
         found = model_of(workload, inputs) if len(workload.shape) == 4 else None
         return found and _calls(openvino.Core().read_model(found[0]), *found[1:])
-    if workload.op in OVERLAP_OPS:
-        return _suppression(workload, inputs) if workload.op == "rotated_nms" else None
+    if workload.op in OPS_WITHOUT_BINS:
+        return _suppression(workload, inputs) if workload.op.endswith("nms") else None
     node = _node(workload)
     if node is None:
         return None
@@ -43,11 +43,14 @@ def _suppression(workload: Workload, inputs: Inputs) -> Calls:
     parameters = [opset15.parameter(array.shape, array.dtype) for array in feeds]
     (most,) = workload.output_shape
     limits = map(opset15.constant, (np.int64(most), np.float32(0.5), np.float32(0)))
-    node = opset15.nms_rotated(*parameters, *limits, clockwise=False)
+    if workload.op == "nms":
+        node = opset15.non_max_suppression(*parameters, *limits)
+    else:
+        node = opset15.nms_rotated(*parameters, *limits, clockwise=False)
     return _calls(
         openvino.Model([node.output(0)], parameters),
         feeds,
-        lambda rows: np.pad(rows[:, 2], (0, most - len(rows)), constant_values=-1),
+        lambda rows: padded_indices(rows[:, 2], most),
     )
 
 
@@ -67,7 +70,7 @@ def _node(workload: Workload) -> tuple[str, dict[str, Any]] | None:
             "pads_end": [options["padding"]] * 2,
             "dilations": [1, 1],
             "group": workload.groups,
-            "deformable_group": 1,
+            "deformable_group": workload.offset_groups,
             "bilinear_interpolation_pad": True,
         }
     scale, ratio = {"spatial_scale": workload.scales[0]}, options.get("sampling_ratio", 1)

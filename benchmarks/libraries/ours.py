@@ -18,4 +18,7 @@ def prepare(workload: Workload, inputs: Inputs) -> Calls:
         with tf_roiops.portable() if workload.portable else contextlib.nullcontext():
             return op(maps if len(maps) > 1 else maps[0], **others, **options)
 
-    return tensorflow_calls(workload, inputs, run)
+    calls = tensorflow_calls(workload, inputs, run)
+    if workload.op == "select_detections":
+        calls.read = lambda found: found["scores"].numpy()
+    return calls

@@ -7,8 +7,8 @@ import torch
 from torchvision import ops
 
 from benchmarks.inputs import Inputs, channels_first, channels_last, outputs_first
-from benchmarks.libraries import Calls, _torch_sampling, _torch_slices, threads
-from benchmarks.workloads import SAMPLING_OPS, Workload
+from benchmarks.libraries import Calls, _torch_detections, _torch_sampling, _torch_slices, threads
+from benchmarks.workloads import OPS_WITHOUT_BINS, SAMPLING_OPS, Workload
 
 torch.set_num_threads(threads())
 
@@ -18,11 +18,8 @@ def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
         return _torch_sampling.prepare(workload, inputs)
     if workload.op == "correlation":
         return _torch_slices.prepare(workload, inputs)
-    if workload.op == "rotated_iou":
-        first, second = map(torch.from_numpy, (inputs.maps[0], inputs.others["boxes2"]))
-        return Calls(lambda: ops.box_iou(first, second, fmt="cxcywhr"), read=torch.Tensor.numpy)
-    if workload.op == "rotated_nms":
-        return None
+    if workload.op in OPS_WITHOUT_BINS:
+        return _torch_detections.prepare(workload, inputs)
     # In 16 bits it would need 16-bit boxes too, which is another job.
     if workload.dtype != "float32" or workload.options.keys() & {"mode", "box_gradients"}:
         return None

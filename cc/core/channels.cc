@@ -20,6 +20,16 @@ std::optional<Transposition> ToBack(const Op& op, const Tensor& tensor) {
   return copy;
 }
 
+// A gradient has its input's name. Several tensors of one name keep their order.
+int InputOfGradient(const Operands& inputs, const Operands& gradients, int index) {
+  const auto first_of_name = [&](const Operands& operands) {
+    int first = 0;
+    while (operands.tensors[first].name != gradients.tensors[index].name) ++first;
+    return first;
+  };
+  return first_of_name(inputs) + index - first_of_name(gradients);
+}
+
 }  // namespace
 
 ChannelsLastCall::ChannelsLastCall(const Op& op, const Operands& given_inputs,
@@ -44,6 +54,7 @@ ChannelsLastCall::ChannelsLastCall(const Op& op, const Operands& given_inputs,
     std::swap(copy->rows, copy->columns);
     copy->to = result.data;
     copy->from = result.data = allocate(result.bytes());
+    if (op.is_gradient()) copy->input = InputOfGradient(inputs, results, i);
     after.push_back(*copy);
   }
 }

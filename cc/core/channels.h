@@ -13,8 +13,8 @@ struct Transposition {
   int64_t images, rows, parts, columns;
   const void* from;
   void* to;
-  // Of one that comes before a call: which input it copies.
-  int input = 0;
+  // Which input it copies, or copies the gradient of. Otherwise -1.
+  int input = -1;
 
   TF_ROIOPS_INLINE int64_t elements() const { return images * rows * parts * columns; }
 };

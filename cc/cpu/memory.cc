@@ -7,6 +7,9 @@
 #include <cmath>
 #include <cstring>
 
+#include "cc/cpu/instruction_sets.h"
+#include "cc/cpu/simd/transpose.h"
+
 namespace tf_roiops::cpu {
 
 void PrepareToWrite([[maybe_unused]] void* data, [[maybe_unused]] int64_t bytes,
@@ -33,9 +36,26 @@ void PrepareToWrite([[maybe_unused]] void* data, [[maybe_unused]] int64_t bytes,
 #endif
 }
 
+void ClearPart(void* data, int64_t bytes, int64_t tensor_bytes) {
+  constexpr int64_t kPiece = 4096;
+  alignas(kCacheLine) static const char kZeros[kPiece] = {};
+  if (bytes < kPiece / 4 || !IsWorthStreaming(nullptr, tensor_bytes, 0)) {
+    std::memset(data, 0, bytes);
+    return;
+  }
+  const auto stream = ActiveMicrokernels<TransposeKernels<float>>(DType::kFloat32).stream;
+  for (char *next = static_cast<char*>(data), *end = next + bytes; next < end;) {
+    // Pieces end on whole cache lines.
+    const int64_t size =
+        Min<int64_t>(kPiece - reinterpret_cast<intptr_t>(next) % kCacheLine, end - next);
+    stream(kZeros, next, size);
+    next += size;
+  }
+}
+
 void FillWithZeros(void* data, int64_t bytes, const ThreadPool& pool) {
   pool.For(bytes).ParallelRuns(bytes, [&](int64_t begin, int64_t end, int) {
-    std::memset(static_cast<char*>(data) + begin, 0, end - begin);
+    ClearPart(static_cast<char*>(data) + begin, end - begin, bytes);
   });
 }
 

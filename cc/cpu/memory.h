@@ -15,6 +15,8 @@ inline bool IsWorthStreaming(const void* data, int64_t bytes, int64_t bytes_per_
   return bytes >= 8 << 20 && (reinterpret_cast<intptr_t>(data) | bytes_per_run) % kCacheLine == 0;
 }
 
+// Clears part of a tensor that is `tensor_bytes` long, past the cache if the tensor is large.
+void ClearPart(void* data, int64_t bytes, int64_t tensor_bytes);
 void FillWithZeros(void* data, int64_t bytes, const ThreadPool& pool);
 void FillWithNan(void* data, DType dtype, int64_t count);
 

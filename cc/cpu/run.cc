@@ -16,19 +16,28 @@ void Run(const Op& op, const Operands& inputs, const Operands& results, const Th
   const auto prepare = [&](const Transposition& copy, const void* scratch) {
     PrepareToWrite(const_cast<void*>(scratch), copy.elements() * SizeOf(copy.dtype), pool);
   };
+  const auto few_pixels = [&](const Transposition& copy) {
+    return family.few_pixels && copy.input >= 0 ? family.few_pixels(op, call.inputs, copy.input)
+                                                : std::nullopt;
+  };
   for (auto copy = call.before.rbegin(); copy != call.before.rend(); ++copy) {
-    if (forward && family.few_pixels) {
-      if (const auto runs = family.few_pixels(op, call.inputs, copy->input)) {
-        TransposePixels(*copy, *runs, pool);
-        continue;
-      }
+    if (const auto runs = forward ? few_pixels(*copy) : std::nullopt) {
+      TransposePixels(*copy, ChannelsGo::kLast, *runs, pool);
+    } else {
+      prepare(*copy, copy->to);
+      Transpose(*copy, pool);
     }
-    prepare(*copy, copy->to);
-    Transpose(*copy, pool);
   }
   for (const Transposition& copy : call.after) prepare(copy, copy.from);
   family.run(op, call.inputs, call.results, pool);
-  for (const Transposition& copy : call.after) Transpose(copy, pool);
+  for (const Transposition& copy : call.after) {
+    if (const auto runs = few_pixels(copy)) {
+      FillWithZeros(copy.to, copy.elements() * SizeOf(copy.dtype), pool);
+      TransposePixels(copy, ChannelsGo::kFirst, *runs, pool);
+    } else {
+      Transpose(copy, pool);
+    }
+  }
 }
 
 }  // namespace tf_roiops::cpu

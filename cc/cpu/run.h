@@ -18,8 +18,9 @@ struct Family {
   // Whether an op with `channels_first` writes its output that way itself, a piece at a time while
   // that is in cache. Not asked of gradient and tangent ops.
   bool (*writes_channels_first)(const Op& op) = [](const Op&) { return false; };
-  // If a forward pass reads little of a map that is input number `input`, the pixels that it reads.
-  // With `channels_first`, only those are then transposed. The later inputs are ready to be read.
+  // If the op touches little of a map that is input number `input`, the pixels that it touches.
+  // With `channels_first`, only those pixels of the map or of its gradient are then transposed. The
+  // later inputs are ready to be read.
   std::optional<std::vector<PixelRun>> (*few_pixels)(const Op& op, const Operands& inputs,
                                                      int input) = nullptr;
 };

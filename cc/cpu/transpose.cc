@@ -68,17 +68,22 @@ void Transpose(const Transposition& copy, const ThreadPool& pool) {
   });
 }
 
-void TransposePixels(const Transposition& copy, const std::vector<PixelRun>& runs,
-                     const ThreadPool& pool) {
+void TransposePixels(const Transposition& copy, ChannelsGo direction,
+                     const std::vector<PixelRun>& runs, const ThreadPool& pool) {
   const Transposer transpose = TransposerFor(copy.dtype);
+  const bool to_last = direction == ChannelsGo::kLast;
+  const int64_t channels = to_last ? copy.rows : copy.columns,
+                pixels = to_last ? copy.columns : copy.rows;
   // A run costs at least a line of the cache for each channel.
-  const double bytes = double(runs.size()) * copy.rows * kCacheLine;
+  const double bytes = double(runs.size()) * channels * kCacheLine;
   pool.For(bytes).ParallelRuns(runs.size(), [&](int64_t begin, int64_t end, int) {
     for (const PixelRun* run = runs.data() + begin; run != runs.data() + end; ++run) {
-      const int64_t image = run->image * copy.rows * copy.columns;
-      transpose({Advance(copy.from, copy.dtype, image + run->first), copy.columns, int(copy.rows),
-                 int(run->count), Advance(copy.to, copy.dtype, image + run->first * copy.rows),
-                 copy.rows});
+      const int64_t image = run->image * channels * pixels;
+      const int64_t in_plane = image + run->first, in_pixels = image + run->first * channels;
+      const void* from = Advance(copy.from, copy.dtype, to_last ? in_plane : in_pixels);
+      void* to = Advance(copy.to, copy.dtype, to_last ? in_pixels : in_plane);
+      transpose(to_last ? Transposal{from, pixels, int(channels), int(run->count), to, channels}
+                        : Transposal{from, channels, int(run->count), int(channels), to, pixels});
     }
   });
 }

@@ -38,8 +38,9 @@ void Transpose(const Transposition& copy, const ThreadPool& pool);
 struct PixelRun {
   int64_t image, first, count;
 };
-// Copies only some pixels of a map whose channels are first. The runs must not overlap.
-void TransposePixels(const Transposition& copy, const std::vector<PixelRun>& runs,
-                     const ThreadPool& pool);
+enum class ChannelsGo { kLast, kFirst };
+// Copies only some pixels of a map. The runs must not overlap.
+void TransposePixels(const Transposition& copy, ChannelsGo direction,
+                     const std::vector<PixelRun>& runs, const ThreadPool& pool);
 
 }  // namespace tf_roiops::cpu

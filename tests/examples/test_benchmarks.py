@@ -1,5 +1,6 @@
 """The benchmarks' bookkeeping, and one short run."""
 
+import json
 import subprocess
 import sys
 import time
@@ -11,7 +12,7 @@ import pytest
 from benchmarks.__main__ import main
 from benchmarks.inputs import make_inputs
 from benchmarks.measure import measure, resident_megabytes, time_ratio
-from benchmarks.report import report
+from benchmarks.report import report, times_as_json
 from benchmarks.results import Results
 from benchmarks.runner import Settings
 from benchmarks.workloads import WORKLOADS
@@ -41,6 +42,16 @@ def test_the_lead_is_over_the_fastest_peer_of_each_pass_and_never_the_floor():
     text = report({"main": [WORKLOADS["box_head"]]}, made, Settings(0, "default", 2))
     assert "| 2.00 / 5.00 | 90.0 / 150 | 30.0 / - | 1.00 / 2.00 | 15.0x / 30.0x | 100.00% |" in text
     assert not made.faults()
+
+
+def test_the_best_of_several_rounds_is_kept():
+    made = results(ours=(2, 9, 1, ""))
+    passes = {
+        name: {"milliseconds": 3, "megabytes": 1, "sample": None} for name in ("forward", "step")
+    }
+    made.add("ours", {"workload": "box_head", "version": "1", "caveat": "", "passes": passes})
+    times = json.loads(times_as_json(made, Settings(0, "default", 2)))
+    assert times["box_head"] == {"ours": {"forward": 2, "step": 3}}
 
 
 @pytest.mark.parametrize("value", [1.01, float("nan")])

@@ -19,7 +19,9 @@ def test_cuda_kernels_join_their_blocks(on_cuda):
         check()
 
 
-@pytest.mark.parametrize("name", ["rotated_iou/10x_boxes", "rotated_nms/10x_boxes"])
+@pytest.mark.parametrize(
+    "name", [f"{x}/10x_boxes" for x in ("rotated_iou", "mosaic", "rotated_mosaic")]
+)
 def test_scratch_grows_with_the_boxes_and_not_with_their_pairs(package_runner, name):
     workload = WORKLOADS[name]
     call = calls.forward(case_of(workload, make_inputs(workload)))

@@ -212,7 +212,8 @@ def _score_threshold(value: TensorLike | None, scores: tf.Tensor) -> list[tf.Ten
 
 def _suppress(op: NativeOp, inputs: Inputs, attributes: Attributes, name: str | None) -> tf.Tensor:
     size_name, wanted = next(iter(attributes.items()))
-    if (room := _rounded_up(wanted)) == wanted or not tf.executing_eagerly():
+    room = _rounded_up(wanted)
+    if room == wanted or not tf.executing_eagerly():
         return op(inputs, attributes, name)
     # A server may ask for another size with every image, and few sizes keep few kernels.
     kept = op(inputs, attributes | {size_name: room}, name)

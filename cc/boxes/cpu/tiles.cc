@@ -102,6 +102,10 @@ class Tiling {
       void* out = Advance(gradient.data, problem_.dtype,
                           problem_.ImageStart(tile.level, tile.image) + pixel * channels +
                               tile.channels.begin * cells);
+      if (!touched && length == channels) {
+        ClearPart(out, columns.size() * channels * element, gradient.bytes());
+        continue;
+      }
       const P* row = touched ? sums + layout.Offset(kY, y, 0) : sums;
       if (touched && call_.crops_pixels()) {
         call_.kernels.taps.unpad(row, columns.size(), length, {out, channels, false});

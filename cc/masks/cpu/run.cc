@@ -1,5 +1,5 @@
-// A task owns a band of rows in one image of the output. It clears the band, and while that is in
-// cache it fills the part near the box.
+// A task owns a band of rows in one image of the output. It clears the rows that miss the box with
+// streaming stores, clears the others in cache, and then fills the part near the box.
 //
 // Take a mask of 28 x 28 in a box of 280 x 280. Ten rows of the image then lie between the same two
 // rows of the mask. So each row of the mask is stretched to the box's width once, and a row of the
@@ -10,6 +10,7 @@
 
 #include "cc/core/error.h"
 #include "cc/cpu/instruction_sets.h"
+#include "cc/cpu/memory.h"
 #include "cc/cpu/simd/convert.h"
 #include "cc/masks/core/problem.h"
 #include "cc/masks/cpu/simd/rows.h"
@@ -39,10 +40,16 @@ class Painter {
                      (index * problem_.image_size[kY] + y) * width + x);
     };
     const bool background = problem_.thresholded && box.has_area && problem_.Passes(0);
-    std::memset(pixel(band.begin, 0), background, band.size() * width * SizeOf(output_.dtype));
-    if (!box.has_area) return;
-    const Span ys = Reached(box.axis[kY], band);
-    if (ys.empty()) return;
+    const Span ys = box.has_area ? Reached(box.axis[kY], band) : Span{};
+    const auto fill = [&](int top, int bottom, bool is_final) {
+      const int64_t bytes = (bottom - top) * width * SizeOf(output_.dtype);
+      if (is_final && !background) return ClearPart(pixel(top, 0), bytes, output_.bytes());
+      std::memset(pixel(top, 0), background, bytes);
+    };
+    if (ys.empty()) return fill(band.begin, band.end, true);
+    fill(band.begin, ys.begin, true);
+    fill(ys.end, band.end, true);
+    fill(ys.begin, ys.end, false);
     if (index != index_) TurnTo(index, box.axis[kX]);
     for (int y = ys.begin; y < ys.end && !xs_.empty(); ++y) {
       const auto taps = box.axis[kY].Taps(y);

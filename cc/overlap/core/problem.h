@@ -93,9 +93,12 @@ struct Suppression : SuppressionOptions {
     return score_threshold ? score > *score_threshold : score == score;
   }
   template <class Shape>
+  TF_ROIOPS_INLINE const P* RowOf(int candidate) const {
+    return rows + int64_t{row_per_class ? candidate : candidate / scores_per_box} * Shape::kColumns;
+  }
+  template <class Shape>
   TF_ROIOPS_INLINE Shape ShapeOf(int candidate) const {
-    const int64_t row = row_per_class ? candidate : candidate / scores_per_box;
-    return Shape::Read(rows + row * Shape::kColumns, angles);
+    return Shape::Read(RowOf<Shape>(candidate), angles);
   }
   // Only candidates with the same one suppress each other.
   TF_ROIOPS_INLINE int64_t GroupOf(int candidate) const {

@@ -53,10 +53,36 @@ class Neighbours {
     }
   }
 
+  // The bucket at the box's centre on its own level, which is the likeliest to hold a suppressor.
+  // Also starts to fetch the blocks that Any and Add will want, if they are too many for the cache.
+  int Home(const Extent& extent, int64_t group) const {
+    const float x = (extent.left + extent.right) / 2, y = (extent.top + extent.bottom) / 2;
+    const auto at_centre = [&](int level) {
+      const Cells cell = CellsOf({x, y, x, y, 0}, level);
+      return Bucket(group, level, cell.left, cell.top);
+    };
+    const float length = LengthOf(extent);
+    if (blocks_.size() > kBlocksInCache) {
+      for (uint64_t levels = LevelsNear(length); levels; levels &= levels - 1) {
+        for (int block = newest_[at_centre(__builtin_ctzll(levels))]; block >= 0;
+             block = links_[block].older) {
+          Fetch(block);
+        }
+      }
+      const Cells cells = CellsOf(extent, LevelOf(length));
+      for (const int64_t row : {cells.top, cells.bottom}) {
+        for (const int64_t column : {cells.left, cells.right}) {
+          Fetch(Max(newest_[Bucket(group, LevelOf(length), column, row)], 0));
+        }
+      }
+    }
+    return at_centre(LevelOf(length));
+  }
+
   // Calls suppresses(ranks, count) with some boxes at a time, until that returns true. They include
   // all of the group that can suppress the box.
   template <class Suppresses>
-  bool Any(const Extent& extent, int64_t group, Suppresses suppresses) const {
+  bool Any(const Extent& extent, int64_t group, int home, Suppresses suppresses) const {
     const auto in_block = [&](int block) {
       int32_t ranks[ExtentBlock::kPlaces];
       int count = 0;
@@ -66,17 +92,21 @@ class Neighbours {
       }
       return count && suppresses(ranks, count);
     };
+    const auto in_bucket = [&](int bucket) {
+      for (int block = newest_[bucket]; block >= 0; block = links_[block].older) {
+        if (in_block(block)) return true;
+      }
+      return false;
+    };
+    if (in_bucket(home)) return true;
     const float length = LengthOf(extent);
     const float inset_x = inset_ * (extent.right - extent.left),
                 inset_y = inset_ * (extent.bottom - extent.top);
     const float slack = (std::fabs(extent.left) + std::fabs(extent.top) + length) * 4e-6f;
     const Extent core{extent.left + inset_x - slack, extent.top + inset_y - slack,
                       extent.right - inset_x + slack, extent.bottom - inset_y + slack, 0};
-    uint64_t levels = levels_ & ~uint64_t{0} << LevelOf(length * length_ratio_) &
-                      ~uint64_t{0} >> (63 - LevelOf(length / length_ratio_));
-    // The box's own level is the likeliest to end the search.
-    for (int level = LevelOf(length); levels; levels &= ~(uint64_t{1} << level)) {
-      if (!(levels >> level & 1)) level = __builtin_ctzll(levels);
+    for (uint64_t levels = LevelsNear(length); levels; levels &= levels - 1) {
+      const int level = __builtin_ctzll(levels);
       const float scale = CellsPerUnit(level);
       const float area =
           ((core.right - core.left) * scale + 1) * ((core.bottom - core.top) * scale + 1);
@@ -89,10 +119,8 @@ class Neighbours {
       const Cells cells = CellsOf(core, level);
       for (int64_t y = cells.top; y <= cells.bottom; ++y) {
         for (int64_t x = cells.left; x <= cells.right; ++x) {
-          for (int block = newest_[Bucket(group, level, x, y)]; block >= 0;
-               block = links_[block].older) {
-            if (in_block(block)) return true;
-          }
+          const int bucket = Bucket(group, level, x, y);
+          if (bucket != home && in_bucket(bucket)) return true;
         }
       }
     }
@@ -108,6 +136,20 @@ class Neighbours {
   };
   // The level whose cells have a side of 1. The 64 levels cover every box that is not empty.
   static constexpr int kUnitLevel = 31;
+
+  static constexpr size_t kBlocksInCache = 2048;
+
+  void Fetch(int block) const {
+    for (size_t byte = 0; byte < sizeof(ExtentBlock); byte += alignof(ExtentBlock)) {
+      __builtin_prefetch(reinterpret_cast<const char*>(&blocks_[block]) + byte);
+    }
+  }
+
+  // A bit for each level that may hold a suppressor of a box of this length.
+  uint64_t LevelsNear(float length) const {
+    return levels_ & ~uint64_t{0} << LevelOf(length * length_ratio_) &
+           ~uint64_t{0} >> (63 - LevelOf(length / length_ratio_));
+  }
 
   static float LengthOf(const Extent& extent) {
     return Max(extent.right - extent.left, extent.bottom - extent.top);
@@ -136,7 +178,7 @@ class Neighbours {
     return {cell(extent.left), cell(extent.top), cell(extent.right), cell(extent.bottom)};
   }
 
-  size_t Bucket(uint64_t group, uint64_t level, uint64_t x, uint64_t y) const {
+  int Bucket(uint64_t group, uint64_t level, uint64_t x, uint64_t y) const {
     return (x * 0x9e3779b97f4a7c15 + y * 0xc13fa9a902a6328f +
             (64 * group + level) * 0x91e10da5c79e7b1d) >>
            (64 - bucket_bits_);

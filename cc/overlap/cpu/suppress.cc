@@ -36,10 +36,16 @@ class Task {
     kept_.clear();
     int64_t place = set * problem_.most_kept;
     const int64_t end = place + problem_.most_kept;
-    for (int index; place < end && (index = ranking_.Next()) >= 0;) {
-      const int candidate = problem_.Entrant(first + index);
-      if (Keep(problem_.template ShapeOf<Shape>(candidate), problem_.GroupOf(candidate))) {
-        problem_.WriteKept(result, place++, candidate);
+    // While one batch is decided, the boxes of the next are on their way from memory.
+    Batch batches[2];
+    Take(first, batches[0]);
+    for (int now = 0; place < end && batches[now].count; now ^= 1) {
+      Batch& batch = batches[now];
+      Take(first, batches[now ^ 1]);
+      for (int i = 0; i < batch.count; ++i) Describe(batch.candidates[i]);
+      for (int i = 0; i < batch.count && place < end; ++i) {
+        if (Keep(batch.candidates[i]))
+          problem_.WriteKept(result, place++, batch.candidates[i].index);
       }
     }
     const int columns = 1 + problem_.scores_classes;
@@ -52,19 +58,45 @@ class Task {
     int64_t group;
   };
 
-  bool Keep(const Shape& shape, int64_t group) {
-    const Bounds<float> bounds = BoundsOf(shape);
-    // A box that is empty or NaN overlaps nothing.
-    if (!(bounds.reach_x > 0)) return true;
-    const Extent extent{bounds.x - bounds.reach_x, bounds.y - bounds.reach_y,
-                        bounds.x + bounds.reach_x, bounds.y + bounds.reach_y,
-                        static_cast<float>(shape.area())};
+  struct Candidate {
+    int index;
+    Shape shape;
+    int64_t group;
+    Extent extent;
+    // Where its search starts, or -1 if it is empty or NaN and so overlaps nothing.
+    int home;
+  };
+  struct Batch {
+    static constexpr int kSize = 8;
+    Candidate candidates[kSize];
+    int count;
+  };
+
+  void Take(int first, Batch& batch) {
+    batch.count = 0;
+    for (int index; batch.count < Batch::kSize && (index = ranking_.Next()) >= 0;) {
+      const int candidate = batch.candidates[batch.count++].index = problem_.Entrant(first + index);
+      __builtin_prefetch(problem_.template RowOf<Shape>(candidate));
+    }
+  }
+
+  void Describe(Candidate& one) const {
+    one.shape = problem_.template ShapeOf<Shape>(one.index);
+    one.group = problem_.GroupOf(one.index);
+    const Bounds<float> bounds = BoundsOf(one.shape);
+    one.extent = {bounds.x - bounds.reach_x, bounds.y - bounds.reach_y, bounds.x + bounds.reach_x,
+                  bounds.y + bounds.reach_y, static_cast<float>(one.shape.area())};
+    one.home = bounds.reach_x > 0 ? neighbours_.Home(one.extent, one.group) : -1;
+  }
+
+  bool Keep(const Candidate& one) {
+    if (one.home < 0) return true;
     const auto suppresses = [&](const int32_t* ranks, int count) {
-      return AnySuppresses(ranks, count, shape, group);
+      return AnySuppresses(ranks, count, one.shape, one.group);
     };
-    if (neighbours_.Any(extent, group, suppresses)) return false;
-    neighbours_.Add(extent, group, kept_.size());
-    kept_.push_back({shape, group});
+    if (neighbours_.Any(one.extent, one.group, one.home, suppresses)) return false;
+    neighbours_.Add(one.extent, one.group, kept_.size());
+    kept_.push_back({one.shape, one.group});
     return true;
   }
 
