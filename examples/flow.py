@@ -13,7 +13,7 @@ from warp import SIDE, draw, known_flow
 import tf_roiops
 from tf_roiops.layers import Correlation, DenseImageWarp
 
-STEPS, BATCH, CROP = 800, 4, 96
+STEPS, BATCH, CROP = 1500, 4, 96
 # In pixels. Training flows stay below this, and it is full colour in the picture.
 LONGEST = 12
 

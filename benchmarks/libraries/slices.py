@@ -9,6 +9,9 @@ from benchmarks.libraries import Calls
 from benchmarks.libraries._tensorflow import tensorflow_calls
 from benchmarks.workloads import Workload
 
+# XLA takes many minutes to compile the gradient of several hundred slices.
+_MOST_SLICES = 128
+
 
 def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
     if workload.op != "correlation":
@@ -18,11 +21,22 @@ def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
     padding = [[0, 0], [-rows[0], rows[-1]], [-columns[0], columns[-1]], [0, 0]]
     in_groups = batch, height, width, workload.options.get("groups", 1), -1
 
-    def run(maps: list[tf.Tensor], features2: tf.Tensor) -> tf.Tensor:
-        padded = tf.pad(features2, padding)
-        corners = [(0, y - rows[0], x - columns[0], 0) for y in rows for x in columns]
-        products = (maps[0] * tf.slice(padded, corner, workload.shape) for corner in corners)
-        costs = [tf.reduce_mean(tf.reshape(product, in_groups), -1) for product in products]
-        return tf.reshape(tf.stack(costs, -1), workload.output_shape)
+    def costs(first: tf.Tensor, padded: tf.Tensor, shifts: range) -> tf.Tensor:
+        corners = [(0, y - shifts[0], x - columns[0], 0) for y in shifts for x in columns]
+        products = (first * tf.slice(padded, corner, workload.shape) for corner in corners)
+        return tf.stack([tf.reduce_mean(tf.reshape(x, in_groups), -1) for x in products], -1)
 
-    return tensorflow_calls(dataclasses.replace(workload, xla=True), inputs, run)
+    def whole(maps: list[tf.Tensor], features2: tf.Tensor) -> tf.Tensor:
+        return tf.reshape(costs(maps[0], tf.pad(features2, padding), rows), workload.output_shape)
+
+    calls = tensorflow_calls(dataclasses.replace(workload, xla=True), inputs, whole)
+    if len(rows) * len(columns) <= _MOST_SLICES:
+        return calls
+    one_row = tf.function(lambda first, band: costs(first, band, range(1)), jit_compile=True)
+
+    def by_rows(maps: list[tf.Tensor], features2: tf.Tensor) -> tf.Tensor:
+        padded = tf.pad(features2, padding)
+        parts = [one_row(maps[0], padded[:, y - rows[0] : y - rows[0] + height]) for y in rows]
+        return tf.reshape(tf.concat(parts, -1), workload.output_shape)
+
+    return dataclasses.replace(calls, step=tensorflow_calls(workload, inputs, by_rows).step)

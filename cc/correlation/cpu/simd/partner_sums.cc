@@ -48,6 +48,9 @@ __attribute__((noinline)) void SumBlock(const PartnerSums<PrecisionOf<T>>& given
   // As an integer, since the first pixel may have no weight for the first partner.
   const intptr_t weights = reinterpret_cast<intptr_t>(p.weights) + start * next_weight +
                            (p.first_weight + first * (p.weight_pixel + p.weight_partner)) * kBytes;
+  const intptr_t below =
+      reinterpret_cast<intptr_t>(p.partners.data) +
+      (p.first_partner + p.rows * p.partner_row + p.steps / 2 * p.pixel_stride) * kBytes;
   for (int group = p.groups.begin; group < p.groups.end; ++group) {
     for (int repeat = 0; repeat < shape.repeats; ++repeat) {
       const B block{group * p.depth + shape.first + repeat * B::kChannels, shape.tail};
@@ -55,6 +58,12 @@ __attribute__((noinline)) void SumBlock(const PartnerSums<PrecisionOf<T>>& given
       for (int row = 0; row < p.rows; ++row) {
         intptr_t partner = reinterpret_cast<intptr_t>(partners + row * p.partner_row + block.first);
         intptr_t weight = weights + (group * p.weight_group + row * p.weight_row) * kBytes;
+        if (row < N) {
+          // Spread over the rows: a pixel's result, and the partner that the pixel below will add.
+          const int64_t pixel = (first + row) * p.pixel_stride * kBytes;
+          block.template Prefetch<T>(reinterpret_cast<intptr_t>(p.sums) + pixel);
+          block.template Prefetch<T>(below + pixel);
+        }
         const auto add_next_to = [&](Span pixels) TF_ROIOPS_LAMBDA {
           Vector<T> values[B::kVectors];
           TF_ROIOPS_UNROLL
