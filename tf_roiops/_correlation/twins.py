@@ -7,6 +7,8 @@ import numpy as np
 import tensorflow as tf
 
 from tf_roiops._core.sizes import Size, at_least, checked, reshape, sizes, with_shape
+from tf_roiops._core.twins import FOR_LITERT
+from tf_roiops._core.twins.selection import nan_unless
 
 # Each displacement is several nodes of the graph. FlowNet has 441.
 MOST_DISPLACEMENTS = 4096
@@ -73,7 +75,15 @@ def correlation(
     volume = reshape(tf.stack(sums, 1), [batch, height, width, groups * window])
     if reduction == "mean":
         volume /= tf.cast(at_least(depth, 1), volume.dtype)
-    # The padding alone would give NaN beside an infinity.
     i, j = np.divmod(np.arange(groups * window) % window, len(x.shifts))
-    volume = tf.where(tf.expand_dims(y.on_map(i), 1), volume, tf.zeros([], volume.dtype))
-    return tf.where(x.on_map(j), volume, tf.zeros([], volume.dtype))
+    return _zero_unless(tf.expand_dims(y.on_map(i), 1) & x.on_map(j), volume)
+
+
+def _zero_unless(on_map: tf.Tensor, volume: tf.Tensor) -> tf.Tensor:
+    """The padding alone would give NaN beside an infinity. NaN on the map must stay."""
+    zero = tf.zeros([], volume.dtype)
+    if not FOR_LITERT.get():
+        # tf2onnx turns a selection into a product, unless its condition is a test for NaN.
+        is_right = on_map | ~tf.math.is_nan(volume)
+        volume = tf.where(tf.math.is_nan(nan_unless(is_right, tf.float32)), zero, volume)
+    return tf.where(on_map, volume, zero)
