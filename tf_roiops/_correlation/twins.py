@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
+from numpy.typing import NDArray
 
 from tf_roiops._core.sizes import Size, at_least, checked, reshape, sizes, with_shape
 from tf_roiops._core.twins import FOR_LITERT
@@ -38,9 +39,9 @@ class _Search(NamedTuple):
         starts = [before + self._within_reach(shift) for shift in self.shifts]
         return [slice(start, start + self.size) for start in starts]
 
-    def on_map(self, steps: Sequence[int]) -> tf.Tensor:
+    def on_map(self, steps: NDArray[np.int64]) -> tf.Tensor:
         """Returns `[size, len(steps)]`: whether each pixel's partner at each step exists."""
-        partners = tf.range(self.size)[:, None] + np.int32(self.shifts)[steps]
+        partners = tf.range(self.size)[:, None] + np.array(self.shifts, np.int32)[steps]
         return (partners >= 0) & (partners < self.size)
 
 
@@ -53,7 +54,8 @@ def correlation(
     reduction: str,
 ) -> tf.Tensor:
     shape = batch, height, width, channels = sizes(features1, 4)
-    y, x = _Search.of(height, *radius[:2], dilation[0]), _Search.of(width, *radius[2:], dilation[1])
+    up, down, left, right = radius
+    y, x = _Search.of(height, up, down, dilation[0]), _Search.of(width, left, right, dilation[1])
     window = len(y.shifts) * len(x.shifts)
     if window > MOST_DISPLACEMENTS:
         raise ValueError(
