@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
+from numpy.typing import NDArray
 
 from tf_roiops._core.sizes import Size, at_least, checked, reshape, sizes, with_shape
+from tf_roiops._core.twins import FOR_LITERT
+from tf_roiops._core.twins.selection import nan_unless
 
 # Each displacement is several nodes of the graph. FlowNet has 441.
 MOST_DISPLACEMENTS = 4096
@@ -36,9 +39,9 @@ class _Search(NamedTuple):
         starts = [before + self._within_reach(shift) for shift in self.shifts]
         return [slice(start, start + self.size) for start in starts]
 
-    def on_map(self, steps: Sequence[int]) -> tf.Tensor:
+    def on_map(self, steps: NDArray[np.int64]) -> tf.Tensor:
         """Returns `[size, len(steps)]`: whether each pixel's partner at each step exists."""
-        partners = tf.range(self.size)[:, None] + np.int32(self.shifts)[steps]
+        partners = tf.range(self.size)[:, None] + np.array(self.shifts, np.int32)[steps]
         return (partners >= 0) & (partners < self.size)
 
 
@@ -51,7 +54,8 @@ def correlation(
     reduction: str,
 ) -> tf.Tensor:
     shape = batch, height, width, channels = sizes(features1, 4)
-    y, x = _Search.of(height, *radius[:2], dilation[0]), _Search.of(width, *radius[2:], dilation[1])
+    up, down, left, right = radius
+    y, x = _Search.of(height, up, down, dilation[0]), _Search.of(width, left, right, dilation[1])
     window = len(y.shifts) * len(x.shifts)
     if window > MOST_DISPLACEMENTS:
         raise ValueError(
@@ -73,7 +77,15 @@ def correlation(
     volume = reshape(tf.stack(sums, 1), [batch, height, width, groups * window])
     if reduction == "mean":
         volume /= tf.cast(at_least(depth, 1), volume.dtype)
-    # The padding alone would give NaN beside an infinity.
     i, j = np.divmod(np.arange(groups * window) % window, len(x.shifts))
-    volume = tf.where(tf.expand_dims(y.on_map(i), 1), volume, tf.zeros([], volume.dtype))
-    return tf.where(x.on_map(j), volume, tf.zeros([], volume.dtype))
+    return _zero_unless(tf.expand_dims(y.on_map(i), 1) & x.on_map(j), volume)
+
+
+def _zero_unless(on_map: tf.Tensor, volume: tf.Tensor) -> tf.Tensor:
+    """The padding alone would give NaN beside an infinity. NaN on the map must stay."""
+    zero = tf.zeros([], volume.dtype)
+    if not FOR_LITERT.get():
+        # tf2onnx turns a selection into a product, unless its condition is a test for NaN.
+        is_right = on_map | ~tf.math.is_nan(volume)
+        volume = tf.where(tf.math.is_nan(nan_unless(is_right, tf.float32)), zero, volume)
+    return tf.where(on_map, volume, zero)
