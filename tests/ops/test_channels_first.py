@@ -135,3 +135,4 @@ def test_a_few_rows_read_nothing_that_an_earlier_call_left_behind(variant, cpu):
         tf.fill([1, 2, 1, size // 2], np.nan), tf.zeros([1, 1, 2]), data_format="channels_first"
     )
     np.testing.assert_array_equal(function(**tensors), harness.output_of(case))
+    harness.check(case, function=function)  # The gradient of the map is transposed in part too.
