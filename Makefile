@@ -88,6 +88,10 @@ $(VENV)/.extra-%: $(VENV)/.ready pyproject.toml
 	$(BIN)/python -m pip install --quiet --no-build-isolation --editable '.[$*]'
 	touch $@
 
+.PHONY: docs
+docs: $(VENV)/.extra-docs
+	$(BIN)/python -m mkdocs build --strict
+
 .PHONY: detector
 detector: build $(VENV)/.extra-detector
 	$(BIN)/python -m examples.detector $(ARGS)

@@ -1,13 +1,15 @@
-"""The manual's code runs, its links lead somewhere, and its reference is current."""
+"""The manual's code runs, its links lead somewhere, and its reference is complete."""
 
 import re
-import runpy
 from pathlib import Path
 
+import keras
 import pytest
 
+from tests.project.public import public_objects
+
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def code_of(page):
@@ -25,9 +27,12 @@ def as_parameter(page):
 )
 def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    namespace = {}
-    for code in code_of(page):
-        exec(compile(code, page.name, "exec"), namespace)
+    keras.utils.set_random_seed(0)
+    namespace = {"__name__": "__main__"}
+    for number, code in enumerate(code_of(page)):
+        # AutoGraph reads a function's source from its file.
+        (file := tmp_path / f"block_{number}.py").write_text(code)
+        exec(compile(code, file, "exec"), namespace)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
@@ -36,6 +41,13 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_api_reference_is_current():
-    script = runpy.run_path(str(ROOT / "docs" / "api_reference.py"))
-    assert script["PAGE"].read_text() == script["render"](), "run python docs/api_reference.py"
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+def test_make_knows_the_targets_on_a_page(page):
+    targets = set(re.findall(r"(?:^|`)make ([a-z][a-z-]*)", page.read_text(), re.MULTILINE))
+    assert targets <= set(re.findall(r"^([a-z-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE))
+
+
+def test_the_reference_lists_every_public_name_once():
+    text = "".join(page.read_text() for page in PAGES)
+    listed = re.findall(r"^::: (.*)", text, re.MULTILINE)
+    assert sorted(listed) == sorted(public_objects())

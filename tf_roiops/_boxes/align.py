@@ -43,40 +43,48 @@ def roi_align(
     data_format: str = "channels_last",
     name: str | None = None,
 ) -> Pooled:
-    """Pools bilinear samples over a grid of bins inside each box.
+    """Crops each box out of a feature map, and resizes it to a fixed grid of bins.
 
-    Pixel i spans [i, i + 1), so with `aligned=True` coordinate 2.5 reads pixel 2 exactly. A sample
-    more than a pixel off the map counts as 0. Gradients reach `features`, and `boxes` on request.
-
-    >>> ramp = tf.tile(tf.range(8.0)[None, None, :, None], [1, 8, 1, 1])
-    >>> roi_align(ramp, [[1, 1, 5, 5]], (1, 2))[0, 0, :, 0].numpy().tolist()
-    [1.5, 3.5]
+    This is RoIAlign from Mask R-CNN (He et al., 2017). Each bin is the mean of a few bilinear
+    samples. Pixel i covers the coordinates from i to i + 1, so coordinate 2.5 reads pixel 2
+    exactly. A sample more than one pixel off the map counts as 0.
 
     Args:
-        features: `[batch, height, width, channels]`. Integers are taken as float32.
-        boxes: `[K, 5]` with the image index first; `[K, 4]`, alone if the batch is 1; a list with
-            an `[N, 4]` array for each image; `[batch, N, 4]`; or ragged `[batch, None, 4]`. Image
-            index -1 marks padding, which gives zeros.
-        output_size: The number of bins: an int or `(rows, columns)`.
-        spatial_scale: Map pixels per unit of the boxes, such as 1 / 16.
-        sampling_ratio: Samples per bin along each axis: an int or `(y, x)`. With 0 or -1 it is the
-            bin's size in pixels, rounded up.
-        aligned: If False, the legacy rule: no half-pixel shift, and boxes of at least a pixel.
-        mode: "avg" or "max" over a bin's samples.
-        box_indices: The image of each of `[K, 4]` boxes.
-        boxes_per_image: How many of `[K, 4]` boxes, sorted by image, each image has; or how many
-            rows of `[batch, N, 4]` are not padding.
-        box_format: "xyxy", "yxyx", "xywh", "center_xywh", "center_yxhw", "rel_xyxy", "rel_yxyx",
-            "rel_xywh" or "rel_center_xywh".
-        image_size: `(height, width)`, which the "rel_" formats need. May be a tensor.
-        box_gradients: Whether the coordinates of `boxes` get gradients, as in a spatial
-            transformer. Two-stage detectors rely on getting none.
-        data_format: "channels_last" or "channels_first", for `features` and the result.
+        features: A feature map of shape `[batch, height, width, channels]`.
+        boxes: Boxes in image pixels. The shape is `[batch, N, 4]`; or `[K, 5]`, with each box's
+            image index first; or `[K, 4]`, with `box_indices` or `boxes_per_image` unless the batch
+            is 1. A ragged tensor, or a list with an array for each image, also works.
+        output_size: The number of bins, as an int or `(rows, columns)`.
+        spatial_scale: The size of the map over the size of the image, such as `1 / 16` for stride
+            16.
+        sampling_ratio: The samples in a bin along each axis, as an int or `(y, x)`. With 0 or -1,
+            it is the bin's size in pixels, rounded up.
+        aligned: Whether pixel centres lie at 0.5, 1.5 and so on, as in detectron2. False gives
+            torchvision's default, which has no half-pixel shift and makes each box at least one
+            pixel large.
+        mode: "avg" takes the mean of a bin's samples, and "max" takes the largest.
+        box_indices: Integers of shape `[K]` that give each box's image. An index of -1 marks
+            padding, which gives zeros.
+        boxes_per_image: Integers of shape `[batch]`. They count each image's boxes, which must be
+            sorted by image. For batched boxes, they count the rows that are not padding.
+        box_format: The order of the four coordinates: "xyxy", "yxyx", "xywh", "center_xywh" or
+            "center_yxhw". The formats "rel_xyxy", "rel_yxyx", "rel_xywh" and "rel_center_xywh" are
+            fractions of the image's size.
+        image_size: The `(height, width)` of the image, which only the "rel_" formats need. It may
+            be a tensor.
+        box_gradients: Whether the boxes get gradients, as a spatial transformer needs. Two-stage
+            detectors expect none.
+        data_format: "channels_last" or "channels_first", for the features and the result.
         name: A name for the op.
 
     Returns:
-        `[K, rows, columns, channels]` in the type of `features`. For batched or ragged boxes, their
-        two leading dimensions take the place of `K`.
+        `[K, rows, columns, channels]`, in the type of `features`. For batched or ragged boxes,
+        `batch, N` takes the place of `K`.
+
+    Examples:
+        >>> ramp = tf.tile(tf.range(8.0)[None, None, :, None], [1, 8, 1, 1])
+        >>> roi_align(ramp, [[1, 1, 5, 5]], (1, 2))[0, 0, :, 0].numpy().tolist()
+        [1.5, 3.5]
     """
     attributes = {
         "spatial_scale": scales("spatial_scale", [spatial_scale])[0],
@@ -117,25 +125,55 @@ def multilevel_roi_align(
     data_format: str = "channels_last",
     name: str | None = None,
 ) -> Pooled:
-    """Averages each box as `roi_align` does, on the level of a pyramid that suits its size.
+    """Applies `roi_align` to each box on the level of a feature pyramid that suits its size.
 
-    A box goes to level `floor(canonical_level + log2(sqrt(area) / canonical_size))`, or the nearest
-    there is, where level k has scale 2^-k. Results keep the order of `boxes`. The arguments that
-    are not listed here are those of `roi_align`.
-
-    >>> pyramid = [tf.fill([1, 64, 64, 1], 3.0), tf.fill([1, 32, 32, 1], 4.0)]
-    >>> boxes = [[0, 0, 224, 224], [0, 0, 50, 50]]
-    >>> pooled = multilevel_roi_align(pyramid, boxes, 1, spatial_scales=[1 / 8, 1 / 16])
-    >>> pooled[:, 0, 0, 0].numpy().round(3).tolist()
-    [4.0, 3.0]
+    As in Feature Pyramid Networks (Lin et al., 2017), a box goes to level `floor(canonical_level +
+    log2(sqrt(area) / canonical_size))`, or to the nearest level that exists. Level k has stride
+    2^k. The results keep the order of the boxes.
 
     Args:
-        features: A list of maps, finest first, or a dict of them.
-        spatial_scales: The scale of each map: a list, or a dict, which may leave out maps that
-            are not to be used. Consecutive powers of two, unless `levels` is given.
-        canonical_size: The side of a box that belongs to `canonical_level`.
-        canonical_level: See above.
-        levels: For each box, the position of its map, finest first. Replaces the size rule.
+        features: A list of feature maps, finest first, or a dict of them. Each has shape
+            `[batch, height, width, channels]`.
+        boxes: Boxes in image pixels. The shape is `[batch, N, 4]`; or `[K, 5]`, with each box's
+            image index first; or `[K, 4]`, with `box_indices` or `boxes_per_image` unless the batch
+            is 1. A ragged tensor, or a list with an array for each image, also works.
+        output_size: The number of bins, as an int or `(rows, columns)`.
+        spatial_scales: The scale of each map, such as `[1 / 4, 1 / 8, 1 / 16]`. Give a dict if
+            `features` is a dict; a map without a scale is not used. The scales must be consecutive
+            powers of two, unless `levels` is given.
+        sampling_ratio: The samples in a bin along each axis, as an int or `(y, x)`. With 0 or -1,
+            it is the bin's size in pixels, rounded up.
+        aligned: Whether pixel centres lie at 0.5, 1.5 and so on, as in detectron2. False gives
+            torchvision's default, which has no half-pixel shift and makes each box at least one
+            pixel large.
+        canonical_size: The side, in image pixels, of a box that belongs to `canonical_level`.
+        canonical_level: The level that a box of `canonical_size` goes to. Level 4 has stride 16.
+        levels: An integer for each box that chooses its map, where 0 is the finest. It replaces the
+            choice by size.
+        box_indices: Integers of shape `[K]` that give each box's image. An index of -1 marks
+            padding, which gives zeros.
+        boxes_per_image: Integers of shape `[batch]`. They count each image's boxes, which must be
+            sorted by image. For batched boxes, they count the rows that are not padding.
+        box_format: The order of the four coordinates: "xyxy", "yxyx", "xywh", "center_xywh" or
+            "center_yxhw". The formats "rel_xyxy", "rel_yxyx", "rel_xywh" and "rel_center_xywh" are
+            fractions of the image's size.
+        image_size: The `(height, width)` of the image, which only the "rel_" formats need. It may
+            be a tensor.
+        box_gradients: Whether the boxes get gradients, as a spatial transformer needs. Two-stage
+            detectors expect none.
+        data_format: "channels_last" or "channels_first", for the features and the result.
+        name: A name for the op.
+
+    Returns:
+        `[K, rows, columns, channels]`, in the type of `features`. For batched or ragged boxes,
+        `batch, N` takes the place of `K`.
+
+    Examples:
+        >>> pyramid = [tf.fill([1, 64, 64, 1], 3.0), tf.fill([1, 32, 32, 1], 4.0)]
+        >>> boxes = [[0, 0, 224, 224], [0, 0, 50, 50]]
+        >>> pooled = multilevel_roi_align(pyramid, boxes, 1, spatial_scales=[1 / 8, 1 / 16])
+        >>> pooled[:, 0, 0, 0].numpy().round(3).tolist()
+        [4.0, 3.0]
     """
     maps, ordered = _finest_first(features, spatial_scales)
     attributes = {
@@ -175,20 +213,45 @@ def roi_align_rotated(
     data_format: str = "channels_last",
     name: str | None = None,
 ) -> Pooled:
-    """Averages bilinear samples over a grid of bins inside each rotated box.
+    """Crops each rotated box out of a feature map, and resizes it to an upright grid of bins.
 
-    The arguments that are not listed here are those of `roi_align`.
-
-    >>> ramp = tf.tile(tf.range(8.0)[None, None, :, None], [1, 8, 1, 1])
-    >>> pooled = roi_align_rotated(ramp, [[3, 3, 4, 4, 180]], (1, 2), angle_unit="degrees")
-    >>> pooled[0, 0, :, 0].numpy().round(3).tolist()
-    [3.5, 1.5]
+    The samples are those of `roi_align`, turned about the box's centre.
 
     Args:
-        boxes: In any layout of `roi_align`, with `(centre x, centre y, width, height, angle)` in
-            place of the four coordinates.
-        clockwise: Which way a positive angle turns the box on screen, where y points down.
+        features: A feature map of shape `[batch, height, width, channels]`.
+        boxes: Boxes in image pixels, as `(centre x, centre y, width, height, angle)`. The shape is
+            `[batch, N, 5]`; or `[K, 6]`, with each box's image index first; or `[K, 5]`, with
+            `box_indices` or `boxes_per_image` unless the batch is 1. A ragged tensor, or a list
+            with an array for each image, also works.
+        output_size: The number of bins, as an int or `(rows, columns)`.
+        spatial_scale: The size of the map over the size of the image, such as `1 / 16` for stride
+            16.
+        sampling_ratio: The samples in a bin along each axis, as an int or `(y, x)`. With 0 or -1,
+            it is the bin's size in pixels, rounded up.
+        aligned: Whether pixel centres lie at 0.5, 1.5 and so on, as in detectron2. False gives
+            torchvision's default, which has no half-pixel shift and makes each box at least one
+            pixel large.
+        clockwise: Whether a positive angle turns a box clockwise on screen, where y points down.
+            OpenCV and mmrotate need True, and detectron2 needs False.
         angle_unit: "radians" or "degrees".
+        box_indices: Integers of shape `[K]` that give each box's image. An index of -1 marks
+            padding, which gives zeros.
+        boxes_per_image: Integers of shape `[batch]`. They count each image's boxes, which must be
+            sorted by image. For batched boxes, they count the rows that are not padding.
+        box_gradients: Whether the boxes get gradients, as a spatial transformer needs. Two-stage
+            detectors expect none.
+        data_format: "channels_last" or "channels_first", for the features and the result.
+        name: A name for the op.
+
+    Returns:
+        `[K, rows, columns, channels]`, in the type of `features`. For batched or ragged boxes,
+        `batch, N` takes the place of `K`.
+
+    Examples:
+        >>> ramp = tf.tile(tf.range(8.0)[None, None, :, None], [1, 8, 1, 1])
+        >>> pooled = roi_align_rotated(ramp, [[3, 3, 4, 4, 180]], (1, 2), angle_unit="degrees")
+        >>> pooled[0, 0, :, 0].numpy().round(3).tolist()
+        [3.5, 1.5]
     """
     attributes = {
         "spatial_scale": scales("spatial_scale", [spatial_scale])[0],
@@ -228,16 +291,52 @@ def multilevel_roi_align_rotated(
     data_format: str = "channels_last",
     name: str | None = None,
 ) -> Pooled:
-    """Averages each rotated box on the level of a pyramid that suits its size.
+    """Applies `roi_align_rotated` to each box on the level of a pyramid that suits its size.
 
-    The level is chosen as in `multilevel_roi_align`, with width times height as the area, and the
-    box is then pooled as in `roi_align_rotated`. The arguments are those of these two functions.
+    The level is chosen as in `multilevel_roi_align`, with the width times the height as the area.
 
-    >>> pyramid = [tf.fill([1, 64, 64, 1], 3.0), tf.fill([1, 32, 32, 1], 4.0)]
-    >>> boxes = [[256, 256, 300, 200, 0.5], [256, 256, 60, 40, 0.5]]
-    >>> pooled = multilevel_roi_align_rotated(pyramid, boxes, 1, spatial_scales=[1 / 8, 1 / 16])
-    >>> pooled[:, 0, 0, 0].numpy().round(3).tolist()
-    [4.0, 3.0]
+    Args:
+        features: A list of feature maps, finest first, or a dict of them. Each has shape
+            `[batch, height, width, channels]`.
+        boxes: Boxes in image pixels, as `(centre x, centre y, width, height, angle)`. The shape is
+            `[batch, N, 5]`; or `[K, 6]`, with each box's image index first; or `[K, 5]`, with
+            `box_indices` or `boxes_per_image` unless the batch is 1. A ragged tensor, or a list
+            with an array for each image, also works.
+        output_size: The number of bins, as an int or `(rows, columns)`.
+        spatial_scales: The scale of each map, such as `[1 / 4, 1 / 8, 1 / 16]`. Give a dict if
+            `features` is a dict; a map without a scale is not used. The scales must be consecutive
+            powers of two, unless `levels` is given.
+        sampling_ratio: The samples in a bin along each axis, as an int or `(y, x)`. With 0 or -1,
+            it is the bin's size in pixels, rounded up.
+        aligned: Whether pixel centres lie at 0.5, 1.5 and so on, as in detectron2. False gives
+            torchvision's default, which has no half-pixel shift and makes each box at least one
+            pixel large.
+        clockwise: Whether a positive angle turns a box clockwise on screen, where y points down.
+            OpenCV and mmrotate need True, and detectron2 needs False.
+        angle_unit: "radians" or "degrees".
+        canonical_size: The side, in image pixels, of a box that belongs to `canonical_level`.
+        canonical_level: The level that a box of `canonical_size` goes to. Level 4 has stride 16.
+        levels: An integer for each box that chooses its map, where 0 is the finest. It replaces the
+            choice by size.
+        box_indices: Integers of shape `[K]` that give each box's image. An index of -1 marks
+            padding, which gives zeros.
+        boxes_per_image: Integers of shape `[batch]`. They count each image's boxes, which must be
+            sorted by image. For batched boxes, they count the rows that are not padding.
+        box_gradients: Whether the boxes get gradients, as a spatial transformer needs. Two-stage
+            detectors expect none.
+        data_format: "channels_last" or "channels_first", for the features and the result.
+        name: A name for the op.
+
+    Returns:
+        `[K, rows, columns, channels]`, in the type of `features`. For batched or ragged boxes,
+        `batch, N` takes the place of `K`.
+
+    Examples:
+        >>> pyramid = [tf.fill([1, 64, 64, 1], 3.0), tf.fill([1, 32, 32, 1], 4.0)]
+        >>> boxes = [[256, 256, 300, 200, 0.5], [256, 256, 60, 40, 0.5]]
+        >>> pooled = multilevel_roi_align_rotated(pyramid, boxes, 1, spatial_scales=[1 / 8, 1 / 16])
+        >>> pooled[:, 0, 0, 0].numpy().round(3).tolist()
+        [4.0, 3.0]
     """
     maps, ordered = _finest_first(features, spatial_scales)
     attributes = {

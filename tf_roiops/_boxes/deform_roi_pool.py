@@ -19,21 +19,38 @@ from tf_roiops._core.tracing import Shape, stand_in
 
 @register
 class DeformRoIPool(BoxLayer):
-    """Pools, predicts an offset for each bin from the result, and pools again with the offsets.
+    """Pools each box, predicts an offset for each bin, and pools again with the offsets.
 
-    Called as `layer(features, boxes)`. The predictor reads the first result flattened as (row,
-    column, channel), in either data format. Its last layer starts at zero, and gives an (x, y) pair
-    for each bin and then, if `modulated`, a logit for each bin. The weights are each dense layer's
-    kernel and bias, in order.
-
-    >>> DeformRoIPool(7, hidden_units=[32])(tf.ones([1, 20, 20, 8]), [[2, 2, 15, 12]]).shape
-    TensorShape([1, 7, 7, 8])
+    The predictor reads the first result flattened as (row, column, channel), in either data format.
+    Its last layer starts at zero. It gives an (x, y) pair for each bin and then, if `modulated`, a
+    logit for each bin. The weights are each dense layer's kernel and bias, in order.
 
     Args:
+        output_size: The number of bins, as an int or `(rows, columns)`.
+        spatial_scale: The size of the map over the size of the image, such as `1 / 16` for stride
+            16.
+        sampling_ratio: The samples in a bin along each axis, at least 1.
+        offset_scale: An offset of 1 moves a bin by this fraction of the box's size.
         hidden_units: The width of each of the predictor's ReLU layers.
         modulated: Whether to scale each bin by a predicted sigmoid, which starts at 0.5.
+        box_format: The order of the four coordinates, as in `tf_roiops.roi_align`.
+        data_format: "channels_last" or "channels_first". The default is
+            `keras.config.image_data_format()`.
+        **kwargs: The arguments of any Keras layer, such as `name` and `dtype`.
 
-    The other arguments are those of `tf_roiops.deform_ps_roi_pool`.
+    Call arguments:
+        - `features`: A feature map of shape `[batch, height, width, channels]`.
+        - `boxes`: `[batch, N, 4]` in image pixels. Any other layout of
+          `tf_roiops.deform_ps_roi_pool` also works.
+        - `box_indices`, `boxes_per_image`, `image_size`: These are optional, and mean what they do
+          in that function.
+
+    Output:
+        `[batch, N, rows, columns, channels]`.
+
+    Examples:
+        >>> DeformRoIPool(7, hidden_units=[32])(tf.ones([1, 20, 20, 8]), [[2, 2, 15, 12]]).shape
+        TensorShape([1, 7, 7, 8])
     """
 
     def __init__(

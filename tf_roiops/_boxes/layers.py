@@ -20,7 +20,41 @@ from tf_roiops._core.tracing import stand_in
 
 @register
 class RoIAlign(BoxLayer):
-    """`tf_roiops.roi_align` as a layer: `layer(features, boxes)`."""
+    """Crops each box out of a feature map, and resizes it to a fixed grid of bins.
+
+    The layer has no weights. [`roi_align`][tf_roiops.roi_align] describes what it computes.
+
+    Args:
+        output_size: The number of bins, as an int or `(rows, columns)`.
+        spatial_scale: The size of the map over the size of the image, such as `1 / 16` for stride
+            16.
+        sampling_ratio: The samples in a bin along each axis, as an int or `(y, x)`. With 0 or -1,
+            it is the bin's size in pixels, rounded up.
+        aligned: Whether pixel centres lie at 0.5, 1.5 and so on. False is torchvision's default.
+        mode: "avg" takes the mean of a bin's samples, and "max" takes the largest.
+        box_format: The order of the four coordinates, as in `tf_roiops.roi_align`.
+        box_gradients: Whether the boxes get gradients, as a spatial transformer needs. Two-stage
+            detectors expect none.
+        data_format: "channels_last" or "channels_first". The default is
+            `keras.config.image_data_format()`.
+        **kwargs: The arguments of any Keras layer, such as `name` and `dtype`.
+
+    Call arguments:
+        - `features`: A feature map of shape `[batch, height, width, channels]`.
+        - `boxes`: `[batch, N, 4]` in image pixels. Any other layout of `tf_roiops.roi_align` also
+          works.
+        - `box_indices`, `boxes_per_image`, `image_size`: These are optional, and mean what they do
+          in that function.
+
+    Output:
+        `[batch, N, rows, columns, channels]`.
+
+    Examples:
+        >>> features = tf.ones([2, 32, 32, 8])
+        >>> boxes = tf.tile([[[16.0, 24, 96, 80]]], [2, 5, 1])
+        >>> RoIAlign(7, spatial_scale=1 / 4)(features, boxes).shape
+        TensorShape([2, 5, 7, 7, 8])
+    """
 
     _function = staticmethod(roi_align)
 
@@ -84,7 +118,45 @@ class _PyramidLayer(BoxLayer):
 
 @register
 class MultilevelRoIAlign(_PyramidLayer):
-    """`tf_roiops.multilevel_roi_align` as a layer: `layer(features, boxes)`."""
+    """Applies RoIAlign to each box on the level of a feature pyramid that suits its size.
+
+    The layer has no weights. [`multilevel_roi_align`][tf_roiops.multilevel_roi_align] describes
+    what it computes.
+
+    Args:
+        output_size: The number of bins, as an int or `(rows, columns)`.
+        spatial_scales: The scale of each map, such as `[1 / 4, 1 / 8, 1 / 16]`. Give a dict if
+            `features` is a dict; a map without a scale is not used. The scales must be consecutive
+            powers of two, unless `levels` is given.
+        sampling_ratio: The samples in a bin along each axis, as an int or `(y, x)`. With 0 or -1,
+            it is the bin's size in pixels, rounded up.
+        aligned: Whether pixel centres lie at 0.5, 1.5 and so on. False is torchvision's default.
+        canonical_size: The side, in image pixels, of a box that belongs to `canonical_level`.
+        canonical_level: The level that a box of `canonical_size` goes to. Level 4 has stride 16.
+        box_format: The order of the four coordinates, as in `tf_roiops.roi_align`.
+        box_gradients: Whether the boxes get gradients, as a spatial transformer needs. Two-stage
+            detectors expect none.
+        data_format: "channels_last" or "channels_first". The default is
+            `keras.config.image_data_format()`.
+        **kwargs: The arguments of any Keras layer, such as `name` and `dtype`.
+
+    Call arguments:
+        - `features`: A list of feature maps, finest first, or a dict of them. Each has shape
+          `[batch, height, width, channels]`.
+        - `boxes`: `[batch, N, 4]` in image pixels. Any other layout of
+          `tf_roiops.multilevel_roi_align` also works.
+        - `box_indices`, `boxes_per_image`, `image_size`, `levels`: These are optional, and mean
+          what they do in that function.
+
+    Output:
+        `[batch, N, rows, columns, channels]`.
+
+    Examples:
+        >>> features = [tf.ones([2, 32, 32, 8]), tf.ones([2, 16, 16, 8])]
+        >>> boxes = tf.tile([[[16.0, 24, 96, 80]]], [2, 5, 1])
+        >>> MultilevelRoIAlign(7, spatial_scales=[1 / 4, 1 / 8])(features, boxes).shape
+        TensorShape([2, 5, 7, 7, 8])
+    """
 
     _function = staticmethod(multilevel_roi_align)
 
@@ -118,7 +190,43 @@ class MultilevelRoIAlign(_PyramidLayer):
 
 @register
 class RoIAlignRotated(BoxLayer):
-    """`tf_roiops.roi_align_rotated` as a layer: `layer(features, boxes)`."""
+    """Crops each rotated box out of a feature map, and resizes it to an upright grid of bins.
+
+    The layer has no weights. [`roi_align_rotated`][tf_roiops.roi_align_rotated] describes what it
+    computes.
+
+    Args:
+        output_size: The number of bins, as an int or `(rows, columns)`.
+        spatial_scale: The size of the map over the size of the image, such as `1 / 16` for stride
+            16.
+        sampling_ratio: The samples in a bin along each axis, as an int or `(y, x)`. With 0 or -1,
+            it is the bin's size in pixels, rounded up.
+        aligned: Whether pixel centres lie at 0.5, 1.5 and so on. False is torchvision's default.
+        clockwise: Whether a positive angle turns a box clockwise on screen, where y points down.
+            OpenCV and mmrotate need True, and detectron2 needs False.
+        angle_unit: "radians" or "degrees".
+        box_gradients: Whether the boxes get gradients, as a spatial transformer needs. Two-stage
+            detectors expect none.
+        data_format: "channels_last" or "channels_first". The default is
+            `keras.config.image_data_format()`.
+        **kwargs: The arguments of any Keras layer, such as `name` and `dtype`.
+
+    Call arguments:
+        - `features`: A feature map of shape `[batch, height, width, channels]`.
+        - `boxes`: `[batch, N, 5]` in image pixels, as `(centre x, centre y, width, height, angle)`.
+          Any other layout of `tf_roiops.roi_align_rotated` also works.
+        - `box_indices`, `boxes_per_image`: These are optional, and mean what they do in that
+          function.
+
+    Output:
+        `[batch, N, rows, columns, channels]`.
+
+    Examples:
+        >>> features = tf.ones([2, 32, 32, 8])
+        >>> boxes = tf.tile([[[64.0, 48, 80, 40, 0.5]]], [2, 5, 1])
+        >>> RoIAlignRotated(7, spatial_scale=1 / 4)(features, boxes).shape
+        TensorShape([2, 5, 7, 7, 8])
+    """
 
     _function = staticmethod(roi_align_rotated)
     _coordinates = 5
@@ -151,7 +259,48 @@ class RoIAlignRotated(BoxLayer):
 
 @register
 class MultilevelRoIAlignRotated(_PyramidLayer):
-    """`tf_roiops.multilevel_roi_align_rotated` as a layer: `layer(features, boxes)`."""
+    """Applies rotated RoIAlign to each box on the level of a pyramid that suits its size.
+
+    The layer has no weights.
+    [`multilevel_roi_align_rotated`][tf_roiops.multilevel_roi_align_rotated] describes what it
+    computes.
+
+    Args:
+        output_size: The number of bins, as an int or `(rows, columns)`.
+        spatial_scales: The scale of each map, such as `[1 / 4, 1 / 8, 1 / 16]`. Give a dict if
+            `features` is a dict; a map without a scale is not used. The scales must be consecutive
+            powers of two, unless `levels` is given.
+        sampling_ratio: The samples in a bin along each axis, as an int or `(y, x)`. With 0 or -1,
+            it is the bin's size in pixels, rounded up.
+        aligned: Whether pixel centres lie at 0.5, 1.5 and so on. False is torchvision's default.
+        clockwise: Whether a positive angle turns a box clockwise on screen, where y points down.
+            OpenCV and mmrotate need True, and detectron2 needs False.
+        angle_unit: "radians" or "degrees".
+        canonical_size: The side, in image pixels, of a box that belongs to `canonical_level`.
+        canonical_level: The level that a box of `canonical_size` goes to. Level 4 has stride 16.
+        box_gradients: Whether the boxes get gradients, as a spatial transformer needs. Two-stage
+            detectors expect none.
+        data_format: "channels_last" or "channels_first". The default is
+            `keras.config.image_data_format()`.
+        **kwargs: The arguments of any Keras layer, such as `name` and `dtype`.
+
+    Call arguments:
+        - `features`: A list of feature maps, finest first, or a dict of them. Each has shape
+          `[batch, height, width, channels]`.
+        - `boxes`: `[batch, N, 5]` in image pixels, as `(centre x, centre y, width, height, angle)`.
+          Any other layout of `tf_roiops.multilevel_roi_align_rotated` also works.
+        - `box_indices`, `boxes_per_image`, `levels`: These are optional, and mean what they do in
+          that function.
+
+    Output:
+        `[batch, N, rows, columns, channels]`.
+
+    Examples:
+        >>> features = [tf.ones([2, 32, 32, 8]), tf.ones([2, 16, 16, 8])]
+        >>> boxes = tf.tile([[[64.0, 48, 80, 40, 0.5]]], [2, 5, 1])
+        >>> MultilevelRoIAlignRotated(7, spatial_scales=[1 / 4, 1 / 8])(features, boxes).shape
+        TensorShape([2, 5, 7, 7, 8])
+    """
 
     _function = staticmethod(multilevel_roi_align_rotated)
     _coordinates = 5
@@ -188,7 +337,35 @@ class MultilevelRoIAlignRotated(_PyramidLayer):
 
 @register
 class RoIPool(BoxLayer):
-    """`tf_roiops.roi_pool` as a layer: `layer(features, boxes)`."""
+    """Takes the largest pixel of each bin of each box, as in Fast R-CNN.
+
+    The layer has no weights. [`roi_pool`][tf_roiops.roi_pool] describes what it computes.
+
+    Args:
+        output_size: The number of bins, as an int or `(rows, columns)`.
+        spatial_scale: The size of the map over the size of the image, such as `1 / 16` for stride
+            16.
+        box_format: The order of the four coordinates, as in `tf_roiops.roi_align`.
+        data_format: "channels_last" or "channels_first". The default is
+            `keras.config.image_data_format()`.
+        **kwargs: The arguments of any Keras layer, such as `name` and `dtype`.
+
+    Call arguments:
+        - `features`: A feature map of shape `[batch, height, width, channels]`.
+        - `boxes`: `[batch, N, 4]` in image pixels. Any other layout of `tf_roiops.roi_pool` also
+          works.
+        - `box_indices`, `boxes_per_image`, `image_size`: These are optional, and mean what they do
+          in that function.
+
+    Output:
+        `[batch, N, rows, columns, channels]`.
+
+    Examples:
+        >>> features = tf.ones([2, 32, 32, 8])
+        >>> boxes = tf.tile([[[16.0, 24, 96, 80]]], [2, 5, 1])
+        >>> RoIPool(7, spatial_scale=1 / 4)(features, boxes).shape
+        TensorShape([2, 5, 7, 7, 8])
+    """
 
     _function = staticmethod(roi_pool)
 
@@ -212,7 +389,39 @@ class RoIPool(BoxLayer):
 
 @register
 class PSRoIPool(BoxLayer):
-    """`tf_roiops.ps_roi_pool` as a layer: `layer(features, boxes)`."""
+    """Averages each bin of each box in channels of its own, as in R-FCN.
+
+    The layer has no weights. [`ps_roi_pool`][tf_roiops.ps_roi_pool] describes what it computes.
+
+    Args:
+        output_size: The number of bins, as an int or `(rows, columns)`.
+        spatial_scale: The size of the map over the size of the image, such as `1 / 16` for stride
+            16.
+        group_size: The grid of cells that have channels of their own, as an int or
+            `(rows, columns)`. The default is `output_size`. The number of cells must divide the
+            channels.
+        convention: Whose bin edges to use: "mxnet", which are also Paddle's, or "torchvision".
+        box_format: The order of the four coordinates, as in `tf_roiops.roi_align`.
+        data_format: "channels_last" or "channels_first". The default is
+            `keras.config.image_data_format()`.
+        **kwargs: The arguments of any Keras layer, such as `name` and `dtype`.
+
+    Call arguments:
+        - `features`: A feature map of shape `[batch, height, width, channels]`.
+        - `boxes`: `[batch, N, 4]` in image pixels. Any other layout of `tf_roiops.ps_roi_pool` also
+          works.
+        - `box_indices`, `boxes_per_image`, `image_size`: These are optional, and mean what they do
+          in that function.
+
+    Output:
+        `[batch, N, rows, columns, channels / cells]`.
+
+    Examples:
+        >>> features = tf.ones([2, 32, 32, 18])
+        >>> boxes = tf.tile([[[16.0, 24, 96, 80]]], [2, 5, 1])
+        >>> PSRoIPool(3, spatial_scale=1 / 4)(features, boxes).shape
+        TensorShape([2, 5, 3, 3, 2])
+    """
 
     _function = staticmethod(ps_roi_pool)
 
@@ -240,7 +449,37 @@ class PSRoIPool(BoxLayer):
 
 @register
 class PSRoIAlign(BoxLayer):
-    """`tf_roiops.ps_roi_align` as a layer: `layer(features, boxes)`."""
+    """Samples each bin of each box bilinearly, in channels of its own.
+
+    The layer has no weights. [`ps_roi_align`][tf_roiops.ps_roi_align] describes what it computes.
+
+    Args:
+        output_size: The number of bins, as an int or `(rows, columns)`.
+        spatial_scale: The size of the map over the size of the image, such as `1 / 16` for stride
+            16.
+        sampling_ratio: The samples in a bin along each axis, as an int or `(y, x)`. With 0 or -1,
+            it is the bin's size in pixels, rounded up.
+        box_format: The order of the four coordinates, as in `tf_roiops.roi_align`.
+        data_format: "channels_last" or "channels_first". The default is
+            `keras.config.image_data_format()`.
+        **kwargs: The arguments of any Keras layer, such as `name` and `dtype`.
+
+    Call arguments:
+        - `features`: A feature map of shape `[batch, height, width, channels]`.
+        - `boxes`: `[batch, N, 4]` in image pixels. Any other layout of `tf_roiops.ps_roi_align`
+          also works.
+        - `box_indices`, `boxes_per_image`, `image_size`: These are optional, and mean what they do
+          in that function.
+
+    Output:
+        `[batch, N, rows, columns, channels / (rows * columns)]`.
+
+    Examples:
+        >>> features = tf.ones([2, 32, 32, 18])
+        >>> boxes = tf.tile([[[16.0, 24, 96, 80]]], [2, 5, 1])
+        >>> PSRoIAlign(3, spatial_scale=1 / 4)(features, boxes).shape
+        TensorShape([2, 5, 3, 3, 2])
+    """
 
     _function = staticmethod(ps_roi_align)
 
@@ -266,9 +505,44 @@ class PSRoIAlign(BoxLayer):
 
 @register
 class DeformPSRoIPool(BoxLayer):
-    """`tf_roiops.deform_ps_roi_pool` as a layer: `layer(features, boxes, offsets)`.
+    """Pools position-sensitive bins that are moved by offsets that you supply.
 
-    Without `offsets` the bins stay in place, as for the pooling that predicts them.
+    The layer has no weights. [`deform_ps_roi_pool`][tf_roiops.deform_ps_roi_pool] describes what it
+    computes.
+
+    Args:
+        output_size: The number of bins, as an int or `(rows, columns)`.
+        spatial_scale: The size of the map over the size of the image, such as `1 / 16` for stride
+            16.
+        group_size: The grid of cells that have channels of their own, as an int or
+            `(rows, columns)`. The default is `output_size`. The number of cells must divide the
+            channels.
+        sampling_ratio: The samples in a bin along each axis, at least 1.
+        offset_scale: An offset of 1 moves a bin by this fraction of the box's size.
+        box_format: The order of the four coordinates, as in `tf_roiops.roi_align`.
+        data_format: "channels_last" or "channels_first". The default is
+            `keras.config.image_data_format()`.
+        **kwargs: The arguments of any Keras layer, such as `name` and `dtype`.
+
+    Call arguments:
+        - `features`: A feature map of shape `[batch, height, width, channels]`.
+        - `boxes`: `[batch, N, 4]` in image pixels. Any other layout of
+          `tf_roiops.deform_ps_roi_pool` also works.
+        - `offsets`: `[batch, N, part rows, part columns, 2 * classes]`, or None to leave the bins
+          in place. Each pair is **(x, y)**. The grid of parts lies over the bins, and the classes
+          share the output's channels equally.
+        - `box_indices`, `boxes_per_image`, `image_size`: These are optional, and mean what they do
+          in that function.
+
+    Output:
+        `[batch, N, rows, columns, channels / cells]`.
+
+    Examples:
+        >>> features = tf.ones([2, 32, 32, 18])
+        >>> boxes = tf.tile([[[16.0, 24, 96, 80]]], [2, 5, 1])
+        >>> offsets = tf.zeros([2, 5, 3, 3, 2])
+        >>> DeformPSRoIPool(3, spatial_scale=1 / 4)(features, boxes, offsets).shape
+        TensorShape([2, 5, 3, 3, 2])
     """
 
     _function = staticmethod(deform_ps_roi_pool)

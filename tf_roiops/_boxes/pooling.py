@@ -25,14 +25,39 @@ def roi_pool(
     data_format: str = "channels_last",
     name: str | None = None,
 ) -> Pooled:
-    """Takes the largest pixel of each bin, as Fast R-CNN does. Arguments are as in `roi_align`.
+    """Takes the largest pixel of each bin of each box, as in Fast R-CNN (Girshick, 2015).
 
     Boxes are rounded to whole pixels and include both ends. An empty bin gives 0. The gradient goes
     to a bin's first largest pixel in row-major order.
 
-    >>> ramp = tf.tile(tf.range(8.0)[None, None, :, None], [1, 8, 1, 1])
-    >>> roi_pool(ramp, [[1, 1, 4, 4]], (1, 2))[0, 0, :, 0].numpy().tolist()
-    [2.0, 4.0]
+    Args:
+        features: A feature map of shape `[batch, height, width, channels]`.
+        boxes: Boxes in image pixels. The shape is `[batch, N, 4]`; or `[K, 5]`, with each box's
+            image index first; or `[K, 4]`, with `box_indices` or `boxes_per_image` unless the batch
+            is 1. A ragged tensor, or a list with an array for each image, also works.
+        output_size: The number of bins, as an int or `(rows, columns)`.
+        spatial_scale: The size of the map over the size of the image, such as `1 / 16` for stride
+            16.
+        box_indices: Integers of shape `[K]` that give each box's image. An index of -1 marks
+            padding, which gives zeros.
+        boxes_per_image: Integers of shape `[batch]`. They count each image's boxes, which must be
+            sorted by image. For batched boxes, they count the rows that are not padding.
+        box_format: The order of the four coordinates: "xyxy", "yxyx", "xywh", "center_xywh" or
+            "center_yxhw". The formats "rel_xyxy", "rel_yxyx", "rel_xywh" and "rel_center_xywh" are
+            fractions of the image's size.
+        image_size: The `(height, width)` of the image, which only the "rel_" formats need. It may
+            be a tensor.
+        data_format: "channels_last" or "channels_first", for the features and the result.
+        name: A name for the op.
+
+    Returns:
+        `[K, rows, columns, channels]`, in the type of `features`. For batched or ragged boxes,
+        `batch, N` takes the place of `K`.
+
+    Examples:
+        >>> ramp = tf.tile(tf.range(8.0)[None, None, :, None], [1, 8, 1, 1])
+        >>> roi_pool(ramp, [[1, 1, 4, 4]], (1, 2))[0, 0, :, 0].numpy().tolist()
+        [2.0, 4.0]
     """
     attributes = {"spatial_scale": scales("spatial_scale", [spatial_scale])[0]}
     return pool(
@@ -65,22 +90,43 @@ def ps_roi_pool(
     data_format: str = "channels_last",
     name: str | None = None,
 ) -> Pooled:
-    """Averages the pixels of each bin, in the channels that belong to the bin's position.
+    """Averages each bin of each box in channels of its own, as in R-FCN (Dai et al., 2016).
 
-    Output channel `d` of a bin in cell `(y, x)` of the group grid reads input channel
-    `(d * group rows + y) * group columns + x`. The arguments that are not listed here are those of
-    `roi_align`.
-
-    >>> channel_numbers = tf.tile(tf.range(4.0)[None, None, None], [1, 8, 8, 1])
-    >>> ps_roi_pool(channel_numbers, [[0, 0, 3, 3]], 2)[0, :, :, 0].numpy().tolist()
-    [[0.0, 1.0], [2.0, 3.0]]
+    A grid of cells lies over the bins. Output channel `d` of a bin in cell `(y, x)` reads input
+    channel `(d * cell rows + y) * cell columns + x`.
 
     Args:
-        group_size: The grid of cells, `output_size` by default. Their number divides the channels.
-        convention: Whose bin edges to use: "mxnet" (also Paddle's) or "torchvision".
+        features: A feature map of shape `[batch, height, width, channels]`.
+        boxes: Boxes in image pixels. The shape is `[batch, N, 4]`; or `[K, 5]`, with each box's
+            image index first; or `[K, 4]`, with `box_indices` or `boxes_per_image` unless the batch
+            is 1. A ragged tensor, or a list with an array for each image, also works.
+        output_size: The number of bins, as an int or `(rows, columns)`.
+        spatial_scale: The size of the map over the size of the image, such as `1 / 16` for stride
+            16.
+        group_size: The grid of cells that have channels of their own, as an int or
+            `(rows, columns)`. The default is `output_size`. The number of cells must divide the
+            channels.
+        convention: Whose bin edges to use: "mxnet", which are also Paddle's, or "torchvision".
+        box_indices: Integers of shape `[K]` that give each box's image. An index of -1 marks
+            padding, which gives zeros.
+        boxes_per_image: Integers of shape `[batch]`. They count each image's boxes, which must be
+            sorted by image. For batched boxes, they count the rows that are not padding.
+        box_format: The order of the four coordinates: "xyxy", "yxyx", "xywh", "center_xywh" or
+            "center_yxhw". The formats "rel_xyxy", "rel_yxyx", "rel_xywh" and "rel_center_xywh" are
+            fractions of the image's size.
+        image_size: The `(height, width)` of the image, which only the "rel_" formats need. It may
+            be a tensor.
+        data_format: "channels_last" or "channels_first", for the features and the result.
+        name: A name for the op.
 
     Returns:
-        `[K, rows, columns, channels / cells]`.
+        `[K, rows, columns, channels / cells]`. For batched or ragged boxes, `batch, N` takes the
+        place of `K`.
+
+    Examples:
+        >>> channel_numbers = tf.tile(tf.range(4.0)[None, None, None], [1, 8, 8, 1])
+        >>> ps_roi_pool(channel_numbers, [[0, 0, 3, 3]], 2)[0, :, :, 0].numpy().tolist()
+        [[0.0, 1.0], [2.0, 3.0]]
     """
     attributes = {
         "spatial_scale": scales("spatial_scale", [spatial_scale])[0],
@@ -116,13 +162,38 @@ def ps_roi_align(
     data_format: str = "channels_last",
     name: str | None = None,
 ) -> Pooled:
-    """Averages as an aligned `roi_align` does, in the channels that `ps_roi_pool` would read.
+    """Samples each bin as `roi_align` does, in the channels that `ps_roi_pool` would read.
 
-    Arguments are as in `roi_align`. Returns `[K, rows, columns, channels / (rows * columns)]`.
+    Args:
+        features: A feature map of shape `[batch, height, width, channels]`.
+        boxes: Boxes in image pixels. The shape is `[batch, N, 4]`; or `[K, 5]`, with each box's
+            image index first; or `[K, 4]`, with `box_indices` or `boxes_per_image` unless the batch
+            is 1. A ragged tensor, or a list with an array for each image, also works.
+        output_size: The number of bins, as an int or `(rows, columns)`.
+        spatial_scale: The size of the map over the size of the image, such as `1 / 16` for stride
+            16.
+        sampling_ratio: The samples in a bin along each axis, as an int or `(y, x)`. With 0 or -1,
+            it is the bin's size in pixels, rounded up.
+        box_indices: Integers of shape `[K]` that give each box's image. An index of -1 marks
+            padding, which gives zeros.
+        boxes_per_image: Integers of shape `[batch]`. They count each image's boxes, which must be
+            sorted by image. For batched boxes, they count the rows that are not padding.
+        box_format: The order of the four coordinates: "xyxy", "yxyx", "xywh", "center_xywh" or
+            "center_yxhw". The formats "rel_xyxy", "rel_yxyx", "rel_xywh" and "rel_center_xywh" are
+            fractions of the image's size.
+        image_size: The `(height, width)` of the image, which only the "rel_" formats need. It may
+            be a tensor.
+        data_format: "channels_last" or "channels_first", for the features and the result.
+        name: A name for the op.
 
-    >>> channel_numbers = tf.tile(tf.range(4.0)[None, None, None], [1, 8, 8, 1])
-    >>> ps_roi_align(channel_numbers, [[0, 0, 4, 4]], 2)[0, :, :, 0].numpy().tolist()
-    [[0.0, 1.0], [2.0, 3.0]]
+    Returns:
+        `[K, rows, columns, channels / (rows * columns)]`. For batched or ragged boxes, `batch,
+        N` takes the place of `K`.
+
+    Examples:
+        >>> channel_numbers = tf.tile(tf.range(4.0)[None, None, None], [1, 8, 8, 1])
+        >>> ps_roi_align(channel_numbers, [[0, 0, 4, 4]], 2)[0, :, :, 0].numpy().tolist()
+        [[0.0, 1.0], [2.0, 3.0]]
     """
     attributes = {
         "spatial_scale": scales("spatial_scale", [spatial_scale])[0],
@@ -160,23 +231,48 @@ def deform_ps_roi_pool(
     data_format: str = "channels_last",
     name: str | None = None,
 ) -> Pooled:
-    """Position-sensitive pooling with bins moved by offsets, as in Deformable R-FCN.
+    """Pools position-sensitive bins that are moved by offsets (Dai et al., 2017).
 
-    With `group_size=1` it is deformable RoI pooling. A bin is the mean of those of its samples that
-    lie on the map. Gradients reach `features` and `offsets`. The arguments that are not listed here
-    are those of `ps_roi_pool`.
-
-    >>> ramp = tf.tile(tf.range(8.0)[None, None, :, None], [1, 8, 1, 1])
-    >>> right = [[[[0.25, 0.0]]]]  # By a quarter of the box, which is 4 pixels wide.
-    >>> float(deform_ps_roi_pool(ramp, [[1, 1, 4, 4]], right, 1, offset_scale=1.0)[0, 0, 0, 0])
-    3.0
+    With `group_size=1`, this is deformable RoI pooling. A bin is the mean of those of its samples
+    that lie on the map. The features and the offsets have gradients.
 
     Args:
-        offsets: `[K, part rows, part columns, 2 * classes]`, or None for no movement. Each pair is
-            **(x, y)**, unlike those of `deform_conv2d`. The classes share the output's channels
-            equally, and the grid of parts is stretched over the bins.
-        sampling_ratio: Samples per bin along each axis, at least 1.
-        offset_scale: An offset of 1 moves a bin by this share of the box's size.
+        features: A feature map of shape `[batch, height, width, channels]`.
+        boxes: Boxes in image pixels. The shape is `[batch, N, 4]`; or `[K, 5]`, with each box's
+            image index first; or `[K, 4]`, with `box_indices` or `boxes_per_image` unless the batch
+            is 1. A ragged tensor, or a list with an array for each image, also works.
+        offsets: `[K, part rows, part columns, 2 * classes]`, or None to leave the bins in place.
+            Each pair is **(x, y)**. The grid of parts lies over the bins, and the classes share the
+            output's channels equally.
+        output_size: The number of bins, as an int or `(rows, columns)`.
+        spatial_scale: The size of the map over the size of the image, such as `1 / 16` for stride
+            16.
+        group_size: The grid of cells that have channels of their own, as an int or
+            `(rows, columns)`. The default is `output_size`. The number of cells must divide the
+            channels.
+        sampling_ratio: The samples in a bin along each axis, at least 1.
+        offset_scale: An offset of 1 moves a bin by this fraction of the box's size.
+        box_indices: Integers of shape `[K]` that give each box's image. An index of -1 marks
+            padding, which gives zeros.
+        boxes_per_image: Integers of shape `[batch]`. They count each image's boxes, which must be
+            sorted by image. For batched boxes, they count the rows that are not padding.
+        box_format: The order of the four coordinates: "xyxy", "yxyx", "xywh", "center_xywh" or
+            "center_yxhw". The formats "rel_xyxy", "rel_yxyx", "rel_xywh" and "rel_center_xywh" are
+            fractions of the image's size.
+        image_size: The `(height, width)` of the image, which only the "rel_" formats need. It may
+            be a tensor.
+        data_format: "channels_last" or "channels_first", for the features and the result.
+        name: A name for the op.
+
+    Returns:
+        `[K, rows, columns, channels / cells]`. For batched or ragged boxes, `batch, N` takes the
+        place of `K`.
+
+    Examples:
+        >>> ramp = tf.tile(tf.range(8.0)[None, None, :, None], [1, 8, 1, 1])
+        >>> right = [[[[0.25, 0.0]]]]  # By a quarter of the box, which is 4 pixels wide.
+        >>> float(deform_ps_roi_pool(ramp, [[1, 1, 4, 4]], right, 1, offset_scale=1.0)[0, 0, 0, 0])
+        3.0
     """
     attributes = {
         "spatial_scale": scales("spatial_scale", [spatial_scale])[0],

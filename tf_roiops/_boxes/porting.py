@@ -16,13 +16,17 @@ def dense_kernel(weight: ArrayLike, *, pooled_size: Pair) -> NDArray[Any]:
     (row, column, channel). A plain transpose has the right shape and gives wrong results. Later
     dense layers need only the transpose. Paddle stores `[inputs, outputs]`: pass `weight.T`.
 
-    >>> two_channels_of_three_bins = [[10, 11, 12, 20, 21, 22]]
-    >>> dense_kernel(two_channels_of_three_bins, pooled_size=(1, 3))[:, 0].tolist()
-    [10, 20, 11, 21, 12, 22]
-
     Args:
         weight: `[outputs, channels * rows * columns]`.
         pooled_size: The `output_size` of the pooling: an int or `(rows, columns)`.
+
+    Returns:
+        `[rows * columns * channels, outputs]`.
+
+    Examples:
+        >>> two_channels_of_three_bins = [[10, 11, 12, 20, 21, 22]]
+        >>> dense_kernel(two_channels_of_three_bins, pooled_size=(1, 3))[:, 0].tolist()
+        [10, 20, 11, 21, 12, 22]
     """
     array = arguments.real_array("weight", weight, ("outputs", "inputs"))
     outputs, inputs = array.shape
@@ -37,13 +41,17 @@ def position_sensitive_channels(weight: ArrayLike, *, group_size: Pair) -> NDArr
     with each bin's channels together, as in the TensorFlow Object Detection API. Weights from
     torchvision, MXNet and Paddle are in the right order already, and need only `conv_kernel`.
 
-    >>> three_bins_of_two_outputs = [10, 20, 11, 21, 12, 22]
-    >>> position_sensitive_channels(three_bins_of_two_outputs, group_size=(1, 3)).tolist()
-    [10, 11, 12, 20, 21, 22]
-
     Args:
         weight: A Keras kernel, a bias or a channels-last map.
         group_size: The grid of score maps: an int or `(rows, columns)`.
+
+    Returns:
+        An array of the same shape, with its last axis reordered.
+
+    Examples:
+        >>> three_bins_of_two_outputs = [10, 20, 11, 21, 12, 22]
+        >>> position_sensitive_channels(three_bins_of_two_outputs, group_size=(1, 3)).tolist()
+        [10, 11, 12, 20, 21, 22]
     """
     array = arguments.real_array("weight", weight)
     if array.ndim == 0:

@@ -56,34 +56,37 @@ def deform_conv2d(
     data_format: str = "channels_last",
     name: str | None = None,
 ) -> tf.Tensor:
-    """Convolves with every tap moved by an offset (DCNv1) and scaled by a mask (DCNv2).
+    """Convolves with every tap of the kernel moved by an offset and scaled by a mask.
 
-    With zero offsets and no mask it is `tf.nn.conv2d`. Gradients reach all four tensors; on a
-    pixel's centre, that of an offset is the slope to the right or below.
-
-    >>> ramp = tf.range(4.0)[None, None, :, None]
-    >>> half_a_pixel_right = tf.tile([[[[0.0, 0.5]]]], [1, 1, 4, 1])
-    >>> deform_conv2d(ramp, half_a_pixel_right, tf.ones([1, 1, 1, 1]))[0, 0, :, 0].numpy().tolist()
-    [0.5, 1.5, 2.5, 1.5]
+    This is deformable convolution (Dai et al., 2017), and with a mask it is DCNv2 (Zhu et al.,
+    2019). With zero offsets and no mask, it equals `tf.nn.conv2d`. All four tensors have gradients.
 
     Args:
         features: `[batch, height, width, channels]`. Integers are taken as float32.
         offsets: `[batch, output height, output width, offset groups * taps * 2]`, in pixels. Each
-            pair is **(y, x)**, unlike those of `deform_ps_roi_pool`. Taps are in row-major order,
-            and the offset groups share the channels equally.
+            pair is **(y, x)**. The taps are in row-major order, and the offset groups share the
+            channels equally.
         filters: `[kernel height, kernel width, channels / groups, outputs]` in either data format.
             It is cast to the type of `features`.
-        mask: `[batch, output height, output width, offset groups * taps]`: plain factors.
-        strides: An int or `(y, x)`.
+        mask: `[batch, output height, output width, offset groups * taps]`. Each sample is
+            multiplied by its value, with no sigmoid.
+        strides: The step between outputs, as an int or `(y, x)`.
         padding: "SAME", "VALID", an int, `(y, x)` or `((top, bottom), (left, right))`.
-        dilations: An int or `(y, x)`.
-        border: "zeros" surrounds the map with zeros. "mxnet_v1", for weights from MXNet's
-            unmodulated op, gives 0 before the first pixel and holds the last.
-        data_format: "channels_last" or "channels_first", for all but `filters`.
+        dilations: The step between taps, as an int or `(y, x)`.
+        border: With "zeros", the map is surrounded by zeros. Use "mxnet_v1" only for weights from
+            MXNet's unmodulated convolution.
+        data_format: "channels_last" or "channels_first", for every tensor except the filters.
         name: A name for the op.
 
     Returns:
         `[batch, output height, output width, outputs]` in the type of `features`.
+
+    Examples:
+        >>> ramp = tf.range(4.0)[None, None, :, None]
+        >>> half_a_pixel_right = tf.tile([[[[0.0, 0.5]]]], [1, 1, 4, 1])
+        >>> moved = deform_conv2d(ramp, half_a_pixel_right, tf.ones([1, 1, 1, 1]))
+        >>> moved[0, 0, :, 0].numpy().tolist()
+        [0.5, 1.5, 2.5, 1.5]
     """
     with _CONVOLUTION.reading_arguments():
         inputs = _inputs(features, offsets, mask)
@@ -105,15 +108,33 @@ def deform_im2col(
     data_format: str = "channels_last",
     name: str | None = None,
 ) -> tf.Tensor:
-    """Returns the samples that `deform_conv2d` multiplies by its filters. Arguments are as there.
+    """Returns the samples that `deform_conv2d` multiplies by its filters.
 
-    >>> deform_im2col(tf.ones([1, 5, 5, 8]), tf.zeros([1, 3, 3, 18]), 3, padding="VALID").shape
-    TensorShape([1, 3, 3, 72])
+    Args:
+        features: A feature map of shape `[batch, height, width, channels]`.
+        offsets: `[batch, output height, output width, offset groups * taps * 2]`, in pixels. Each
+            pair is **(y, x)**. The taps are in row-major order, and the offset groups share the
+            channels equally.
+        kernel_size: The size of the kernel, as an int or `(y, x)`.
+        mask: `[batch, output height, output width, offset groups * taps]`. Each sample is
+            multiplied by its value, with no sigmoid.
+        strides: The step between outputs, as an int or `(y, x)`.
+        padding: "SAME", "VALID", an int, `(y, x)` or `((top, bottom), (left, right))`.
+        dilations: The step between taps, as an int or `(y, x)`.
+        border: With "zeros", the map is surrounded by zeros. Use "mxnet_v1" only for weights from
+            MXNet's unmodulated convolution.
+        data_format: "channels_last" or "channels_first", for every tensor except the filters.
+        name: A name for the op.
 
     Returns:
-        `[batch, output height, output width, taps * channels]`, ordered as by
-        `tf.image.extract_patches`. With channels first it is `[batch, channels * taps, output
-        height, output width]`, with taps varying fastest as in PyTorch's `unfold`.
+        `[batch, output height, output width, taps *
+        channels]`, ordered as by `tf.image.extract_patches`. With channels first it is `[batch,
+        channels * taps, output height, output
+        width]`, with taps varying fastest as in PyTorch's `unfold`.
+
+    Examples:
+        >>> deform_im2col(tf.ones([1, 5, 5, 8]), tf.zeros([1, 3, 3, 18]), 3, padding="VALID").shape
+        TensorShape([1, 3, 3, 72])
     """
     with _COLUMNS.reading_arguments():
         inputs = _inputs(features, offsets, mask)

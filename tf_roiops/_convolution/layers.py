@@ -36,27 +36,56 @@ _OBJECTS = {
 class DeformConv2D(OpLayer):
     """Deformable convolution with the arguments, defaults and kernel layout of `Conv2D`.
 
-    Called as `layer(x)`, it predicts its offsets with one convolution of the same geometry, which
-    starts at zero. So a new layer equals `Conv2D` or, if modulated, has half its kernel. The
-    predictor gives all the (y, x) offsets, then all the modulation logits. The weights are kernel,
-    bias, predictor kernel and predictor bias.
+    The layer predicts its offsets with a convolution of the same geometry, which starts at zero. So
+    a new layer equals `Conv2D` or, if it is modulated, gives half of what that kernel would. The
+    predictor gives all the (y, x) offsets, and then all the modulation logits. The weights are the
+    kernel, the bias, the predictor's kernel and the predictor's bias.
 
     The predictor reads all channels, whatever `groups` is, and learns at the rate of the other
-    weights. So normalise the layer's input, or the offsets grow too fast.
-
-    >>> DeformConv2D(16, 3, padding="same", modulated=True)(tf.ones([2, 9, 9, 8])).shape
-    TensorShape([2, 9, 9, 16])
+    weights. Normalise the layer's input, or the offsets will grow too fast.
 
     Args:
+        filters: The number of output channels.
+        kernel_size: The size of the kernel, as an int or `(y, x)`.
+        strides: The step between outputs, as an int or `(y, x)`.
         padding: "valid", "same", an int, `(y, x)` or `((top, bottom), (left, right))`.
-        offset_groups: How many equal groups of input channels have offsets of their own.
-        modulated: Whether each sample is also scaled by a predicted sigmoid (DCNv2).
-        predict_offsets: If False, the call is `layer(x, offsets, modulation=None)`, with the
-            `offsets` and `mask` of `tf_roiops.deform_conv2d`. Their shapes then take the place
-            of `offset_groups`, and `modulated` only makes `modulation` required.
-        border: As in `tf_roiops.deform_conv2d`.
-        offset_activation: Applied to the predicted offsets, and not to the modulation: any Keras
-            activation, or a callable, which must be registered if the model is to be saved.
+        data_format: "channels_last" or "channels_first". The default is
+            `keras.config.image_data_format()`.
+        dilation_rate: The step between taps, as an int or `(y, x)`.
+        groups: The number of groups of channels that are convolved separately.
+        activation: The function that is applied to the result.
+        use_bias: Whether to add a bias.
+        kernel_initializer: The initializer of the kernel, as for `Conv2D`.
+        bias_initializer: The initializer of the bias, as for `Conv2D`.
+        kernel_regularizer: The regularizer of the kernel, as for `Conv2D`.
+        bias_regularizer: The regularizer of the bias, as for `Conv2D`.
+        activity_regularizer: The regularizer of the output, as for `Conv2D`.
+        kernel_constraint: The constraint of the kernel, as for `Conv2D`.
+        bias_constraint: The constraint of the bias, as for `Conv2D`.
+        offset_groups: The number of equal groups of input channels that have offsets of their own.
+        modulated: Whether each sample is also scaled by a predicted sigmoid, as in DCNv2.
+        predict_offsets: If False, you pass the offsets in the call. Their shape then takes the
+            place of `offset_groups`, and `modulated` only makes `modulation` required.
+        border: With "zeros", the map is surrounded by zeros. Use "mxnet_v1" only for weights from
+            MXNet's unmodulated convolution.
+        offset_activation: A function that is applied to the predicted offsets, but not to the
+            modulation. It is any Keras activation or a callable, which must be registered if the
+            model is to be saved.
+        **kwargs: The arguments of any Keras layer, such as `name` and `dtype`.
+
+    Call arguments:
+        - `inputs`: A feature map of shape `[batch, height, width, channels]`.
+        - `offsets`: Only with `predict_offsets=False`: `[batch, output height, output width, offset
+          groups * taps * 2]`, in pixels. Each pair is **(y, x)**. The taps are in row-major order,
+          and the offset groups share the channels equally.
+        - `modulation`: Only with `predict_offsets=False`: the `mask` of `tf_roiops.deform_conv2d`.
+
+    Output:
+        `[batch, output height, output width, filters]`.
+
+    Examples:
+        >>> DeformConv2D(16, 3, padding="same", modulated=True)(tf.ones([2, 9, 9, 8])).shape
+        TensorShape([2, 9, 9, 16])
     """
 
     def __init__(

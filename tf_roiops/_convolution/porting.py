@@ -16,8 +16,15 @@ def conv_kernel(weight: ArrayLike) -> NDArray[Any]:
     The result suits `Conv2D`, `DeformConv2D` and `deform_conv2d`. The weight of an ungrouped
     transposed convolution, `[inputs, outputs, height, width]`, likewise suits `Conv2DTranspose`.
 
-    >>> conv_kernel(np.zeros([16, 8, 3, 5])).shape
-    (3, 5, 8, 16)
+    Args:
+        weight: `[outputs, inputs / groups, height, width]`.
+
+    Returns:
+        `[height, width, inputs / groups, outputs]`.
+
+    Examples:
+        >>> conv_kernel(np.zeros([16, 8, 3, 5])).shape
+        (3, 5, 8, 16)
     """
     return arguments.real_array("weight", weight, _CONV_AXES).transpose(2, 3, 1, 0).copy()
 
@@ -34,12 +41,8 @@ def deform_conv_weights(
 
     The predictor is packed as mmcv's `conv_offset` is: all the (y, x) offsets and then, in DCNv2,
     all the modulation logits. Code that cuts it in three and joins the first two parts has this
-    order too. If offsets and logits come from two convolutions, concatenate their weights and
-    their biases along axis 0, offsets first.
-
-    >>> ported = deform_conv_weights(np.ones([16, 8, 3, 3]), None, np.ones([27, 8, 3, 3]), None)
-    >>> [array.shape for array in ported]
-    [(3, 3, 8, 16), (3, 3, 8, 27), (27,)]
+    order too. If offsets and logits come from two convolutions, concatenate their weights and their
+    biases along axis 0, offsets first.
 
     Args:
         weight: `[outputs, inputs / groups, height, width]`.
@@ -48,6 +51,14 @@ def deform_conv_weights(
         predictor_bias: One value for each output of the predictor, or None for zeros.
         modulation_scale: 2 if the source modulates by `2 * sigmoid`. It is folded into the kernel,
             since `DeformConv2D` uses a plain sigmoid.
+
+    Returns:
+        The kernel, the bias if there is one, and the predictor's kernel and bias.
+
+    Examples:
+        >>> ported = deform_conv_weights(np.ones([16, 8, 3, 3]), None, np.ones([27, 8, 3, 3]), None)
+        >>> [array.shape for array in ported]
+        [(3, 3, 8, 16), (3, 3, 8, 27), (27,)]
     """
     kernel = conv_kernel(weight)
     predictor = conv_kernel(arguments.real_array("predictor_weight", predictor_weight, _CONV_AXES))

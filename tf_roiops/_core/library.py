@@ -13,7 +13,12 @@ _PACKAGE = Path(__file__).absolute().parents[1]
 
 
 def library_path() -> str:
-    """Returns the path of the op library, which a C++ host must load to run native SavedModels."""
+    """Returns the path of the op library, which a C or C++ program loads to run a SavedModel.
+
+    Examples:
+        >>> library_path().rpartition("/")[2]
+        'libtf_roiops.so'
+    """
     return str(_FOLDER / "libtf_roiops.so")
 
 

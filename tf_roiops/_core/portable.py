@@ -26,12 +26,13 @@ def portable() -> Iterator[None]:
     SavedModel cannot be traced again: saving one with native ops in the block raises `ValueError`.
     The block covers its own thread, and the replicas that this thread starts with `strategy.run`.
 
-    >>> import tf_roiops
-    >>> pool = tf.function(lambda x: tf_roiops.roi_align(x, [[0, 0, 2, 2]], 1))
-    >>> with tf_roiops.portable():
-    ...     graph = pool.get_concrete_function(tf.TensorSpec([1, None, None, 8])).graph
-    >>> any(node.type.startswith("Roiops") for node in graph.get_operations())
-    False
+    Examples:
+        >>> import tf_roiops
+        >>> pool = tf.function(lambda x: tf_roiops.roi_align(x, [[0, 0, 2, 2]], 1))
+        >>> with tf_roiops.portable():
+        ...     graph = pool.get_concrete_function(tf.TensorSpec([1, None, None, 8])).graph
+        >>> any(node.type.startswith("Roiops") for node in graph.get_operations())
+        False
     """
     thread = threading.get_ident()
     with _lock:

@@ -46,10 +46,6 @@ def correlation(
     `features1[b, y, x] * features2[b, y + i * dilation, x + j * dilation]`. Where the second pixel
     is off the map, the result is 0. Both maps have gradients.
 
-    >>> first, second = tf.ones([1, 1, 3, 1]), tf.reshape([1.0, 2.0, 3.0], [1, 1, 3, 1])
-    >>> correlation(first, second, (0, 1))[0, 0].numpy().tolist()
-    [[0.0, 1.0, 2.0], [1.0, 2.0, 3.0], [2.0, 3.0, 0.0]]
-
     Args:
         features1: `[batch, height, width, channels]`. Integers and booleans are taken as float32.
         features2: The map to search in, of the same shape. It is cast to the type of `features1`.
@@ -63,8 +59,13 @@ def correlation(
         name: A name for the op.
 
     Returns:
-        `[batch, height, width, groups * window rows * window columns]` in the type of `features1`.
-        The group varies slowest, and the column `j` fastest.
+        `[batch, height, width, groups * window rows * window
+        columns]` in the type of `features1`. The group varies slowest, and the column `j` fastest.
+
+    Examples:
+        >>> first, second = tf.ones([1, 1, 3, 1]), tf.reshape([1.0, 2.0, 3.0], [1, 1, 3, 1])
+        >>> correlation(first, second, (0, 1))[0, 0].numpy().tolist()
+        [[0.0, 1.0, 2.0], [1.0, 2.0, 3.0], [2.0, 3.0, 0.0]]
     """
     attributes = {
         "radius": _four_sides(radius),

@@ -13,21 +13,34 @@ from tf_roiops._correlation.functions import Radius, correlation
 
 @register
 class Correlation(OpLayer):
-    """`tf_roiops.correlation` as a layer: `layer(features1, features2)`. It has no weights.
+    """Computes the cost volume of optical flow and stereo networks.
 
-    Both maps are `[batch, height, width, channels]`, and the result is
-    `[batch, height, width, groups * window rows * window columns]`.
-
-    >>> Correlation(4)(tf.ones([1, 6, 8, 16]), tf.ones([1, 6, 8, 16])).shape
-    TensorShape([1, 6, 8, 81])
+    The layer has no weights. [`correlation`][tf_roiops.correlation] describes what it computes.
 
     Args:
-        radius: How many steps to search each way: an int, `(y, x)` or
-            `((up, down), (left, right))`.
+        radius: How many steps to search each way, at most 1,024: an int, `(y, x)` or
+            `((up, down), (left, right))`. A stereo search over D disparities is `(0, (D - 1, 0))`,
+            and has the largest disparity first.
         dilation: The pixels in one step: an int or `(y, x)`.
         groups: The channels are cut into this many equal runs, each with its own cost volume.
         reduction: "mean" or "sum", over the channels of a group.
-        data_format: "channels_last" or "channels_first". The default is Keras' own setting.
+        data_format: "channels_last" or "channels_first". The default is
+            `keras.config.image_data_format()`.
+        **kwargs: The arguments of any Keras layer, such as `name` and `dtype`.
+
+    Call arguments:
+        - `features1`: `[batch, height, width, channels]`. Integers and booleans are taken as
+          float32.
+        - `features2`: The map to search in, of the same shape. It is cast to the type of
+          `features1`.
+
+    Output:
+        `[batch, height, width, groups * window rows * window
+        columns]`. The group varies slowest, and the column `j` fastest.
+
+    Examples:
+        >>> Correlation(4)(tf.ones([1, 6, 8, 16]), tf.ones([1, 6, 8, 16])).shape
+        TensorShape([1, 6, 8, 81])
     """
 
     def __init__(

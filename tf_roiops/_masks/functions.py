@@ -42,19 +42,20 @@ def paste_masks(
     The mask is interpolated bilinearly, with zeros around it, as in detectron2. A box with no area
     gives nothing, so rows of zeros can pad a batch. There is no gradient.
 
-    >>> paste_masks([[[1.0, 0.0]]], [[1, 0, 5, 1]], (1, 6))[0].numpy().astype(int).tolist()
-    [[0, 1, 1, 0, 0, 0]]
-
     Args:
         masks: `[..., h, w]`, such as probabilities. Integers and booleans are taken as float32.
         boxes: `[..., 4]`, one for each mask, in the image's pixels.
-        image_size: `(height, width)`. May be a tensor.
+        image_size: The `(height, width)` of the result. It may be a tensor.
         threshold: The least value that counts as inside. None gives the values themselves.
-        box_format: Any format of `roi_align`.
+        box_format: The order of the four coordinates, as in `roi_align`.
         name: A name for the op.
 
     Returns:
         `[..., height, width]`: booleans, or without a threshold values in the type of `masks`.
+
+    Examples:
+        >>> paste_masks([[[1.0, 0.0]]], [[1, 0, 5, 1]], (1, 6))[0].numpy().astype(int).tolist()
+        [[0, 1, 1, 0, 0, 0]]
     """
     with _PASTE.reading_arguments():
         values = tensors.as_map("masks", masks, rank=4)

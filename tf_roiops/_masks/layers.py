@@ -12,9 +12,27 @@ from tf_roiops._masks.functions import paste_masks
 
 @register
 class PasteMasks(OpLayer):
-    """`tf_roiops.paste_masks` as a layer: `layer(masks, boxes, image_size)`.
+    """Stretches each mask over its box in an image, as the last step of Mask R-CNN does.
 
-    `image_size` is `(height, width)`, and may be a tensor.
+    The layer has no weights. [`paste_masks`][tf_roiops.paste_masks] describes what it computes.
+
+    Args:
+        threshold: The least value that counts as inside. None gives the values themselves.
+        box_format: The order of the four coordinates, as in `roi_align`.
+        **kwargs: The arguments of any Keras layer, such as `name` and `dtype`.
+
+    Call arguments:
+        - `masks`: `[..., h, w]`, such as probabilities. Integers and booleans are taken as float32.
+        - `boxes`: `[..., 4]`, one for each mask, in the image's pixels.
+        - `image_size`: The `(height, width)` of the result. It may be a tensor.
+
+    Output:
+        `[..., height, width]`: booleans, or without a threshold values.
+
+    Examples:
+        >>> masks, boxes = tf.ones([1, 1, 28, 28]), tf.constant([[[2.0, 1, 6, 4]]])
+        >>> int(tf.math.count_nonzero(PasteMasks()(masks, boxes, (8, 10))))
+        12
     """
 
     _takes_positions = True

@@ -22,18 +22,20 @@ def rotated_box_corners(
 ) -> tf.Tensor:
     """Returns the four corners of each rotated box. Gradients reach the boxes.
 
-    >>> rotated_box_corners([5, 5, 4, 2, 90], angle_unit="degrees").numpy().tolist()
-    [[4.0, 7.0], [4.0, 3.0], [6.0, 3.0], [6.0, 7.0]]
-
     Args:
         boxes: `[..., 5]` as (cx, cy, w, h, angle).
-        clockwise: Whether a positive angle turns a box clockwise, in an image whose y points down.
+        clockwise: Whether a positive angle turns a box clockwise on screen, where y points down.
+            OpenCV and mmrotate need True, and detectron2 needs False.
         angle_unit: "radians" or "degrees".
         name: A name for the ops.
 
     Returns:
         `[..., 4, 2]` as (x, y): the corners that at angle 0 are top left, top right, bottom right
         and bottom left.
+
+    Examples:
+        >>> rotated_box_corners([5, 5, 4, 2, 90], angle_unit="degrees").numpy().tolist()
+        [[4.0, 7.0], [4.0, 3.0], [6.0, 3.0], [6.0, 7.0]]
     """
     angles, rows = arguments.angles(clockwise, angle_unit), _read("boxes", boxes)
     if not rows.shape[-1:].is_compatible_with([5]):
@@ -60,19 +62,21 @@ def enclosing_rotated_box(
 
     Up to the choice of which side is the width, it is the box of OpenCV's `minAreaRect`.
 
-    >>> corners = [[4, 7], [6, 3], [4, 3], [6, 7]]
-    >>> enclosing_rotated_box(corners, angle_unit="degrees").numpy().tolist()
-    [5.0, 5.0, 4.0, 2.0, -90.0]
-
     Args:
         points: `[..., P, 2]` as (x, y), in any order. P is from 1 to 32, and known when tracing.
-        clockwise: Whether a positive angle turns a box clockwise, in an image whose y points down.
+        clockwise: Whether a positive angle turns a box clockwise on screen, where y points down.
+            OpenCV and mmrotate need True, and detectron2 needs False.
         angle_unit: "radians" or "degrees".
         name: A name for the ops.
 
     Returns:
         `[..., 5]` as (cx, cy, w, h, angle), with w >= h and an angle from -90 degrees up to, but
         not including, 90.
+
+    Examples:
+        >>> corners = [[4, 7], [6, 3], [4, 3], [6, 7]]
+        >>> enclosing_rotated_box(corners, angle_unit="degrees").numpy().tolist()
+        [5.0, 5.0, 4.0, 2.0, -90.0]
     """
     angles, given = arguments.angles(clockwise, angle_unit), _read("points", points)
     count = given.shape[-2] if (given.shape.rank or 0) > 1 else None

@@ -23,11 +23,8 @@ def rotated_iou(
 ) -> tf.Tensor:
     """Gives the intersection over union of rotated boxes, with gradients for both sets.
 
-    A box without a positive width and height overlaps nothing, so rows of zeros can pad a batch.
-    A box that is not finite gives NaN in its own pairs.
-
-    >>> rotated_iou([[0, 0, 4, 2, 0]], [[0, 0, 2, 4, 90], [0, 0, 2, 2, 0]], angle_unit="degrees")
-    <tf.Tensor: shape=(1, 2), dtype=float32, numpy=array([[1. , 0.5]], dtype=float32)>
+    A box without a positive width and height overlaps nothing, so rows of zeros can pad a batch. A
+    box that is not finite gives NaN in its own pairs.
 
     Args:
         boxes1: `[..., N, 5]` as (cx, cy, w, h, angle).
@@ -36,13 +33,19 @@ def rotated_iou(
         pairwise: Whether to compare every pair. If not, N equals M, and each box is compared with
             the one in its own row, as for a loss.
         mode: "iou" divides the intersection by the union, and "iof" by the first box's area.
-        clockwise: Whether a positive angle turns a box clockwise, in an image whose y points down.
+        clockwise: Whether a positive angle turns a box clockwise on screen, where y points down.
+            OpenCV and mmrotate need True, and detectron2 needs False.
         angle_unit: "radians" or "degrees".
         name: A name for the op.
 
     Returns:
         `[..., N, M]`, or `[..., N]` without `pairwise`, from 0 to 1. It is float64 if either set
         is, and otherwise float32.
+
+    Examples:
+        >>> others = [[0, 0, 2, 4, 90], [0, 0, 2, 2, 0]]
+        >>> rotated_iou([[0, 0, 4, 2, 0]], others, angle_unit="degrees").numpy().tolist()
+        [[1.0, 0.5]]
     """
     attributes = {
         "pairwise": arguments.flag("pairwise", pairwise),

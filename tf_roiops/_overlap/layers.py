@@ -23,9 +23,32 @@ class _OverlapLayer(OpLayer):
 
 @register
 class RotatedIoU(_OverlapLayer):
-    """`tf_roiops.rotated_iou` as a layer: `layer(boxes1, boxes2)`.
+    """Gives the intersection over union of rotated boxes, with gradients for both sets.
 
-    Its result stays in float32 under mixed precision.
+    The result stays in float32 under mixed precision. The layer has no weights.
+    [`rotated_iou`][tf_roiops.rotated_iou] describes what it computes.
+
+    Args:
+        pairwise: Whether to compare every pair. If not, N equals M, and each box is compared with
+            the one in its own row, as for a loss.
+        mode: "iou" divides the intersection by the union, and "iof" by the first box's area.
+        clockwise: Whether a positive angle turns a box clockwise on screen, where y points down.
+            OpenCV and mmrotate need True, and detectron2 needs False.
+        angle_unit: "radians" or "degrees".
+        **kwargs: The arguments of any Keras layer, such as `name` and `dtype`.
+
+    Call arguments:
+        - `boxes1`: `[..., N, 5]` as (cx, cy, w, h, angle).
+        - `boxes2`: `[..., M, 5]`. The leading axes of the two broadcast, so `[N, 5]` anchors can
+          meet `[batch, M, 5]` true boxes.
+
+    Output:
+        `[..., N, M]`, or `[..., N]` without `pairwise`, from 0 to 1. It is float64 if either set
+        is, and otherwise float32.
+
+    Examples:
+        >>> RotatedIoU()([[0, 0, 4, 2, 0]], [[0, 0, 2, 2, 0]]).numpy().tolist()
+        [[0.5]]
     """
 
     def __init__(
@@ -55,7 +78,33 @@ class RotatedIoU(_OverlapLayer):
 
 @register
 class RotatedNMS(_OverlapLayer):
-    """`tf_roiops.rotated_nms` as a layer: `layer(boxes, scores, classes=None)`."""
+    """Applies non-maximum suppression to rotated boxes.
+
+    The layer has no weights. [`rotated_nms`][tf_roiops.rotated_nms] describes what it computes.
+
+    Args:
+        max_output_size: The most boxes to keep for each image, as a Python integer.
+        iou_threshold: From 0 to 1. A box is dropped if its IoU with a kept one is above this.
+        score_threshold: Only scores above this number count. None means no threshold.
+        clockwise: Whether a positive angle turns a box clockwise on screen, where y points down.
+            OpenCV and mmrotate need True, and detectron2 needs False.
+        angle_unit: "radians" or "degrees".
+        **kwargs: The arguments of any Keras layer, such as `name` and `dtype`.
+
+    Call arguments:
+        - `boxes`: `[N, 5]` or `[batch, N, 5]`, as (cx, cy, w, h, angle).
+        - `scores`: `[N]` or `[batch, N]`.
+        - `classes`: Integers shaped as `scores`. Only boxes of one class then suppress each other.
+
+    Output:
+        The int32 indices of the kept boxes, `[max_output_size]` or `[batch, max_output_size]`, best
+        first and padded with -1.
+
+    Examples:
+        >>> boxes = [[0, 0, 4, 2, 0.0], [0, 0, 4, 2, 0.1], [0, 0, 4, 2, 1.5]]
+        >>> RotatedNMS(3)(boxes, [0.8, 0.9, 0.7]).numpy().tolist()
+        [1, 2, -1]
+    """
 
     def __init__(
         self,
@@ -88,7 +137,31 @@ class RotatedNMS(_OverlapLayer):
 
 @register
 class NMS(_OverlapLayer):
-    """`tf_roiops.nms` as a layer: `layer(boxes, scores, classes=None)`."""
+    """Applies non-maximum suppression to upright boxes.
+
+    The layer has no weights. [`nms`][tf_roiops.nms] describes what it computes.
+
+    Args:
+        max_output_size: The most boxes to keep for each image, as a Python integer.
+        iou_threshold: From 0 to 1. A box is dropped if its IoU with a kept one is above this.
+        score_threshold: Only scores above this number count. None means no threshold.
+        box_format: The order of the four coordinates, as in `roi_align`. The "rel_" formats need no
+            image size here.
+        **kwargs: The arguments of any Keras layer, such as `name` and `dtype`.
+
+    Call arguments:
+        - `boxes`: `[N, 4]` or `[batch, N, 4]`.
+        - `scores`: `[N]` or `[batch, N]`.
+        - `classes`: Integers shaped as `scores`. Only boxes of one class then suppress each other.
+
+    Output:
+        The int32 indices of the kept boxes, `[max_output_size]` or `[batch, max_output_size]`, best
+        first and padded with -1.
+
+    Examples:
+        >>> NMS(3)([[0, 0, 4, 2], [1, 0, 5, 2], [6, 0, 9, 2]], [0.8, 0.9, 0.7]).numpy().tolist()
+        [1, 2, -1]
+    """
 
     def __init__(
         self,
@@ -119,9 +192,38 @@ class NMS(_OverlapLayer):
 
 @register
 class SelectDetections(_OverlapLayer):
-    """`tf_roiops.select_detections` as a layer: `layer(boxes, scores)`.
+    """Turns a detector's boxes and class scores into its final detections, with fixed shapes.
 
-    The boxes stay in float32 under mixed precision, and the scores keep the type that they have.
+    Under mixed precision, the boxes stay in float32 and the scores keep their type. The layer has
+    no weights. [`select_detections`][tf_roiops.select_detections] describes what it computes.
+
+    Args:
+        max_detections: The most detections for each image, as a Python integer.
+        iou_threshold: From 0 to 1. A box is dropped if its IoU with a kept one is above this.
+        score_threshold: Only scores above this number count. None means no threshold.
+        class_agnostic: If True, a box stands only for its best class, and boxes of different
+            classes suppress each other too.
+        box_format: For upright boxes, the order of the four coordinates, as in `roi_align`.
+        clockwise: Whether a positive angle turns a box clockwise on screen, where y points down.
+            OpenCV and mmrotate need True, and detectron2 needs False.
+        angle_unit: For rotated boxes, "radians" or "degrees".
+        **kwargs: The arguments of any Keras layer, such as `name` and `dtype`.
+
+    Call arguments:
+        - `boxes`: `[batch, N, 4]`, or `[batch, N, classes, 4]` with a box for each class. With five
+          columns the boxes are rotated, as (cx, cy, w, h, angle).
+        - `scores`: `[batch, N, classes]`.
+
+    Output:
+        A dict of the detections, best first. `"boxes"` is `[batch, max_detections, 4 or 5]`, in the
+        format given. `"scores"`, `"classes"` and `"indices"` (along N) are
+        `[batch, max_detections]`. `"count"` is `[batch]`. Past the count, boxes and scores are 0,
+        and classes and indices are -1.
+
+    Examples:
+        >>> found = SelectDetections(3)([[[0, 0, 4, 2], [1, 0, 5, 2]]], [[[0.5], [0.75]]])
+        >>> found["indices"].numpy().tolist(), found["count"].numpy().tolist()
+        ([[1, -1, -1]], [1])
     """
 
     def __init__(

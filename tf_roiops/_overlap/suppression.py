@@ -41,14 +41,11 @@ def nms(
     box_format: str = "xyxy",
     name: str | None = None,
 ) -> tf.Tensor:
-    """Takes boxes best first, and drops each that overlaps one already kept.
+    """Keeps the best boxes, and drops each box that overlaps a better one that was kept.
 
-    Equal scores keep their order. A box whose score is NaN is left out. The result is padded with
-    -1, which a gather may read as a real box; `select_detections` leaves no index to gather.
-
-    >>> boxes = [[0, 0, 4, 2], [1, 0, 5, 2], [6, 0, 9, 2]]
-    >>> nms(boxes, [0.8, 0.9, 0.7], 3).numpy().tolist()
-    [1, 2, -1]
+    Of equal scores, the earlier box goes first. A box whose score is NaN is left out. The result is
+    padded with -1, which a gather may read as a real box. To get the boxes themselves, use
+    `select_detections`.
 
     Args:
         boxes: `[N, 4]` or `[batch, N, 4]`.
@@ -57,12 +54,18 @@ def nms(
         iou_threshold: From 0 to 1. A box is dropped if its IoU with a kept one is above this.
         score_threshold: A number or a scalar tensor. Only scores above it count.
         classes: Integers shaped as `scores`. Only boxes of one class then suppress each other.
-        box_format: Any format of `roi_align`. The "rel_" formats need no image size here.
+        box_format: The order of the four coordinates, as in `roi_align`. The "rel_" formats need no
+            image size here.
         name: A name for the op.
 
     Returns:
         The int32 indices of the kept boxes, `[max_output_size]` or `[batch, max_output_size]`, best
         first and padded with -1.
+
+    Examples:
+        >>> boxes = [[0, 0, 4, 2], [1, 0, 5, 2], [6, 0, 9, 2]]
+        >>> nms(boxes, [0.8, 0.9, 0.7], 3).numpy().tolist()
+        [1, 2, -1]
     """
     with _NMS.reading_arguments():
         inputs, _ = _read_candidates(boxes, scores, score_threshold)
@@ -84,13 +87,7 @@ def rotated_nms(
     angle_unit: str = "radians",
     name: str | None = None,
 ) -> tf.Tensor:
-    """Takes rotated boxes best first, and drops each that overlaps one already kept.
-
-    Equal scores keep their order. A box whose score is NaN is left out.
-
-    >>> boxes = [[0, 0, 4, 2, 0.0], [0, 0, 4, 2, 0.1], [0, 0, 4, 2, 1.5]]
-    >>> rotated_nms(boxes, [0.8, 0.9, 0.7], 3).numpy().tolist()
-    [1, 2, -1]
+    """Applies non-maximum suppression to rotated boxes, by the rules of `nms`.
 
     Args:
         boxes: `[N, 5]` or `[batch, N, 5]`, as (cx, cy, w, h, angle).
@@ -99,13 +96,19 @@ def rotated_nms(
         iou_threshold: From 0 to 1. A box is dropped if its IoU with a kept one is above this.
         score_threshold: A number or a scalar tensor. Only scores above it count.
         classes: Integers shaped as `scores`. Only boxes of one class then suppress each other.
-        clockwise: Whether a positive angle turns a box clockwise, in an image whose y points down.
+        clockwise: Whether a positive angle turns a box clockwise on screen, where y points down.
+            OpenCV and mmrotate need True, and detectron2 needs False.
         angle_unit: "radians" or "degrees".
         name: A name for the op.
 
     Returns:
         The int32 indices of the kept boxes, `[max_output_size]` or `[batch, max_output_size]`, best
         first and padded with -1.
+
+    Examples:
+        >>> boxes = [[0, 0, 4, 2, 0.0], [0, 0, 4, 2, 0.1], [0, 0, 4, 2, 1.5]]
+        >>> rotated_nms(boxes, [0.8, 0.9, 0.7], 3).numpy().tolist()
+        [1, 2, -1]
     """
     with _ROTATED_NMS.reading_arguments():
         inputs, _ = _read_candidates(boxes, scores, score_threshold)
@@ -134,11 +137,6 @@ def select_detections(
     Each pair of a box and a class whose score is above the threshold is a candidate. Candidates of
     one class suppress each other, as in `nms`. Gradients reach the kept boxes and scores.
 
-    >>> boxes = [[[0, 0, 4, 2], [1, 0, 5, 2]]]
-    >>> found = select_detections(boxes, [[[0.75, 0.0], [0.5, 0.25]]], 3)
-    >>> found["scores"].numpy().tolist(), found["classes"].numpy().tolist()
-    ([[0.75, 0.25, 0.0]], [[0, 1, -1]])
-
     Args:
         boxes: `[batch, N, 4]`, or `[batch, N, classes, 4]` with a box for each class. With five
             columns the boxes are rotated, as (cx, cy, w, h, angle).
@@ -148,8 +146,9 @@ def select_detections(
         score_threshold: A number, a scalar tensor or None. Only scores above it count.
         class_agnostic: If True, a box stands only for its best class, and boxes of different
             classes suppress each other too.
-        box_format: For upright boxes, any format of `roi_align`.
-        clockwise: For rotated boxes, whether a positive angle turns them clockwise on screen.
+        box_format: For upright boxes, the order of the four coordinates, as in `roi_align`.
+        clockwise: Whether a positive angle turns a box clockwise on screen, where y points down.
+            OpenCV and mmrotate need True, and detectron2 needs False.
         angle_unit: For rotated boxes, "radians" or "degrees".
         name: A name for the op.
 
@@ -158,6 +157,12 @@ def select_detections(
         format given. `"scores"`, `"classes"` and `"indices"` (along N) are
         `[batch, max_detections]`. `"count"` is `[batch]`. Past the count, boxes and scores are 0,
         and classes and indices are -1.
+
+    Examples:
+        >>> boxes = [[[0, 0, 4, 2], [1, 0, 5, 2]]]
+        >>> found = select_detections(boxes, [[[0.75, 0.0], [0.5, 0.25]]], 3)
+        >>> found["scores"].numpy().tolist(), found["classes"].numpy().tolist()
+        ([[0.75, 0.25, 0.0]], [[0, 1, -1]])
     """
     with _SELECT.reading_arguments():
         inputs, given_scores = _read_candidates(boxes, scores, score_threshold)

@@ -10,19 +10,22 @@ from tf_roiops._core.tensors import TensorLike
 def affine_grid(
     theta: TensorLike, size: TensorLike, *, align_corners: bool = False, name: str | None = None
 ) -> tf.Tensor:
-    """Returns `theta @ (x, y, 1)` at each pixel's normalized position, for `grid_sample`.
+    """Makes the grid with which `grid_sample` applies an affine transformation.
 
-    >>> affine_grid([[[1, 0, 0.25], [0, 1, 0]]], (1, 2))[0, 0].numpy().tolist()
-    [[-0.25, 0.0], [0.75, 0.0]]
+    Each output pixel reads the input at `theta @ (x, y, 1)`, where x and y run from -1 to 1.
 
     Args:
         theta: `[batch, 2, 3]`, or `[batch, 3, 4]` for volumes. It gets gradients.
-        size: `(height, width)` or `(depth, height, width)`. May be a tensor.
-        align_corners: As it will be for `grid_sample`.
+        size: The output's `(height, width)` or `(depth, height, width)`. It may be a tensor.
+        align_corners: Give the value that `grid_sample` will get.
         name: A name for the ops.
 
     Returns:
         `[batch, *size, 2 or 3]`, in float64 if `theta` is, and otherwise in float32.
+
+    Examples:
+        >>> affine_grid([[[1, 0, 0.25], [0, 1, 0]]], (1, 2))[0, 0].numpy().tolist()
+        [[-0.25, 0.0], [0.75, 0.0]]
     """
     shrink = arguments.flag("align_corners", align_corners)
     with tf.name_scope(name or "affine_grid"):

@@ -24,30 +24,41 @@ from tf_roiops._sampling.deformable import (
 
 @register
 class DeformAttention(OpLayer):
-    """The attention of Deformable DETR: `layer(query, value, reference_points, level_shapes)`.
+    """The multi-scale attention module of Deformable DETR (Zhu et al., 2021).
 
-    `query` is `[batch, queries, channels]`, and so is the result. `value` is `[batch, pixels,
-    channels]`, laid out as for `deform_attention`, and counts as zeros where the optional
-    `value_mask`, `[batch, pixels]`, is False.
-
-    `reference_points` is `[batch, queries, levels or 1, 2]` as (x, y) from 0 to 1, and offsets are
-    then in pixels. Or it ends in 4, as (centre x, centre y, width, height), and a location is
-    `centre + offset / the level's points * size * offset_scale`. Locations stay in float32.
-
-    The weights are four dense layers: offsets, logits, values and output. A new layer weighs its
-    points equally, and each head's points lie along a direction of its own.
-
-    >>> layer = DeformAttention(num_heads=2, num_levels=2, num_points=(3, 1))
-    >>> query, value = tf.ones([1, 5, 8]), tf.ones([1, 20, 8])
-    >>> layer(query, value, tf.fill([1, 5, 1, 2], 0.5), [(4, 4), (2, 2)]).shape
-    TensorShape([1, 5, 8])
+    The weights are four dense layers, for the offsets, the logits, the values and the output. A new
+    layer weighs its points equally, and each head's points lie along a direction of its own.
+    Locations stay in float32 under mixed precision.
 
     Args:
-        num_heads: They share the channels equally.
-        num_levels: The maps of the pyramid.
-        num_points: For each head and level: an int, or a count for each level.
-        offset_scale: For references that are boxes.
-        mode: As for `deform_attention`.
+        num_heads: The number of heads, which share the channels equally.
+        num_levels: The number of maps in the pyramid.
+        num_points: The points that each head samples on each level, as an int or a count for each
+            level.
+        offset_scale: A factor for the offsets when the reference points are boxes.
+        mode: "bilinear", or "discrete" to read one pixel as RT-DETRv2 does.
+        **kwargs: The arguments of any Keras layer, such as `name` and `dtype`.
+
+    Call arguments:
+        - `query`: `[batch, queries, channels]`.
+        - `value`: `[batch, pixels, channels]`. The pixels run row by row, and one level follows
+          another.
+        - `reference_points`: `[batch, queries, levels or 1, 2]` as (x, y) from 0 to 1; the
+          predicted offsets are then in pixels. Or the last size is 4, as (centre x, centre y,
+          width, height); a location is then `centre + offset / the level's points * size *
+          offset_scale`.
+        - `level_shapes`: `[levels, 2]` as (height, width). As a tensor, it lets one trace serve
+          images of any size.
+        - `value_mask`: `[batch, pixels]`. The value counts as zeros where this is False.
+
+    Output:
+        `[batch, queries, channels]`.
+
+    Examples:
+        >>> layer = DeformAttention(num_heads=2, num_levels=2, num_points=(3, 1))
+        >>> query, value = tf.ones([1, 5, 8]), tf.ones([1, 20, 8])
+        >>> layer(query, value, tf.fill([1, 5, 1, 2], 0.5), [(4, 4), (2, 2)]).shape
+        TensorShape([1, 5, 8])
     """
 
     _takes_positions = True

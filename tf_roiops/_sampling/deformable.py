@@ -49,25 +49,28 @@ def deform_attention(
     The samples are never stored. Gradients reach all three tensors. A location that is not finite
     gives NaN for its own query and head.
 
-    >>> values = tf.reshape([0.0, 2.0, 10.0], [1, 3, 1, 1])
-    >>> centres, weights = tf.fill([1, 1, 1, 2, 1, 2], 0.5), tf.fill([1, 1, 1, 2, 1], 0.5)
-    >>> deform_attention(values, centres, weights, level_shapes=[(1, 2), (1, 1)]).numpy().tolist()
-    [[[5.5]]]
-
     Args:
-        values: `[batch, pixels, heads, depth]`: row by row, and one level after another.
+        values: `[batch, pixels, heads, depth]`. The pixels run row by row, and one level follows
+            another.
         locations: `[batch, queries, heads, levels, points, 2]` as **(x, y)**, where 0 and 1 are a
             map's edges. There are zeros around each map.
-        weights: `[batch, queries, heads, levels, points]`: plain factors, with no softmax.
+        weights: `[batch, queries, heads, levels, points]`. They are used as given, with no softmax.
         level_shapes: `[levels, 2]` as (height, width). As a tensor, it lets one trace serve images
             of any size.
-        points_per_level: A count for each level. The levels and points of `locations` and
-            `weights` are then one axis.
+        points_per_level: A count for each level. The levels and points of `locations` and `weights`
+            are then one axis.
         mode: "bilinear", or "discrete" to read one pixel as RT-DETRv2 does.
         name: A name for the op.
 
     Returns:
         `[batch, queries, heads * depth]` in the type of `values`.
+
+    Examples:
+        >>> values = tf.reshape([0.0, 2.0, 10.0], [1, 3, 1, 1])
+        >>> centres, weights = tf.fill([1, 1, 1, 2, 1, 2], 0.5), tf.fill([1, 1, 1, 2, 1], 0.5)
+        >>> attended = deform_attention(values, centres, weights, level_shapes=[(1, 2), (1, 1)])
+        >>> attended.numpy().tolist()
+        [[[5.5]]]
     """
     attributes = {
         "points_per_level": [] if points_per_level is None else counts_of(points_per_level),
@@ -136,31 +139,34 @@ def deform_aggregate(
     data_format: str = "channels_last",
     name: str | None = None,
 ) -> tf.Tensor:
-    """The core of DCNv3 and DCNv4: a deformable convolution with weights in place of filters.
+    """Sums weighted samples around each pixel, which is the core of DCNv3 and DCNv4.
 
-    **Taps run column by column, and pairs are (x, y)**, both unlike `deform_conv2d`. There are
-    zeros around the map. Gradients reach all three tensors.
-
-    >>> ramp, still = tf.range(4.0)[None, None, :, None], tf.zeros([1, 1, 4, 6])
-    >>> deform_aggregate(ramp, still, tf.ones([1, 1, 4, 3]), (1, 3))[0, 0, :, 0].numpy().tolist()
-    [1.0, 3.0, 6.0, 5.0]
+    **The taps run column by column, and each offset is (x, y).** Both differ from `deform_conv2d`.
+    The map is surrounded by zeros. All three tensors have gradients.
 
     Args:
         features: `[batch, height, width, groups * depth]`. Integers are taken as float32.
         offsets: `[batch, output height, output width, groups * taps * 2]`, in pixels.
-        weights: `[batch, output height, output width, groups * taps]`: plain factors. DCNv3's
-            softmax is the caller's.
-        kernel_size: An int or `(y, x)`.
-        strides: An int or `(y, x)`.
+        weights: `[batch, output height, output width, groups * taps]`. They are used as given, so
+            apply DCNv3's softmax yourself.
+        kernel_size: The size of the kernel, as an int or `(y, x)`.
+        strides: The step between outputs, as an int or `(y, x)`.
         padding: "SAME", "VALID", an int, `(y, x)` or `((top, bottom), (left, right))`.
-        dilations: An int or `(y, x)`.
-        offset_scale: Scales the offsets, and each tap's distance from the window's centre.
-        remove_center: Leaves out the middle tap of an odd kernel.
-        data_format: "channels_last" or "channels_first", for all three and the result.
+        dilations: The step between taps, as an int or `(y, x)`.
+        offset_scale: A factor for the offsets, and for each tap's distance from the window's
+            centre.
+        remove_center: Whether to leave out the middle tap of an odd kernel.
+        data_format: "channels_last" or "channels_first", for all three tensors and the result.
         name: A name for the op.
 
     Returns:
         `[batch, output height, output width, groups * depth]` in the type of `features`.
+
+    Examples:
+        >>> ramp, still = tf.range(4.0)[None, None, :, None], tf.zeros([1, 1, 4, 6])
+        >>> sums = deform_aggregate(ramp, still, tf.ones([1, 1, 4, 3]), (1, 3))
+        >>> sums[0, 0, :, 0].numpy().tolist()
+        [1.0, 3.0, 6.0, 5.0]
     """
     attributes = {
         "channels_first": arguments.is_channels_first(data_format),

@@ -35,7 +35,34 @@ class _SamplingLayer(OpLayer):
 
 @register
 class GridSample(_SamplingLayer):
-    """`tf_roiops.grid_sample` as a layer: `layer(features, grid)`."""
+    """Interpolates images or volumes at the points of a grid.
+
+    The layer has no weights. [`grid_sample`][tf_roiops.grid_sample] describes what it computes.
+
+    Args:
+        mode: "bilinear", "nearest" or, for images, "bicubic".
+        padding_mode: What lies off the map: "zeros", "border" or "reflection".
+        align_corners: If True, -1 and 1 are the centres of the outermost pixels. If False, they are
+            the outer edges of those pixels.
+        coordinates: "normalized" coordinates run from -1 to 1. With "pixels", the centre of pixel i
+            is at i.
+        data_format: "channels_last" or "channels_first". The default is
+            `keras.config.image_data_format()`.
+        **kwargs: The arguments of any Keras layer, such as `name` and `dtype`.
+
+    Call arguments:
+        - `features`: `[batch, height, width, channels]`, or
+          `[batch, depth, height, width, channels]`. Integers and booleans are taken as float32.
+        - `grid`: `[batch, ..., 2]` as **(x, y)**, or `[batch, ..., 3]` as (x, y, z), with one or
+          more axes in the middle.
+
+    Output:
+        `[batch, ..., channels]`.
+
+    Examples:
+        >>> GridSample()(tf.ones([1, 8, 8, 4]), tf.zeros([1, 3, 5, 2])).shape
+        TensorShape([1, 3, 5, 4])
+    """
 
     _function = staticmethod(grid_sample)
     _takes_positions = True
@@ -68,10 +95,26 @@ class GridSample(_SamplingLayer):
 
 @register
 class AffineGrid(OpLayer):
-    """`tf_roiops.affine_grid` as a layer: `layer(theta)`, or `layer(theta, size)`.
+    """Makes the grid with which `GridSample` applies an affine transformation.
 
-    A `size` in the call takes the place of the layer's own, and may be a tensor. The grid stays in
-    float32 under mixed precision.
+    The grid stays in float32 under mixed precision. The layer has no weights.
+    [`affine_grid`][tf_roiops.affine_grid] describes what it computes.
+
+    Args:
+        size: The output's `(height, width)` or `(depth, height, width)`.
+        align_corners: Give the value that `grid_sample` will get.
+        **kwargs: The arguments of any Keras layer, such as `name` and `dtype`.
+
+    Call arguments:
+        - `theta`: `[batch, 2, 3]`, or `[batch, 3, 4]` for volumes. It gets gradients.
+        - `size`: A size that replaces the layer's own. It may be a tensor.
+
+    Output:
+        `[batch, *size, 2 or 3]`, in float64 if `theta` is, and otherwise in float32.
+
+    Examples:
+        >>> AffineGrid((3, 5))(tf.eye(2, 3, batch_shape=[1])).shape
+        TensorShape([1, 3, 5, 2])
     """
 
     def __init__(
@@ -103,7 +146,27 @@ class AffineGrid(OpLayer):
 
 @register
 class DenseImageWarp(_SamplingLayer):
-    """`tf_roiops.dense_image_warp` as a layer: `layer(image, flow)`."""
+    """Moves each pixel of an image along a flow, which is given as **(y, x)**.
+
+    The layer has no weights. [`dense_image_warp`][tf_roiops.dense_image_warp] describes what it
+    computes.
+
+    Args:
+        data_format: "channels_last" or "channels_first". The default is
+            `keras.config.image_data_format()`.
+        **kwargs: The arguments of any Keras layer, such as `name` and `dtype`.
+
+    Call arguments:
+        - `image`: `[batch, height, width, channels]`. Integers and booleans are taken as float32.
+        - `flow`: `[batch, height, width, 2]`, in pixels.
+
+    Output:
+        The warped image, in the shape of `image`.
+
+    Examples:
+        >>> DenseImageWarp()(tf.ones([1, 8, 8, 4]), tf.zeros([1, 8, 8, 2])).shape
+        TensorShape([1, 8, 8, 4])
+    """
 
     _function = staticmethod(dense_image_warp)
 
@@ -119,7 +182,37 @@ class DenseImageWarp(_SamplingLayer):
 
 @register
 class DeformAggregate(_SamplingLayer):
-    """`tf_roiops.deform_aggregate` as a layer: `layer(features, offsets, weights)`."""
+    """Sums weighted samples around each pixel, which is the core of DCNv3 and DCNv4.
+
+    The layer has no weights. [`deform_aggregate`][tf_roiops.deform_aggregate] describes what it
+    computes.
+
+    Args:
+        kernel_size: The size of the kernel, as an int or `(y, x)`.
+        strides: The step between outputs, as an int or `(y, x)`.
+        padding: "SAME", "VALID", an int, `(y, x)` or `((top, bottom), (left, right))`.
+        dilations: The step between taps, as an int or `(y, x)`.
+        offset_scale: A factor for the offsets, and for each tap's distance from the window's
+            centre.
+        remove_center: Whether to leave out the middle tap of an odd kernel.
+        data_format: "channels_last" or "channels_first". The default is
+            `keras.config.image_data_format()`.
+        **kwargs: The arguments of any Keras layer, such as `name` and `dtype`.
+
+    Call arguments:
+        - `features`: `[batch, height, width, groups * depth]`. Integers are taken as float32.
+        - `offsets`: `[batch, output height, output width, groups * taps * 2]`, in pixels.
+        - `weights`: `[batch, output height, output width, groups * taps]`. They are used as given,
+          so apply DCNv3's softmax yourself.
+
+    Output:
+        `[batch, output height, output width, groups * depth]`.
+
+    Examples:
+        >>> offsets, weights = tf.zeros([1, 8, 8, 18]), tf.ones([1, 8, 8, 9])
+        >>> DeformAggregate(3)(tf.ones([1, 8, 8, 4]), offsets, weights).shape
+        TensorShape([1, 8, 8, 4])
+    """
 
     _function = staticmethod(deform_aggregate)
     _tensors = 3

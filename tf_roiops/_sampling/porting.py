@@ -21,6 +21,16 @@ def deform_attention_weights(
     Args:
         state: A state dict, of the module or of a whole model.
         prefix: The module's name in it, such as "model.encoder.layers.0.self_attn".
+
+    Returns:
+        The kernel and the bias of each of the four dense layers.
+
+    Examples:
+        >>> sizes = dict(sampling_offsets=16, attention_weights=8, value_proj=32, output_proj=32)
+        >>> state = {f"{part}.weight": np.ones([size, 32]) for part, size in sizes.items()}
+        >>> state |= {f"{part}.bias": np.ones(size) for part, size in sizes.items()}
+        >>> [array.shape for array in deform_attention_weights(state)[:2]]
+        [(32, 16), (16,)]
     """
     start = prefix.removesuffix(".") + "." if prefix else ""
     ported = []
@@ -41,15 +51,19 @@ def deform_aggregate_weights(
 
     DCNv4 packs each group's offsets and then its weights, and pads the whole to a multiple of 8.
 
-    >>> ported = deform_aggregate_weights(np.ones([56, 32]), np.ones(56), groups=2, taps=9)
-    >>> [[array.shape for array in layer] for layer in ported]
-    [[(32, 36), (36,)], [(32, 18), (18,)]]
-
     Args:
         weight: `[outputs, inputs]`.
         bias: `[outputs]`.
         groups: DCNv4's `group`.
         taps: The kernel's area, less 1 with `remove_center`.
+
+    Returns:
+        The kernel and bias for the offsets, and the kernel and bias for the weights.
+
+    Examples:
+        >>> ported = deform_aggregate_weights(np.ones([56, 32]), np.ones(56), groups=2, taps=9)
+        >>> [[array.shape for array in layer] for layer in ported]
+        [[(32, 36), (36,)], [(32, 18), (18,)]]
     """
     kernel = arguments.real_array("weight", weight, ("outputs", "inputs")).T
     biases = arguments.real_array("bias", bias, ("outputs",))

@@ -43,10 +43,6 @@ def grid_sample(
     Gradients reach `features` and `grid`. A coordinate that is not finite gives NaN in its own
     output.
 
-    >>> ramp = tf.tile(tf.range(4.0)[None, None, :, None], [1, 4, 1, 1])
-    >>> grid_sample(ramp, [[[0, 0], [0.75, 0], [1, 0]]])[0, :, 0].numpy().tolist()
-    [1.5, 3.0, 1.5]
-
     Args:
         features: `[batch, height, width, channels]`, or `[batch, depth, height, width, channels]`.
             Integers and booleans are taken as float32.
@@ -54,13 +50,20 @@ def grid_sample(
             axes in the middle.
         mode: "bilinear", "nearest" or, for images, "bicubic".
         padding_mode: What lies off the map: "zeros", "border" or "reflection".
-        align_corners: Whether -1 and 1 are the centres of the outermost pixels, or their edges.
-        coordinates: "normalized" runs from -1 to 1. In "pixels", pixel i's centre is i.
+        align_corners: If True, -1 and 1 are the centres of the outermost pixels. If False, they are
+            the outer edges of those pixels.
+        coordinates: "normalized" coordinates run from -1 to 1. With "pixels", the centre of pixel i
+            is at i.
         data_format: "channels_last" or "channels_first", for `features` and the result.
         name: A name for the op.
 
     Returns:
         `[batch, ..., channels]` in the type of `features`.
+
+    Examples:
+        >>> ramp = tf.tile(tf.range(4.0)[None, None, :, None], [1, 4, 1, 1])
+        >>> grid_sample(ramp, [[[0, 0], [0.75, 0], [1, 0]]])[0, :, 0].numpy().tolist()
+        [1.5, 3.0, 1.5]
     """
     attributes = {
         "channels_first": arguments.is_channels_first(data_format),
@@ -94,15 +97,20 @@ def dense_image_warp(
     `output[b, y, x]` is the image at `(y - flow[b, y, x, 0], x - flow[b, y, x, 1])`: bilinear, and
     held at the border. Note the **(y, x)** order and the minus sign. Gradients reach both tensors.
 
-    >>> ramp = tf.range(4.0)[None, None, :, None]
-    >>> dense_image_warp(ramp, tf.tile([[[[0, 0.5]]]], [1, 1, 4, 1]))[0, 0, :, 0].numpy().tolist()
-    [0.0, 0.5, 1.5, 2.5]
-
     Args:
         image: `[batch, height, width, channels]`. Integers and booleans are taken as float32.
         flow: `[batch, height, width, 2]`, in pixels.
-        data_format: "channels_last" or "channels_first", for both and the result.
+        data_format: "channels_last" or "channels_first", for both tensors and the result.
         name: A name for the op.
+
+    Returns:
+        The warped image, in the shape of `image`.
+
+    Examples:
+        >>> ramp = tf.range(4.0)[None, None, :, None]
+        >>> flow = tf.tile([[[[0, 0.5]]]], [1, 1, 4, 1])
+        >>> dense_image_warp(ramp, flow)[0, 0, :, 0].numpy().tolist()
+        [0.0, 0.5, 1.5, 2.5]
     """
     attributes = {"channels_first": arguments.is_channels_first(data_format)}
     with _WARP.reading_arguments():

@@ -54,6 +54,13 @@ def export_litert(
 
     Raises:
         ValueError: if the model does not convert, or the file fails the check. Nothing is written.
+
+    Examples:
+        >>> features, boxes = keras.Input((16, 16, 8)), keras.Input((None, 4))
+        >>> pooled = tf_roiops.layers.RoIAlign(7, sampling_ratio=2)(features, boxes)
+        >>> errors = export_litert(keras.Model([features, boxes], pooled), "model.tflite")
+        >>> max(errors.values()) < 1e-4
+        True
     """
     checks = arguments.flag("check", check)
     if quantization is not None:

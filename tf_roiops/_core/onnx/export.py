@@ -29,8 +29,8 @@ def export_onnx(
     """Writes a Keras model or a `tf.function` as an ONNX file. Needs the `onnx` extra.
 
     Ops become ONNX's own `RoiAlign`, `DeformConv` and `GridSample` where those give the same
-    numbers, and standard ops elsewhere. Unknown sizes stay unknown. A model under a mixed policy
-    is written in float32.
+    numbers, and standard ops elsewhere. Unknown sizes stay unknown. A model under a mixed policy is
+    written in float32.
 
     Args:
         model: A Keras model, or a `tf.function`.
@@ -48,6 +48,13 @@ def export_onnx(
 
     Raises:
         ValueError: if the model does not convert, or the file fails the check. Nothing is written.
+
+    Examples:
+        >>> features, boxes = keras.Input((16, 16, 8)), keras.Input((None, 4))
+        >>> pooled = tf_roiops.layers.RoIAlign(7, sampling_ratio=2)(features, boxes)
+        >>> errors = export_onnx(keras.Model([features, boxes], pooled), "model.onnx")
+        >>> max(errors.values()) < 1e-4
+        True
     """
     if arguments.integer("opset", opset) not in _OPSETS:
         raise ValueError(f"opset must be from {_OPSETS[0]} to {_OPSETS[-1]}, got {opset}.")
