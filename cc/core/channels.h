@@ -13,8 +13,8 @@ struct Transposition {
   int64_t images, rows, parts, columns;
   const void* from;
   void* to;
-  // For a copy that is made before the call: the number of the input that it copies.
-  int input = 0;
+  // The number of the input that it copies, or whose gradient it copies. It is -1 for an output.
+  int input = -1;
 
   TF_ROIOPS_INLINE int64_t elements() const { return images * rows * parts * columns; }
 };

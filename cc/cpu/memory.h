@@ -22,6 +22,8 @@ inline int64_t OddStride(int64_t length) {
   return (CeilDiv(length, kWidestVector) | 1) * kWidestVector;
 }
 
+// Clears part of a tensor that is `tensor_bytes` long, past the cache if the tensor is large.
+void ClearPart(void* data, int64_t bytes, int64_t tensor_bytes);
 void FillWithZeros(void* data, int64_t bytes, const ThreadPool& pool);
 void FillWithNan(void* data, DType dtype, int64_t count);
 

@@ -20,9 +20,10 @@ struct Family {
   // Whether `run` transposes the output itself under `channels_first`, a piece at a time while that
   // piece is in cache. Gradient and tangent ops never do.
   bool (*writes_channels_first)(const Op& op) = [](const Op&) { return false; };
-  // Under `channels_first`, lets a forward pass that reads little of a map have only those pixels
-  // transposed. Returns them for input number `input`, or nothing to have all of it transposed.
-  // Inputs are transposed from last to first, so this function may read the inputs after that one.
+  // Under `channels_first`, lets an op that touches little of a map have only those pixels of the
+  // map, or of its gradient, transposed. Returns them for input number `input`, or nothing to have
+  // all of it transposed. Inputs are transposed from last to first, so this function may read the
+  // inputs after that one.
   std::optional<std::vector<PixelRun>> (*few_pixels)(const Op& op, const Operands& inputs,
                                                      int input) = nullptr;
 };

@@ -3,7 +3,8 @@
 //
 // Take a mask of 28 x 28 in the box (0, 0, 280, 280), and a band that has row 12 of the image:
 //
-// 1. The task fills the band with the background, which also brings it into cache.
+// 1. The task fills the band with the background. Rows that miss the box get streaming stores. The
+//    others get ordinary stores, and so are in cache for step 4.
 // 2. StartBox works out, once for the box, which two columns of the mask each column of the image
 //    blends.
 // 3. The centre of row 12 lies at 12.5 * 0.1 - 0.5 = 0.75 in the mask, between its rows 0 and 1.
@@ -17,6 +18,7 @@
 
 #include "cc/core/error.h"
 #include "cc/cpu/instruction_sets.h"
+#include "cc/cpu/memory.h"
 #include "cc/cpu/simd/convert.h"
 #include "cc/masks/core/problem.h"
 #include "cc/masks/cpu/simd/rows.h"
@@ -47,10 +49,16 @@ class Painter {
                      (index * problem_.image_size[kY] + y) * width + x);
     };
     const bool background = problem_.thresholded && box.has_area && problem_.Passes(0);
-    std::memset(pixel(band.begin, 0), background, band.size() * width * SizeOf(output_.dtype));
-    if (!box.has_area) return;
-    const Span ys = Reached(box.axis[kY], band);
-    if (ys.empty()) return;
+    const Span ys = box.has_area ? Reached(box.axis[kY], band) : Span{};
+    const auto fill = [&](int top, int bottom, bool is_final) {
+      const int64_t bytes = (bottom - top) * width * SizeOf(output_.dtype);
+      if (is_final && !background) return ClearPart(pixel(top, 0), bytes, output_.bytes());
+      std::memset(pixel(top, 0), background, bytes);
+    };
+    if (ys.empty()) return fill(band.begin, band.end, true);
+    fill(band.begin, ys.begin, true);
+    fill(ys.end, band.end, true);
+    fill(ys.begin, ys.end, false);
     if (index != index_) StartBox(index, box.axis[kX]);
     for (int y = ys.begin; y < ys.end && !xs_.empty(); ++y) {
       const auto taps = box.axis[kY].Taps(y);
