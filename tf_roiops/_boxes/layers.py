@@ -111,7 +111,8 @@ class _PyramidLayer(BoxLayer):
             if not scales:
                 raise ValueError("spatial_scales must hold at least one scale, got none.")
             features_shape = _each_level(lambda _: None, scales)
-        # With levels any scales will do, and only a call says whether there are levels.
+        # Passes levels, because the op then accepts any scales. Whether the caller will give levels
+        # is not known until the layer is called.
         levels = stand_in(boxes.shape[:-1], "int32")
         return self._pool(_each_level(stand_in, features_shape), boxes, levels=levels, **extras)
 

@@ -243,7 +243,7 @@ class DeformConv2D(OpLayer):
         else:
             # TensorFlow's own CPU kernels may have no gradient for a dilated convolution. On
             # whole pixels the two border rules agree.
-            still = tf.zeros([*self._sites(features), 2 * math.prod(self.kernel_size)])
+            still = tf.zeros([*self._output_sizes(features), 2 * math.prod(self.kernel_size)])
             predicted = tf.nn.bias_add(self._convolve(features, still, kernel), bias)
         if not self.modulated:
             return predicted, None
@@ -274,7 +274,7 @@ class DeformConv2D(OpLayer):
         predicted = tf.nn.bias_add(tf.nn.conv2d(padded, kernel, self.strides, pads), bias)
         if not may_be_empty:
             return predicted
-        batch, height, width = self._sites(features)
+        batch, height, width = self._output_sizes(features)
         return predicted[:batch, :height, :width]  # Under XLA, tf.slice has no second derivative.
 
     def _shortfall(self, axis: int) -> int:
@@ -284,7 +284,7 @@ class DeformConv2D(OpLayer):
         pads = 0 if self.padding == "valid" else sum(self.padding[axis])
         return int((self.kernel_size[axis] - 1) * self.dilation_rate[axis] - pads)
 
-    def _sites(self, features: tf.Tensor) -> list[Size]:
+    def _output_sizes(self, features: tf.Tensor) -> list[Size]:
         """Returns the output's batch, height and width."""
         batch, *sides, _ = sizes(features, 4)
         return [batch] + [

@@ -12,7 +12,7 @@ from tf_roiops._masks import twins
 
 
 def _fold(loop: Loop) -> Any:
-    """The turns of a loop are one more leading axis. They cannot differ in their image size."""
+    """A loop's iterations are one more leading axis. They must all have the same image size."""
     canvas = loop.items["canvas"]
     shape_only = tf.zeros(tf.shape(canvas.tensor)[int(canvas.stacked) :], canvas.tensor.dtype)
     return loop.run(

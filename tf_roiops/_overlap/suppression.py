@@ -220,7 +220,8 @@ def _suppress(op: NativeOp, inputs: Inputs, attributes: Attributes, name: str | 
     room = _rounded_up(wanted)
     if room == wanted or not tf.executing_eagerly():
         return op(inputs, attributes, name)
-    # A server may ask for another size with every image, and few sizes keep few kernels.
+    # TensorFlow keeps a kernel for every size that it has seen, and a server may ask for a new size
+    # with each image. So eager calls round the size up, and cut the result afterwards.
     kept = op(inputs, attributes | {size_name: room}, name)
     shape = sizes(kept, kept.ndim)
     shape[-2 if op is _SELECT else -1] = wanted

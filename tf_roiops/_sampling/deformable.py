@@ -107,7 +107,7 @@ def on_levels(name: str, given: TensorLike, values: tf.Tensor, shapes: tf.Tensor
     tensor = tensors.real_tensor(name, given, tensors.position_type(values))
     if rounding.may_refuse(tensor):
         known = tf.get_static_value(shapes)
-        # No level is longer than all of them have pixels.
+        # If the shapes are unknown, the pixels of all levels together bound every side.
         sides = [values.shape[1:2].num_elements()] if known is None else np.ravel(known).tolist()
         rounding.refuse_unless_small(name, tensor, sides)
     return tensors.positions(name, tensor, values)
