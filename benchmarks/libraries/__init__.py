@@ -44,7 +44,7 @@ LIBRARIES = {
     "tf_image": Library("`tf.image`", ("tensorflow",), ("detections",), keeps_heaps=True),
     "slices": Library("Slices under XLA", ("tensorflow",), ("correlation",), keeps_heaps=True),
     "torchvision": Library(
-        "torchvision",
+        "PyTorch",
         ("torchvision",),
         (*_WITH_SAMPLING, "variations", "correlation"),
     ),

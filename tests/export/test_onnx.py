@@ -23,6 +23,7 @@ FAMILIES = cases.of_each_family("conversion")
 OWN_NODES = {
     name: (family, *entry) for family in FAMILIES for name, entry in family.OWN_NODES.items()
 }
+READ_MAPS = {name: entry for name, entry in OWN_NODES.items() if entry[1].map_name}
 TWINS = {name: (family, case) for family in FAMILIES for name, case in family.ONNX_TWINS.items()}
 
 
@@ -60,7 +61,7 @@ def exported(family, case, path, **options):
     example = [x.numpy() for x in tf.nest.flatten(tensors)]
     tf_roiops.export_onnx(function, path, input_signature=specs, example_inputs=example, **options)
     run, kinds = load(path)
-    return lambda x: run(*(t.numpy() for t in tf.nest.flatten(harness.tensors_of(x)))), kinds
+    return lambda x: run(*map(np.asarray, tf.nest.flatten(harness.tensors_of(x)))), kinds
 
 
 def test_every_op_is_exported():
@@ -291,7 +292,7 @@ def test_integers_are_divided_as_in_python(dtype, path):
     assert load(path)[0](x, y).tolist() == np.stack([x // y, x % y, x % 4]).tolist()
 
 
-_SAMPLERS = {name: entry[:2] for name, entry in OWN_NODES.items() if entry[2] != "RoiAlign"}
+_SAMPLERS = {name: entry[:2] for name, entry in READ_MAPS.items() if entry[2] != "RoiAlign"}
 
 
 @pytest.mark.parametrize("name", slow_unless(_SAMPLERS, lambda x: x in cases.OPS or x == "conv0"))
@@ -306,7 +307,7 @@ def test_huge_positions_give_the_native_results(name, path):
         harness.assert_close(run(huge), harness.output_of(huge), f"at {size}")
 
 
-@pytest.mark.parametrize("name", slow_unless(OWN_NODES, lambda x: x in (*cases.OPS, "pyramid")))
+@pytest.mark.parametrize("name", slow_unless(READ_MAPS, lambda x: x in (*cases.OPS, "pyramid")))
 def test_an_empty_map_gives_the_native_results(name, path):
     family, case, *_ = OWN_NODES[name]
     run, _ = exported(family, case, path)

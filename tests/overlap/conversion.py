@@ -7,9 +7,22 @@ from tests.support import cases, harness
 CASES = {x: cases.small(x) for x in ("rotated_iou", "rotated_nms", "nms", "select_detections")}
 CASES["select_detections-rotated"] = cases.get("select_detections", "small4")
 CASES["rotated_nms-one_image"] = cases.get("rotated_nms", "small1").replace(score_threshold=None)
-OWN_NODES = {}
+
+_NMS, _SELECT = CASES["nms"].replace(classes=None), CASES["select_detections"]
+_EACH_CLASS = _SELECT.arrays["boxes"][:, :, None] + np.float32([[0], [1], [-2]])
+_UPRIGHT = {
+    "nms": _NMS,
+    "nms-one_image": cases.get("nms", "small1").replace(classes=None, score_threshold=None),
+    "nms-any_overlap": _NMS.replace(iou_threshold=0.0),
+    "select_detections": _SELECT,
+    "select_detections-threshold": _SELECT.replace(score_threshold=np.array(0.75, "f")),
+    "select_detections-agnostic": _SELECT.replace(class_agnostic=True),
+    "select_detections-each_class": _SELECT.replace(boxes=_EACH_CLASS),
+}
+OWN_NODES = {name: (case, "NonMaxSuppression", 1) for name, case in _UPRIGHT.items()}
 NOT_IN_OPENVINO = ()
-ONNX_TWINS = CASES
+ONNX_TWINS = {name: case for name, case in CASES.items() if name not in OWN_NODES}
+ONNX_TWINS["nms-classes"] = _NMS.replace(classes=np.int32(_NMS.arrays["scores"] * 8) % 2)
 
 
 def known_shape(name, x):

@@ -11,11 +11,11 @@ from tf_roiops._core.native_op import NativeOp
 from tf_roiops._core.sizes import sizes
 from tf_roiops._core.specs import Attributes, Inputs
 from tf_roiops._core.tensors import TensorLike
-from tf_roiops._overlap import detections
+from tf_roiops._overlap import detections, onnx
 from tf_roiops._overlap.call import fold, in_one_precision, precision_of
 from tf_roiops._overlap.twins import suppression as twins
 
-_NMS = NativeOp("RoiopsNms", twins.nms, layer="NMS", fold=fold, ranks="scores")
+_NMS = NativeOp("RoiopsNms", twins.nms, layer="NMS", fold=fold, ranks="scores", onnx=onnx.nms)
 _ROTATED_NMS = NativeOp(
     "RoiopsRotatedNms", twins.rotated_nms, layer="RotatedNMS", fold=fold, ranks="scores"
 )
@@ -25,6 +25,7 @@ _SELECT = NativeOp(
     layer="SelectDetections",
     fold=fold,
     ranks="scores",
+    onnx=onnx.select_detections,
 )
 # Scaling an axis changes no IoU, so relative formats need no real size.
 _ANY_IMAGE = (1, 1)

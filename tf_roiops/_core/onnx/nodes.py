@@ -43,11 +43,15 @@ def at_least_one_pixel(maps: tf.Tensor) -> tf.Tensor:
 
 
 def onnx_node(
-    kind: str, inputs: Sequence[tf.Tensor], shape: Sequence[int | None], **attributes: Any
+    kind: str,
+    inputs: Sequence[tf.Tensor],
+    shape: Sequence[int | None],
+    dtype: tf.DType | None = None,
+    **attributes: Any,
 ) -> tf.Tensor:
-    """Returns the node's one result, which has `shape` and the type of the first input."""
+    """Returns the node's one result, which has `shape`, and `dtype` or the first input's type."""
     token = json.dumps([kind, attributes])
-    (result,) = tf.raw_ops.PyFunc(input=inputs, token=token, Tout=[inputs[0].dtype])
+    (result,) = tf.raw_ops.PyFunc(input=inputs, token=token, Tout=[dtype or inputs[0].dtype])
     result.set_shape(shape)
     return result
 

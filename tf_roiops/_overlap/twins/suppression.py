@@ -45,7 +45,7 @@ def _nms(
             return values[None] if values.shape.rank == 1 else values
         return reshape(values, [tf.reduce_prod(leading), tf.shape(scores)[-1]])
 
-    candidates = _best_first(by_image(scores), by_image(_passes(scores, score_threshold)))
+    candidates = _best_first(by_image(scores), by_image(passes(scores, score_threshold)))
     coordinates = [by_image(tf.stop_gradient(boxes)[..., i]) for i in range(columns)]
     rows = tf.stack([_at(x, candidates.order) for x in coordinates], -1)
     groups = [_at(by_image(x), candidates.order) for x in classes]
@@ -63,20 +63,14 @@ def select_detections(
 ) -> tf.Tensor:
     boxes, scores = tf.stop_gradient(boxes), tf.stop_gradient(scores)
     *leading, box_count, class_count = sizes(scores, scores.shape.rank)
-    *_, last_axis, columns = sizes(boxes, boxes.shape.rank)
-    has_class_axis = boxes.shape.rank > scores.shape.rank
-    rows_per_box = last_axis if has_class_axis else 1
-    boxes = with_leading_axes("boxes", boxes, 1 + has_class_axis, scores, 1)
-    fits = (rows_per_box == 1) | (rows_per_box == class_count)
-    boxes = checked(
-        boxes, fits, "boxes must have a box for each class of scores, got", rows_per_box
-    )
+    boxes, rows_per_box = boxes_for_classes(boxes, scores)
+    columns = sizes(boxes, boxes.shape.rank)[-1]
     images = leading[0] if len(leading) == 1 else tf.reduce_prod(tf.shape(scores)[:-2])
-    eligible = _passes(scores, score_threshold)
+    eligible = passes(scores, score_threshold)
     if class_agnostic:
-        eligible *= _is_best_class(scores)
-    flat = [reshape(x, [images, box_count * class_count]) for x in (scores, eligible)]
-    candidates = _best_first(*flat, score_threshold)
+        eligible *= is_best_class(scores)
+    scores, eligible = (reshape(x, [images, box_count * class_count]) for x in (scores, eligible))
+    candidates = _best_first(scores, eligible, score_threshold)
     box, label = divide(candidates.order, at_least(class_count, 1))
     row = box * rows_per_box + tf.minimum(label, at_least(rows_per_box - 1, 0))
 
@@ -86,9 +80,23 @@ def select_detections(
         return _keep(candidates, rows, [] if class_agnostic else [label], max_detections, **rule)
 
     kept = _with_known_width(columns, keep)
+    return reshape(boxes_and_classes(kept, class_count), [*leading, max_detections, 2])
+
+
+def boxes_for_classes(boxes: tf.Tensor, scores: tf.Tensor) -> tuple[tf.Tensor, Size]:
+    """Checks their shape, and also returns how many rows a box has: 1, or one for each class."""
+    has_class_axis = boxes.shape.rank > scores.shape.rank
+    rows = sizes(boxes, boxes.shape.rank)[-2] if has_class_axis else 1
+    boxes = with_leading_axes("boxes", boxes, 1 + has_class_axis, scores, 1)
+    fits = (rows == 1) | (rows == sizes(scores, scores.shape.rank)[-1])
+    return checked(boxes, fits, "boxes must have a box for each class of scores, got", rows), rows
+
+
+def boxes_and_classes(kept: tf.Tensor, class_count: Size) -> tf.Tensor:
+    """Splits each candidate's number into a box and a class. Padding of -1 gives -1 twice."""
     is_real = tf.minimum(kept + 1, 1)
     pairs = [(x + 1) * is_real - 1 for x in divide(kept * is_real, at_least(class_count, 1))]
-    return reshape(tf.stack(pairs, -1), [*leading, max_detections, 2])
+    return tf.stack(pairs, -1)
 
 
 def _with_known_width(columns: Size, run: Callable[[int], tf.Tensor]) -> tf.Tensor:
@@ -97,18 +105,18 @@ def _with_known_width(columns: Size, run: Callable[[int], tf.Tensor]) -> tf.Tens
     return tf.cond(tf.equal(columns, 4), lambda: run(4), lambda: run(5))
 
 
-def _passes(scores: tf.Tensor, threshold: list[tf.Tensor]) -> tf.Tensor:
+def passes(scores: tf.Tensor, threshold: list[tf.Tensor]) -> tf.Tensor:
     return tf.cast(scores > threshold[0] if threshold else ~tf.math.is_nan(scores), tf.int32)
 
 
-def _without_nan(scores: tf.Tensor, filler: Any = 0) -> tf.Tensor:
+def without_nan(scores: tf.Tensor, filler: Any = 0) -> tf.Tensor:
     return tf.where(tf.math.is_nan(scores), tf.cast(filler, scores.dtype), scores)
 
 
-def _is_best_class(scores: tf.Tensor) -> tf.Tensor:
+def is_best_class(scores: tf.Tensor) -> tf.Tensor:
     """Gives 1 at the first largest number along the last axis."""
-    least = tf.reduce_min(_without_nan(scores), -1, keepdims=True)
-    best = tf.reduce_max(_without_nan(scores, least), -1, keepdims=True)
+    least = tf.reduce_min(without_nan(scores), -1, keepdims=True)
+    best = tf.reduce_max(without_nan(scores, least), -1, keepdims=True)
     is_largest = tf.cast(tf.equal(scores, best), tf.int32)
     return is_largest * tf.cast(tf.equal(tf.cumsum(is_largest, scores.shape.rank - 1), 1), tf.int32)
 
@@ -127,10 +135,10 @@ def _best_first(
     scores: tf.Tensor, eligible: tf.Tensor, cut_at: list[tf.Tensor] | None = None
 ) -> _Candidates:
     """With a threshold to `cut_at`, the list ends where no image has a score above it left."""
-    known = _without_nan(scores)
+    known = without_nan(scores)
     order = tf.math.top_k(_padded(known), sizes(known, 2)[1] + 1).indices
     if cut_at:
-        counts = tf.pad(tf.reduce_sum(_passes(known, cut_at), 1), [[0, 1]])
+        counts = tf.pad(tf.reduce_sum(passes(known, cut_at), 1), [[0, 1]])
         order = order[:, : tf.reduce_max(counts) + 1]
     return _Candidates(order, _at(known, order), _at(eligible, order))
 
