@@ -26,7 +26,7 @@
 //
 // 4. It starts from sums of zero, and visits in order the chunks whose range meets its band. It
 //    locates each again, and `select` lists the samples that have a corner in the band. `scatter`
-//    then adds 0.375 * g to the sums of pixel 1, and 0.125 * g to those of pixel 2. Corners 5 and 6
+//    then adds 0.375 * g to the sums of pixel 1, and 0.125 * g to those of pixel 2. Pixels 5 and 6
 //    go to a spare row that is thrown away, and the task that owns pixels 4 to 7 adds them to its
 //    own sums.
 // 5. `unpad` rounds the sums to the map's type and writes them. A pixel that no sample read gets 0.
