@@ -1,7 +1,7 @@
 site_name: tf_roiops
 site_description: Region, sampling and deformable operators for TensorFlow
 site_dir: .build/site
-# So that the site can be opened from disk, with no server.
+# So that the pages can be opened from disk. Searching needs `mkdocs serve`.
 use_directory_urls: false
 exclude_docs: "*.py"
 

@@ -1,6 +1,6 @@
-// What the passes of wide.h share. Work comes in chunks of about 256 samples. A chunk has
-// consecutive queries of one plane, and a plane is one group of one image. How queries fall into
-// chunks does not depend on the number of threads.
+// What the passes of wide.h share. Work comes in chunks of about 256 samples, or 128 for bicubic
+// and trilinear ones. A chunk has consecutive queries of one plane, and a plane is one group of one
+// image. How queries fall into chunks does not depend on the number of threads.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,5 @@
-// The gradient of the map on the wide path: steps 3 to 5 of the backward pass in wide.h.
+// The gradient of the map on the wide path: steps 3 to 5 of the backward pass in wide.h. The thin
+// path shares only BandPixels.
 //
 // Any sample may read any pixel, so tasks that owned samples would add to the same pixels at once.
 // Instead a task owns a band, which is a range of one plane's pixels in row-major order. It visits
@@ -27,8 +28,8 @@ class MapGradient {
  public:
   explicit MapGradient(const Call<P>& call);
 
-  // Records which pixels the worker's chunk reaches. Call it for every chunk, from any thread,
-  // before Write. It may overwrite the worker's `pixels`.
+  // Records which pixels the worker's chunk reaches, and sums the chunk if it is a Hotspot. Call it
+  // for every chunk, from any thread, before Write. It may overwrite the worker's `pixels`.
   void Survey(Worker<P>& worker, ChunkPlace place);
   // Sums all bands in parallel, and writes every element of the gradient.
   void Write(Workers<P>& workers, const Tensor& gradient) const;

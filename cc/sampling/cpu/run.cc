@@ -5,6 +5,7 @@
 // - wide.h serves every call that is not thin. A vector holds channels of one pixel.
 // - thin.h serves grid_sample and dense_image_warp on maps of up to four channels, which would
 //   leave most of such a vector empty. There a vector holds one channel of several samples.
+//   A map that is narrower than one sample's window is not thin.
 //
 // A backward pass computes only the gradients that `results` holds.
 #include "cc/cpu/run.h"

@@ -107,14 +107,14 @@ class ThinGradients {
   ThinGradients(const Problem& problem, const void* grad, P* position_grad, const ThreadPool& lent)
       : problem_(problem), call_(problem, lent), grad_(grad), position_grad_(position_grad) {}
 
-  void Write(const Tensor& map_grad) {
+  void WriteGradients(const Tensor& map_grad) {
     BandSizes sizes{problem_.images, problem_.pixels, padded_ * int64_t{sizeof(P)}, 0};
     // With one band for each image, every chunk is visited once, and that visit makes both
     // gradients.
     if (map_grad && BandPixels(sizes, call_.pool.threads()) == problem_.pixels) {
       return SumBands(map_grad, problem_.pixels,
                       [&](int worker, int64_t image, int64_t chunk, Span) {
-                        return &LocateAndDifferentiate(worker, image, chunk, position_grad_);
+                        return &PrepareChunk(worker, image, chunk, position_grad_);
                       });
     }
     if (!map_grad && !position_grad_) return;
@@ -122,7 +122,7 @@ class ThinGradients {
     // reaches, and a second round over the bands makes the map's gradient.
     std::vector<Span> reaches(map_grad ? problem_.images * call_.chunks : 0);
     call_.ForEachChunk([&](int64_t image, int64_t chunk, int worker) {
-      const Windows<P>& windows = LocateAndDifferentiate(worker, image, chunk, position_grad_);
+      const Windows<P>& windows = PrepareChunk(worker, image, chunk, position_grad_);
       if (map_grad)
         reaches[image * call_.chunks + chunk] = call_.kernels.reach(call_.shape, windows);
     });
@@ -131,16 +131,17 @@ class ThinGradients {
     SumBands(map_grad, BandPixels(sizes, call_.pool.threads()),
              [&](int worker, int64_t image, int64_t chunk, Span band) {
                const bool misses = reaches[image * call_.chunks + chunk].Within(band).empty();
-               return misses ? nullptr : &LocateAndDifferentiate(worker, image, chunk, nullptr);
+               return misses ? nullptr : &PrepareChunk(worker, image, chunk, nullptr);
              });
   }
 
  private:
   // Locates a chunk and copies its part of the output's gradient into the windows. Also writes its
   // part of the positions' gradient, unless that is null.
-  const Windows<P>& LocateAndDifferentiate(int worker, int64_t image, int64_t chunk,
-                                           P* position_grad) {
-    Windows<P>& windows = call_.Locate(worker, image, chunk, grad_, position_grad, position_grad);
+  const Windows<P>& PrepareChunk(int worker, int64_t image, int64_t chunk, P* position_grad) {
+    const bool differentiates = position_grad != nullptr;
+    Windows<P>& windows = call_.Locate(worker, image, chunk, grad_, /*reads=*/differentiates,
+                                       /*slopes=*/differentiates);
     const int64_t first = call_.FirstSample(image, chunk),
                   all = call_.FirstSample(problem_.images, 0);
     convert_.widen({Advance(grad_, problem_.dtype, first * problem_.depth),
@@ -160,13 +161,14 @@ class ThinGradients {
     const int64_t bands = CeilDiv(problem_.pixels, length);
     PerWorker<Scratch<P>> scratch(call_.pool);
     call_.pool.ParallelRuns(problem_.images * bands, [&](int64_t task, int64_t end, int worker) {
-      P* sums = scratch[worker].Reserve((length + 2 * kSpareSums) * padded_) + kSpareSums * padded_;
+      P* sums =
+          scratch[worker].Reserve((length + 2 * kSparePixels) * padded_) + kSparePixels * padded_;
       for (; task < end; ++task) {
         const int64_t image = task / bands;
         const int begin = task % bands * length;
         const Span band{begin, begin + Min(length, problem_.pixels - begin)};
-        std::memset(sums - kSpareSums * padded_, 0,
-                    (band.size() + 2 * kSpareSums) * padded_ * sizeof(P));
+        std::memset(sums - kSparePixels * padded_, 0,
+                    (band.size() + 2 * kSparePixels) * padded_ * sizeof(P));
         for (int64_t chunk = 0; chunk < call_.chunks; ++chunk) {
           if (const Windows<P>* windows = visit(worker, image, chunk, band)) {
             call_.kernels.scatter(call_.shape, *windows, band, sums);
@@ -218,7 +220,7 @@ void SampleThin(const Problem& problem, const Tensor& output, bool channels_firs
 template <class P>
 void DifferentiateThin(const Problem& problem, const void* grad, const Tensor& map_grad,
                        P* position_grad, const ThreadPool& pool) {
-  ThinGradients<P>(problem, grad, position_grad, pool).Write(map_grad);
+  ThinGradients<P>(problem, grad, position_grad, pool).WriteGradients(map_grad);
 }
 
 template void SampleThin<float>(const Problem&, const Tensor&, bool, const ThreadPool&);

@@ -32,7 +32,8 @@
 // 5. The task drops the padding, rounds its sums to the map's type, and writes them.
 //
 // No two tasks add to the same pixel, and a pixel's terms come in the same order however the bands
-// are cut. So the result has the same bits for any number of threads.
+// are cut: by chunk, row of the window, lane and vector. So the result has the same bits for any
+// number of threads.
 //
 // If an image's sums fit in cache and there are enough images for the threads, each image is one
 // band. Its task then does steps 1, 2 and 4 in a single visit to each chunk, and step 3 is not

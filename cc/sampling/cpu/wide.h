@@ -20,20 +20,23 @@
 //    is 2 columns or 1 row. So the gradient of x is 2 * (0.5 * (3 - 1) + 0.5 * (11 - 5)) = 8, and
 //    that of y is 0.75 * (5 - 1) + 0.25 * (11 - 3) = 5. The task writes them directly, as no other
 //    chunk has this point. Ops that have weights get those gradients from the same dots.
-// 3. MapGradient::Survey records the range of pixels that the chunk reads: here at least 1 to 6.
+// 3. MapGradient::Survey records the range of pixels that the chunk reads, which includes our
+//    pixels 1 to 6. If all of a chunk's samples read the same pixels, Survey also sums their terms,
+//    and step 4 only adds those sums.
 //
 // In a second round (map_gradient.h) a task owns a band of the map's pixels, say 0 to 3:
 //
 // 4. It starts from sums of zero, and visits in order the chunks whose range meets its band. It
 //    locates each again, and `select` lists the samples that have a corner in the band. `scatter`
 //    then adds 0.375 * g to the sums of pixel 1, and 0.125 * g to those of pixel 2. Pixels 5 and 6
-//    go to a spare row that is thrown away, and the task that owns pixels 4 to 7 adds them to its
+//    go to spare sums that are thrown away, and the task that owns pixels 4 to 7 adds them to its
 //    own sums.
 // 5. `unpad` rounds the sums to the map's type and writes them. A pixel that no sample read gets 0.
 //
-// No two tasks add to the same pixel, so there are no atomics, and the result has the same bits for
-// any number of threads. Steps 1 and 2 are skipped if only the map's gradient is wanted, and steps
-// 3 to 5 if it is not wanted.
+// No two tasks add to the same pixel, so there are no atomics. The bands depend on the number of
+// threads, but a pixel's terms always come in the order of chunks, samples and corners. So the
+// result has the same bits for any number of threads. Steps 1 and 2 are skipped if only the map's
+// gradient is wanted, and steps 3 to 5 if it is not wanted.
 #pragma once
 
 #include "cc/sampling/cpu/call.h"

@@ -9,7 +9,7 @@ namespace tf_roiops::sampling::cpu {
 
 using namespace tf_roiops::cpu;
 
-constexpr int kWindowsInChunk = 256, kSpareSums = 48;
+constexpr int kWindowsInChunk = 256, kSparePixels = 48;
 
 // How many sums a pixel has in the map's gradient. Three channels are padded to four.
 TF_ROIOPS_INLINE constexpr int PaddedSums(int depth) { return depth == 3 ? 4 : depth; }
@@ -79,7 +79,7 @@ struct WindowKernels {
                         P* position_grad);
   // Returns a range that includes every pixel that is read.
   Span (*reach)(const WindowShape<P>& shape, const Windows<P>& windows);
-  // Adds weight * `grads` to the sums of the pixels in the band. It may also write to kSpareSums
+  // Adds weight * `grads` to the sums of the pixels in the band. It may also write to kSparePixels
   // pixels on either side of the band's sums.
   void (*scatter)(const WindowShape<P>& shape, const Windows<P>& windows, Span band, P* sums);
 };
