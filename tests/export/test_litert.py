@@ -236,3 +236,17 @@ def test_int8_converts_when_only_its_marks_were_maxima(path):
     sample = functools.partial(tf_roiops.grid_sample, padding_mode="reflection")
     got = exported(lambda *x: sample(*x), arrays, path, representative_dataset=[arrays])
     np.testing.assert_allclose(got, sample(*arrays.values()), atol=0.01)
+
+
+@pytest.mark.parametrize("activation", ["sigmoid", pytest.param("softmax", marks=pytest.mark.slow)])
+def test_int8_compares_scores_with_their_threshold_in_float32(activation, path):
+    boxes, logits = (keras.Input((3, n), 1, name=x) for x, n in (("boxes", 4), ("logits", 2)))
+    scores = keras.layers.Activation(activation)(logits)[..., :1]
+    found = tf_roiops.layers.SelectDetections(3, score_threshold=0.5)(boxes, scores)
+    model = keras.Model([boxes, logits], found["indices"])
+    apart = np.float32([[[0, 0, 4, 4], [10, 0, 14, 4], [20, 0, 24, 4]]])
+    typical = np.float32([[[-4, 0], [1, 0], [4, 0]]])
+    tf_roiops.export_litert(model, path, representative_dataset=[[apart, typical]])
+    # Two of the scores lie within one step of int8 above the threshold.
+    close = np.float32([[[0.002, 0], [0.004, 0], [4, 0]]])
+    assert run(path, boxes=apart, logits=close).tolist() == [[2, 1, 0]]

@@ -132,3 +132,9 @@ def test_the_layer_pastes_on_images_of_any_size_in_mixed_precision():
         [np.zeros((1, 6, 1100)), ONES[None], BOX[None] + [1000, 0, 1000, 0]], verbose=0
     )
     assert np.flatnonzero(pasted[0, 0, 2]).tolist() == [1001, 1002, 1003, 1004]
+
+
+def test_an_unknown_image_size_gets_its_cure():
+    images, masks, boxes = (keras.Input(x) for x in ((None, None), (None, 2, 2), (None, 4)))
+    with pytest.raises(ValueError, match=r"unknown side.*tf.shape"):
+        layers.PasteMasks()(masks, boxes, keras.ops.shape(images)[1:])

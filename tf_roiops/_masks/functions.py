@@ -51,7 +51,8 @@ def paste_masks(
         name: A name for the op.
 
     Returns:
-        `[..., height, width]`: booleans, or without a threshold values in the type of `masks`.
+        `[..., height, width]`: booleans. With `threshold=None`, it holds the interpolated values,
+        in the type of `masks`.
 
     Examples:
         >>> paste_masks([[[1.0, 0.0]]], [[1, 0, 5, 1]], (1, 6))[0].numpy().astype(int).tolist()
@@ -80,6 +81,11 @@ def paste_masks(
 def _read_size(image_size: TensorLike) -> Any:
     if isinstance(image_size, tf.TensorShape):
         image_size = image_size.as_list()
+    if isinstance(image_size, list | tuple) and any(side is None for side in image_size):
+        raise ValueError(
+            f"image_size has an unknown side, got {image_size}. Pass tf.shape(images)[1:3]. In a "
+            "Functional model, compute that in a layer of your own."
+        )
     if isinstance(image_size, list | tuple) and not any(map(tf.is_tensor, image_size)):
         image_size = [arguments.integer("image_size", side) for side in image_size]
     (size,) = tensors.indices("image_size", [] if image_size is None else image_size)

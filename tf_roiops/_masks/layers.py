@@ -24,10 +24,11 @@ class PasteMasks(OpLayer):
     Call arguments:
         - `masks`: `[..., h, w]`, such as probabilities. Integers and booleans are taken as float32.
         - `boxes`: `[..., 4]`, one for each mask, in the image's pixels.
-        - `image_size`: The `(height, width)` of the result. It may be a tensor.
+        - `image_size`: The `(height, width)` of the result. If it varies, pass the output of a
+          layer of your own that returns `tf.shape(images)[1:3]`.
 
     Output:
-        `[..., height, width]`: booleans, or without a threshold values.
+        `[..., height, width]`: booleans. With `threshold=None`, it holds the interpolated values.
 
     Examples:
         >>> masks, boxes = tf.ones([1, 1, 28, 28]), tf.constant([[[2.0, 1, 6, 4]]])

@@ -94,7 +94,8 @@ class RotatedNMS(_OverlapLayer):
     Call arguments:
         - `boxes`: `[N, 5]` or `[batch, N, 5]`, as (cx, cy, w, h, angle).
         - `scores`: `[N]` or `[batch, N]`.
-        - `classes`: Integers shaped as `scores`. Only boxes of one class then suppress each other.
+        - `classes`: Integers shaped as `scores`. A box then suppresses only boxes of the same
+          class.
 
     Output:
         The int32 indices of the kept boxes, `[max_output_size]` or `[batch, max_output_size]`, best
@@ -152,7 +153,8 @@ class NMS(_OverlapLayer):
     Call arguments:
         - `boxes`: `[N, 4]` or `[batch, N, 4]`.
         - `scores`: `[N]` or `[batch, N]`.
-        - `classes`: Integers shaped as `scores`. Only boxes of one class then suppress each other.
+        - `classes`: Integers shaped as `scores`. A box then suppresses only boxes of the same
+          class.
 
     Output:
         The int32 indices of the kept boxes, `[max_output_size]` or `[batch, max_output_size]`, best
@@ -201,8 +203,8 @@ class SelectDetections(_OverlapLayer):
         max_detections: The most detections for each image, as a Python integer.
         iou_threshold: From 0 to 1. A box is dropped if its IoU with a kept one is above this.
         score_threshold: Only scores above this number count. None means no threshold.
-        class_agnostic: If True, a box stands only for its best class, and boxes of different
-            classes suppress each other too.
+        class_agnostic: If True, each box is a candidate only for its best class, and boxes of
+            different classes suppress each other too.
         box_format: For upright boxes, the order of the four coordinates, as in `roi_align`.
         clockwise: Whether a positive angle turns a box clockwise on screen, where y points down.
             OpenCV and mmrotate need True, and detectron2 needs False.
@@ -212,7 +214,8 @@ class SelectDetections(_OverlapLayer):
     Call arguments:
         - `boxes`: `[batch, N, 4]`, or `[batch, N, classes, 4]` with a box for each class. With five
           columns the boxes are rotated, as (cx, cy, w, h, angle).
-        - `scores`: `[batch, N, classes]`.
+        - `scores`: `[batch, N, classes]`, with no background class. Give boxes that only pad the
+          batch a score of NaN, or one below the threshold.
 
     Output:
         A dict of the detections, best first. `"boxes"` is `[batch, max_detections, 4 or 5]`, in the

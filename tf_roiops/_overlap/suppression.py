@@ -46,7 +46,7 @@ def nms(
 
     Of equal scores, the earlier box goes first. A box whose score is NaN is left out. The result is
     padded with -1, which a gather may read as a real box. To get the boxes themselves, use
-    `select_detections`.
+    `select_detections`. Give boxes that only pad the batch a score of NaN.
 
     Args:
         boxes: `[N, 4]` or `[batch, N, 4]`.
@@ -54,7 +54,7 @@ def nms(
         max_output_size: The most boxes to keep for each image, as a Python integer.
         iou_threshold: From 0 to 1. A box is dropped if its IoU with a kept one is above this.
         score_threshold: A number or a scalar tensor. Only scores above it count.
-        classes: Integers shaped as `scores`. Only boxes of one class then suppress each other.
+        classes: Integers shaped as `scores`. A box then suppresses only boxes of the same class.
         box_format: The order of the four coordinates, as in `roi_align`. The "rel_" formats need no
             image size here.
         name: A name for the op.
@@ -96,7 +96,7 @@ def rotated_nms(
         max_output_size: The most boxes to keep for each image, as a Python integer.
         iou_threshold: From 0 to 1. A box is dropped if its IoU with a kept one is above this.
         score_threshold: A number or a scalar tensor. Only scores above it count.
-        classes: Integers shaped as `scores`. Only boxes of one class then suppress each other.
+        classes: Integers shaped as `scores`. A box then suppresses only boxes of the same class.
         clockwise: Whether a positive angle turns a box clockwise on screen, where y points down.
             OpenCV and mmrotate need True, and detectron2 needs False.
         angle_unit: "radians" or "degrees".
@@ -141,12 +141,13 @@ def select_detections(
     Args:
         boxes: `[batch, N, 4]`, or `[batch, N, classes, 4]` with a box for each class. With five
             columns the boxes are rotated, as (cx, cy, w, h, angle).
-        scores: `[batch, N, classes]`.
+        scores: `[batch, N, classes]`, with no background class. Give boxes that only pad the batch
+            a score of NaN, or one below the threshold.
         max_detections: The most detections for each image, as a Python integer.
         iou_threshold: From 0 to 1. A box is dropped if its IoU with a kept one is above this.
         score_threshold: A number, a scalar tensor or None. Only scores above it count.
-        class_agnostic: If True, a box stands only for its best class, and boxes of different
-            classes suppress each other too.
+        class_agnostic: If True, each box is a candidate only for its best class, and boxes of
+            different classes suppress each other too.
         box_format: For upright boxes, the order of the four coordinates, as in `roi_align`.
         clockwise: Whether a positive angle turns a box clockwise on screen, where y points down.
             OpenCV and mmrotate need True, and detectron2 needs False.

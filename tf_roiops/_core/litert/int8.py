@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tf_roiops._core.litert.flatbuffer import File
+from tf_roiops._core.litert.flatbuffer import LAYERS, File
 from tf_roiops._core.litert.positions import Positions
 
 
@@ -14,7 +14,10 @@ def quantized(file: File, positions: Positions, samples: list[dict[str, Any]]) -
     # Excluding a node by name is not enough: a tensor that has a range is still rounded.
     for tensor in positions.exact:
         calibrated.tensor(tensor).quantization = None
-    spared = sorted({file.tensor(x).name.decode() for x in positions.computed_in_float})
+    # A comparison gives no floats, but would round what it reads after a sigmoid or a softmax.
+    readers = (op for op in file.ops() if op.kind not in LAYERS and positions.exact & {*op.inputs})
+    results = positions.computed_in_float | {x for op in readers for x in op.outputs}
+    spared = sorted({file.tensor(x).name.decode() for x in results})
     return bytes(mlir_quantize(calibrated.contents(), denylisted_nodes=spared))
 
 
