@@ -14,7 +14,7 @@ def with_corners(case, corners):
     """Returns the case with these boxes, given in pixels of its (finest) map, on image 1."""
     scale = case.options.get("spatial_scale") or case.options["spatial_scales"][0]
     corners = np.array(corners) / scale
-    if case.op == "roi_align_rotated":
+    if case.op.endswith("rotated"):
         low, high = corners[:, :2], corners[:, 2:]
         corners = np.column_stack([(low + high) / 2, high - low, np.full(len(corners), 0.3)])
     boxes = np.column_stack([np.ones(len(corners)), corners]).astype(np.float32)

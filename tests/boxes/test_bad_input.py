@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+import tf_roiops
 from tests.boxes import layouts
 from tests.boxes.cases import BOX_OPS, BOX_VARIANTS
 from tests.support import cases, harness
@@ -244,11 +245,11 @@ def test_an_output_too_large_to_exist_is_an_error(case, size):
 def test_strides_given_as_scales_get_a_warning(op):
     case = cases.small(op)
     wrong = {"spatial_scale": 16}
-    if op == "multilevel_roi_align":
+    if op.startswith("multilevel"):
         case = case.with_maps(dict(enumerate(case.maps)))
         wrong = {"spatial_scales": {0: 4, 1: 8, 2: 16}}
     with pytest.warns(UserWarning, match=r"looks like a stride.*give 1 / ") as caught:
-        harness.function_of(case, **wrong)(**case.arrays)
+        getattr(tf_roiops, op)(**case.arrays, **case.options | wrong)
     assert caught[0].filename == __file__
 
 

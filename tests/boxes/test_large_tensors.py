@@ -14,10 +14,10 @@ pytestmark = large.MARKS
 
 def pool(op, features, image):
     box = [image, 200.3, 190.6, 240.1, 250.2]
-    if op == "multilevel_roi_align":
-        return tf_roiops.multilevel_roi_align([features], [box], 2, spatial_scales=[1.0])
-    if op == "roi_align_rotated":
-        return tf_roiops.roi_align_rotated(features, [[*box[:3], 30, 20, 0.4]], 2)
+    if op.endswith("rotated"):
+        box = [*box[:3], 30, 20, 0.4]
+    if op.startswith("multilevel"):
+        return getattr(tf_roiops, op)([features], [box], 2, spatial_scales=[1.0])
     if op == "deform_ps_roi_pool":
         return tf_roiops.deform_ps_roi_pool(features, [box], tf.ones([1, 2, 2, 2]), 2)
     return getattr(tf_roiops, op)(features, [box], 2)

@@ -118,7 +118,7 @@ def test_the_config_survives_json(case):
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
 def test_mixed_precision_rounds_features_but_not_boxes(case, dtype):
     features, boxes, *rest = case.inputs(width=4200)
-    x = [0] if case.kind is layers.RoIAlignRotated else [1, 3]
+    x = [0] if "Rotated" in case.kind.__name__ else [1, 3]
     boxes[..., x] += 8200.7  # Out here float16 holds every eighth integer.
     model = functional(case.layer(dtype=f"mixed_{dtype}"), [features, boxes, *rest])
     pooled = model(keras.tree.flatten([features, boxes, rest]))

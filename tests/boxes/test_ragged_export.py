@@ -15,7 +15,7 @@ VALUES = [tf.ones([2, 16, 16, 1]), tf.ragged.constant([[[0.0, 0, 8, 8]], []], ra
 def functional(layer, channels=1, columns=4):
     maps = keras.Input((16, 16, channels))
     boxes = keras.Input((None, columns), ragged=True)
-    is_pyramid = isinstance(layer, layers.MultilevelRoIAlign)
+    is_pyramid = isinstance(layer, layers.MultilevelRoIAlign | layers.MultilevelRoIAlignRotated)
     return keras.Model([maps, boxes], layer([maps] * 2 if is_pyramid else maps, boxes))
 
 
