@@ -112,8 +112,8 @@ class Painter {
   const ConvertKernels<P> convert_ = ActiveMicrokernels<ConvertKernels<P>>(problem_.dtype);
   std::vector<P> mask_row_ = std::vector<P>(1 + problem_.mask_size[kX]), resized_;
   // These describe the box that is being pasted.
-  int64_t index_ = -1, pitch_;
-  Span xs_;
+  int64_t index_ = -1, pitch_ = 0;
+  Span xs_{};
   std::vector<AxisTaps<OneLane<P>, 2>> columns_;
   int resized_rows_[2];
 };

@@ -1,5 +1,7 @@
 #include "cc/sampling/cpu/call.h"
 
+#include <algorithm>
+
 #include "cc/sampling/core/frame.h"
 
 namespace tf_roiops::sampling::cpu {
