@@ -30,7 +30,15 @@ SIMD_VARIANTS = {
             "-mf16c",
         ],
     },
-    "aarch64": {"baseline": ["-DTF_ROIOPS_ISA=kBaseline"]},
+    "aarch64": {
+        "baseline": [
+            "-DTF_ROIOPS_ISA=kBaseline",
+            # GCC's first scheduler moves loads up until sums that would fit the 32 registers spill.
+            "-fno-schedule-insns",
+            # clang has no such pass.
+            "-Wno-ignored-optimization-argument",
+        ],
+    },
 }
 
 # Contraction into fused multiply-adds could move a sample across a pixel edge.

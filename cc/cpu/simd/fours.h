@@ -13,6 +13,9 @@ TF_ROIOPS_INLINE Floats Permute(Floats vector, Ints places) {
   return _mm512_maskz_permutexvar_ps(0xffff, __m512i(places), vector);
 #elif defined(TF_ROIOPS_AVX2)
   return _mm256_permutevar8x32_ps(vector, __m256i(places));
+#elif defined(TF_ROIOPS_NEON)
+  // The table lookup takes the place of each byte.
+  return Floats(vqtbl1q_u8(uint8x16_t(vector), uint8x16_t((places & 3) * 0x04040404 + 0x03020100)));
 #else
   Floats moved;
   TF_ROIOPS_UNROLL

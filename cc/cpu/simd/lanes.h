@@ -13,8 +13,18 @@ struct AllLanes {
   typedef int32_t Int __attribute__((vector_size(4 * kLanes<P>)));
 
   static TF_ROIOPS_INLINE Real All(P value) { return Broadcast(value); }
-  static TF_ROIOPS_INLINE Int ToInt(Real whole) { return __builtin_convertvector(whole, Int); }
-  static TF_ROIOPS_INLINE Real ToReal(Int whole) { return __builtin_convertvector(whole, Real); }
+  static TF_ROIOPS_INLINE Int ToInt(Real whole) {
+#if defined(TF_ROIOPS_NEON)
+    if constexpr (sizeof(P) == 8) return vqmovn_s64(vcvtq_s64_f64(whole));
+#endif
+    return __builtin_convertvector(whole, Int);
+  }
+  static TF_ROIOPS_INLINE Real ToReal(Int whole) {
+#if defined(TF_ROIOPS_NEON)
+    if constexpr (sizeof(P) == 8) return vcvtq_f64_s64(vmovl_s32(LoadBits<int32x2_t>(&whole)));
+#endif
+    return __builtin_convertvector(whole, Real);
+  }
 
   static TF_ROIOPS_INLINE Real Clamped(Real value, Real low, Real high) {
 #if defined(TF_ROIOPS_AVX512)
@@ -35,6 +45,7 @@ struct AllLanes {
     if constexpr (sizeof(P) == 4) return _mm256_round_ps(value, 8);
 #elif defined(TF_ROIOPS_NEON)
     if constexpr (sizeof(P) == 4) return vrndnq_f32(value);
+    if constexpr (sizeof(P) == 8) return vrndnq_f64(value);
 #endif
     // From here on every number is whole, so the addition does the rounding.
     const Real whole = All(sizeof(P) == 4 ? 0x1p23 : 0x1p52);
@@ -49,6 +60,7 @@ struct AllLanes {
     if constexpr (sizeof(P) == 4) return _mm256_floor_ps(value);
 #elif defined(TF_ROIOPS_NEON)
     if constexpr (sizeof(P) == 4) return vrndmq_f32(value);
+    if constexpr (sizeof(P) == 8) return vrndmq_f64(value);
 #endif
     const Real nearest = RoundToEven(value);
     return nearest > value ? nearest - 1 : nearest;

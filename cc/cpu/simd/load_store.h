@@ -11,6 +11,8 @@ namespace {
 TF_ROIOPS_INLINE Words Extend(HalfWords halves) {
 #if defined(TF_ROIOPS_AVX2)
   return Words(_mm256_cvtepu16_epi32(__m128i(halves)));
+#elif defined(TF_ROIOPS_NEON)
+  return vmovl_u16(halves);
 #else
   return __builtin_convertvector(halves, Words);
 #endif
@@ -33,6 +35,8 @@ TF_ROIOPS_INLINE Floats Load(const uint8_t* from) {
   const Ints whole = Ints(_mm512_maskz_cvtepu8_epi32(0xffff, LoadBits<__m128i>(from)));
 #elif defined(TF_ROIOPS_AVX2)
   const Ints whole = Ints(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128(LoadBits<int64_t>(from))));
+#elif defined(TF_ROIOPS_NEON)
+  const Ints whole = Ints(Extend(vget_low_u16(vmovl_u8(vcreate_u8(LoadBits<uint32_t>(from))))));
 #else
   const Ints whole = Ints(Extend(__builtin_convertvector(LoadBits<Bytes>(from), HalfWords)));
 #endif
@@ -46,6 +50,8 @@ TF_ROIOPS_INLINE Floats Load(const BFloat16* from) {
                         0x0908ffff, 0x0b0affff, 0x0d0cffff, 0x0f0effff};
   return Floats(
       _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(LoadBits<__m128i>(from)), __m256i(places)));
+#elif defined(TF_ROIOPS_NEON)
+  return Floats(vshll_n_u16(LoadBits<HalfWords>(from), 16));
 #else
   return Floats(Extend(LoadBits<HalfWords>(from)) << 16);
 #endif
@@ -73,6 +79,8 @@ TF_ROIOPS_INLINE Longs LoadAsLongs(const int32_t* from) {
   return Longs(_mm512_maskz_cvtepi32_epi64(0xff, LoadBits<__m256i>(from)));
 #elif defined(TF_ROIOPS_AVX2)
   return Longs(_mm256_cvtepi32_epi64(LoadBits<__m128i>(from)));
+#elif defined(TF_ROIOPS_NEON)
+  return vmovl_s32(vld1_s32(from));
 #else
   typedef int32_t Narrow __attribute__((vector_size(kVectorBytes / 2)));
   return __builtin_convertvector(LoadBits<Narrow>(from), Longs);

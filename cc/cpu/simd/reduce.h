@@ -67,6 +67,11 @@ TF_ROIOPS_INLINE void StoreFourSums(P* to, const Vector<P>* vectors) {
     const __m128 cd = _mm_unpacklo_ps(folded[2], folded[3]) + _mm_unpackhi_ps(folded[2], folded[3]);
     return _mm_storeu_ps(to, _mm_movelh_ps(ab, cd) + _mm_movehl_ps(cd, ab));
   }
+#elif defined(TF_ROIOPS_NEON)
+  if constexpr (sizeof(P) == 4) {
+    const Floats ab = vpaddq_f32(vectors[0], vectors[1]), cd = vpaddq_f32(vectors[2], vectors[3]);
+    return vst1q_f32(to, vpaddq_f32(ab, cd));
+  }
 #endif
   TF_ROIOPS_UNROLL
   for (int i = 0; i < 4; ++i) to[i] = SumOfLanes<P>(KeepFirst<P>(vectors[i], kCount));

@@ -111,6 +111,8 @@ TF_ROIOPS_INLINE Longs WideProduct(Longs a, Longs b) {
   return Longs(_mm512_maskz_mul_epu32(0xff, __m512i(a), __m512i(b)));
 #elif defined(TF_ROIOPS_AVX2)
   return Longs(_mm256_mul_epu32(__m256i(a), __m256i(b)));
+#elif defined(TF_ROIOPS_NEON)
+  return Longs(vmull_u32(vmovn_u64(uint64x2_t(a)), vmovn_u64(uint64x2_t(b))));
 #else
   return a * b;
 #endif
