@@ -7,13 +7,15 @@ TENSORFLOW ?= tensorflow$(VERSIONS)
 CLANG_FORMAT ?= clang-format
 # For test-tensorflow.
 DISTRIBUTION = tensorflow
+# For wheel. Not taken from the environment, where other tools set it too.
+ARCH = $(shell uname -m)
 
 BIN = $(VENV)/bin
 WHEEL_TOOLS = .build/wheel/python
 BUILD = $(BIN)/python setup.py --quiet build_ext --inplace
 PYTEST = $(BIN)/python -m pytest
 IN_PARALLEL = -n auto --maxprocesses 4 --dist loadfile
-CPP_FILES = $(shell find $(wildcard cc tests benchmarks) -name '*.h' -o -name '*.cc' -o -name '*.cu')
+CPP_FILES = $(shell find $(wildcard cc tests benchmarks examples) -name '*.h' -o -name '*.c' -o -name '*.cc' -o -name '*.cu')
 
 .PHONY: build demo warp flow benchmark test test-extended test-slow test-gpu test-tensorflow test-bazel wheel lint format clean
 # The build is parallel by itself, and two runs of pip must not share an environment.
@@ -59,8 +61,8 @@ test-bazel: $(VENV)/.extra-test
 
 wheel:
 	$(PYTHON) -m venv $(WHEEL_TOOLS)
-	$(WHEEL_TOOLS)/bin/python -m pip install --quiet --upgrade auditwheel ninja patchelf setuptools wheel
-	$(WHEEL_TOOLS)/bin/python -m build_support.prebuilt_wheel
+	$(WHEEL_TOOLS)/bin/python -m pip install --quiet --upgrade 'auditwheel>=6.8' ninja patchelf setuptools wheel
+	$(WHEEL_TOOLS)/bin/python -m build_support.prebuilt_wheel $(ARCH)
 
 lint: $(VENV)/.extra-lint
 	$(BIN)/ruff check .

@@ -19,7 +19,9 @@ BUILD_INFO = "build_info.json"
 OUTPUTS = (LIBRARY, XLA_LIBRARY, BUILD_INFO)
 
 
-def build_info(adapters: dict[str, str], toolkit: Cuda | None, no_cuda: str = "") -> str:
+def build_info(
+    adapters: dict[str, str], abi_flags: list[str], toolkit: Cuda | None, no_cuda: str
+) -> str:
     """Returns what the loader needs to know before it loads anything.
 
     `adapters` gives, for each version of TensorFlow, the folder in the package that serves it.
@@ -27,6 +29,7 @@ def build_info(adapters: dict[str, str], toolkit: Cuda | None, no_cuda: str = ""
     facts = {
         "version": settings.package_version(),
         "adapters": adapters,
+        "abi_flags": abi_flags,
         "cuda": toolkit.version if toolkit else None,
         "cuda_architectures": toolkit.architectures if toolkit else [],
         "why_no_cuda": no_cuda,
@@ -34,13 +37,11 @@ def build_info(adapters: dict[str, str], toolkit: Cuda | None, no_cuda: str = ""
     return json.dumps(facts, indent=2) + "\n"
 
 
-def simd_variants() -> dict[str, list[str]]:
+def simd_variants(machine: str = platform.machine()) -> dict[str, list[str]]:
     variants: dict[str, dict[str, list[str]]] = settings.sources()["SIMD_VARIANTS"]
-    if platform.machine() not in variants:
-        raise BuildError(
-            f"tf_roiops builds for {' and '.join(variants)}, but this is {platform.machine()}."
-        )
-    return variants[platform.machine()]
+    if machine not in variants:
+        raise BuildError(f"tf_roiops builds for {' and '.join(variants)}, but this is {machine}.")
+    return variants[machine]
 
 
 def reason_to_skip_xla(tensorflow: TensorFlow) -> str | None:
@@ -55,7 +56,7 @@ def reason_to_skip_xla(tensorflow: TensorFlow) -> str | None:
     return reason
 
 
-def kernel_objects(toolchain: Toolchain, with_cuda: bool) -> list[Step]:
+def kernel_objects(toolchain: Toolchain, with_cuda: bool, machine: str) -> list[Step]:
     """Lists all that is free of TensorFlow."""
     lists = settings.sources()
     for_nvcc = lists["CUDA_KERNEL_SOURCES"] + lists["CUDA_HOST_SOURCES"] if with_cuda else []
@@ -64,7 +65,7 @@ def kernel_objects(toolchain: Toolchain, with_cuda: bool) -> list[Step]:
         *map(toolchain.compile, lists["CPU_SOURCES"] + lists["CORE_SOURCES"]),
         *(
             toolchain.compile(source, flags, variant)
-            for variant, flags in simd_variants().items()
+            for variant, flags in simd_variants(machine).items()
             for source in lists["SIMD_SOURCES"]
         ),
     ]
@@ -103,7 +104,8 @@ def build(package: Path, jobs: int) -> None:
         print(f"Without CUDA: {no_cuda}.")
 
     toolchain = Toolchain(tensorflow, toolkit)
-    objects = adapter_objects(toolchain) + kernel_objects(toolchain, toolkit is not None)
+    kernels = kernel_objects(toolchain, toolkit is not None, platform.machine())
+    objects = adapter_objects(toolchain) + kernels
     library = toolchain.link(LIBRARY, objects, toolkit.link_flags() if toolkit else [])
     with_xla = xla_library(toolchain, [library])
     try:
@@ -121,4 +123,5 @@ def build(package: Path, jobs: int) -> None:
         (package / XLA_LIBRARY).unlink(missing_ok=True)
     else:
         _install(with_xla.output, package / XLA_LIBRARY)
-    (package / BUILD_INFO).write_text(build_info({tensorflow.version: "."}, toolkit, no_cuda))
+    info = build_info({tensorflow.version: "."}, tensorflow.abi_flags, toolkit, no_cuda)
+    (package / BUILD_INFO).write_text(info)

@@ -29,6 +29,20 @@ jobs:
       - run: sudo apt-get update && sudo apt-get install --yes ${{ env.SYSTEM_PACKAGES }}
       - run: bash .ci/run
 
+  test-arm:
+    runs-on: ubuntu-24.04-arm
+    timeout-minutes: 60
+    env:
+      TF_ROIOPS_CUDA: "0"
+      TF_ROIOPS_XLA: "1"
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.11"
+      - run: make test
+      - run: make test ARGS="-m extended tests/examples/test_serve.py"
+
   # Weekly, before a release, and on request.
   slow:
     if: github.ref_type == 'tag' || github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
@@ -54,12 +68,14 @@ jobs:
       - run: make test-slow ARGS="${{ matrix.tests }}"
 
   wheel:
-    if: github.ref_type == 'tag'
-    needs: [test, slow]
-    runs-on: ubuntu-24.04
+    if: github.ref_type == 'tag' || github.event_name == 'workflow_dispatch'
+    strategy:
+      matrix:
+        include:
+          - {runner: ubuntu-24.04, tensorflow: tensorflow-cpu}
+          - {runner: ubuntu-24.04-arm, tensorflow: tensorflow}
+    runs-on: ${{ matrix.runner }}
     timeout-minutes: 90
-    permissions:
-      contents: write
     steps:
       - uses: actions/checkout@v7
       - uses: actions/setup-python@v7
@@ -71,10 +87,33 @@ jobs:
         working-directory: ${{ runner.temp }}
         run: |
           python -m venv user
-          user/bin/pip install "$GITHUB_WORKSPACE"/dist/*.whl "tensorflow-cpu<2.23"
-          user/bin/python -m tf_roiops
-      - name: Attach it to the release
+          user/bin/pip install "$GITHUB_WORKSPACE"/dist/*.whl
+          for version in 2.19 2.20 2.21 2.22; do
+            user/bin/pip install "${{ matrix.tensorflow }}==$version.*"
+            user/bin/python -m tf_roiops
+          done
+      - uses: actions/upload-artifact@v6
+        with:
+          name: wheel-${{ runner.arch }}
+          path: dist/*.whl
+          if-no-files-found: error
+
+  # One job attaches both wheels, so that a release never has just one.
+  release:
+    if: github.ref_type == 'tag'
+    needs: [test, test-arm, slow, wheel]
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v7
+        with:
+          pattern: wheel-*
+          merge-multiple: true
+          path: dist
+      - name: Attach the wheels to the release
         env:
+          GH_REPO: ${{ github.repository }}
           GH_TOKEN: ${{ github.token }}
         run: |
           gh release view "$GITHUB_REF_NAME" || gh release create "$GITHUB_REF_NAME" --generate-notes

@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from build_support import settings, tensorflow_install
+from build_support import settings, tensorflow_install, wheel_targets
 from build_support.settings import ROOT
 
 pytestmark = pytest.mark.slow
@@ -149,15 +150,16 @@ def test_an_install_brings_tensorflow_and_is_mended_after_a_change(checkout, obj
 
 def test_the_prebuilt_wheel_needs_no_compiler_and_survives_upgrades(objects, tmp_path):
     subprocess.run(["make", "wheel"], cwd=ROOT, check=True)
-    (wheel,) = (ROOT / "dist").glob("*-py3-none-manylinux_*_x86_64.whl")
+    target = wheel_targets.choose(platform.machine())
+    wheel = ROOT / "dist" / f"tf_roiops-{settings.package_version()}-py3-none-{target.platform}.whl"
     assert wheel.stat().st_size < 100e6
     user = Environment(tmp_path / "environment", objects)
     user.variables["PATH"] = str(user.folder / "bin")
     user.pip("install", wheel)
     assert "needs TensorFlow. Run:" in user.python("-c", "import tf_roiops", status=1).stderr
     for version in tensorflow_install.MINOR_VERSIONS:
-        user.pip("install", f"tensorflow-cpu=={version}.*")
+        user.pip("install", f"{target.tensorflow}=={version}.*")
         (installed,) = user.check_package()
-        assert installed.startswith(f"tensorflow-cpu {version}.")
+        assert installed.startswith(f"{target.tensorflow} {version}.")
         assert ("under XLA" in user.python("-m", "tf_roiops").stdout) == (version != "2.19")
     shutil.rmtree(user.folder)

@@ -120,7 +120,16 @@ def test_an_unbuilt_checkout_is_told_to_build_in_place(package, missing):
 
 def test_a_damaged_library_is_an_import_error_with_the_cause(package):
     corrupt(package / "libtf_roiops.so")
-    with pytest.raises(ImportError, match=r"failed to load.*libtf_roiops\.so.*\nRebuild it"):
+    with pytest.raises(ImportError, match=r"failed to load.*libtf_roiops\.so.*\n.*\nRebuild it"):
+        load(package)
+
+
+def test_a_tensorflow_with_other_flags_is_refused_before_the_library_is_opened(package):
+    flags = ["-DEIGEN_MAX_ALIGN_BYTES=16"]
+    info = json.loads((package / "build_info.json").read_text()) | {"abi_flags": flags}
+    (package / "build_info.json").write_text(json.dumps(info))
+    corrupt(package / "libtf_roiops.so")
+    with pytest.raises(ImportError, match=f"not compiled with {flags[0]}.\n.* PyPI's"):
         load(package)
 
 

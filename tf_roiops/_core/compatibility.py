@@ -16,7 +16,7 @@ def read_build_info(package: Path) -> dict[str, Any]:
     """Returns the record that `build_info` in build_support/libraries.py wrote."""
     path = package / "build_info.json"
     info = dict(json.loads(path.read_text())) if path.exists() else {}
-    if "adapters" not in info:
+    if "abi_flags" not in info:
         raise not_built(package)
     return info
 
@@ -53,4 +53,21 @@ def matching_version(versions: list[str], installed: str, package: Path) -> str:
         f"This wheel of tf_roiops serves TensorFlow {oldest} to {newest}, but {installed} is "
         f"installed. Run: {PIP_INSTALL} '{name}=={newest}.*'. For a later TensorFlow, get a newer "
         f"wheel, or build with: {how_to_build(package)}"
+    )
+
+
+def flag_mismatch(info: dict[str, Any], installed_flags: list[str]) -> str | None:
+    """Names the macros that the library was compiled with and the installed TensorFlow was not."""
+    # The dynamic linker notices another release of Abseil, but not another alignment of tensors.
+    missing = [x for x in info["abi_flags"] if x.startswith("-D") and x not in installed_flags]
+    return f"this TensorFlow was not compiled with {' '.join(missing)}." if missing else None
+
+
+def misfit(built_for: str, installed: str, cause: str, package: Path) -> ImportError:
+    """Returns the error for a TensorFlow that has the right version but is another build."""
+    return ImportError(
+        f"tf_roiops, built for TensorFlow {built_for}, failed to load under {installed}: {cause}\n"
+        "The library fits only the build of TensorFlow that it was compiled against. The prebuilt "
+        "wheels need PyPI's TensorFlow, so install it with pip and not with conda. To keep this "
+        f"TensorFlow, tf_roiops must be compiled for it.\nRebuild it with: {how_to_build(package)}"
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tf_roiops._core import compatibility
-from tf_roiops._core.install_advice import how_to_build, not_built
+from tf_roiops._core.install_advice import not_built
 
 # Links are not followed, because under Bazel the package is a tree of links to other folders.
 _PACKAGE = Path(__file__).absolute().parents[1]
@@ -25,13 +25,12 @@ def library_path() -> str:
 def _load_ops() -> Any:
     if not Path(library_path()).exists():
         raise not_built(_PACKAGE)
+    if cause := compatibility.flag_mismatch(BUILD_INFO, tf.sysconfig.get_compile_flags()):
+        raise compatibility.misfit(BUILT_FOR, tf.__version__, cause, _PACKAGE)
     try:
         return tf.load_op_library(library_path())
     except tf.errors.NotFoundError as error:
-        raise ImportError(
-            f"tf_roiops, built for TensorFlow {BUILT_FOR}, failed to load under {tf.__version__}: "
-            f"{error.message}\nRebuild it with: {how_to_build(_PACKAGE)}"
-        ) from None
+        raise compatibility.misfit(BUILT_FOR, tf.__version__, error.message, _PACKAGE) from None
 
 
 def _load_xla() -> bool:
