@@ -8,7 +8,12 @@ from setuptools.command.build_ext import build_ext
 from setuptools.errors import CompileError
 
 if sys.platform != "linux":
-    sys.exit(f"tf_roiops builds only on Linux, but this is {sys.platform}.")
+    sys.exit(
+        f"tf_roiops runs only on Linux, on x86-64 or aarch64, but this is {sys.platform}. "
+        "Install it in a Linux container on macOS, or in WSL 2 on Windows. To run a trained model "
+        "here, export it on Linux inside tf_roiops.portable(), or with tf_roiops.export_onnx or "
+        "tf_roiops.export_litert. Those files do not need tf_roiops. See docs/serving.md."
+    )
 
 from build_support import libraries, settings, tensorflow_install
 
