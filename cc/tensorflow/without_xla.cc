@@ -19,7 +19,9 @@ class WithoutXla : public tf::OpKernel {
       : OpKernel(context), on_gpu_(context->device_type() == "XLA_GPU_JIT") {}
 
   void Compute(tf::OpKernelContext* context) override {
-    const char* lack = "has no XLA support, which needs TensorFlow 2.20 or later";
+    const char* lack =
+        "has no XLA support, which needs TensorFlow 2.20 or later and, in a C or C++ host, a call "
+        "that loads libtf_roiops_xla.so";
     if (on_gpu_ && !kHasCuda) lack = "has no CUDA kernels, so XLA cannot compile it for a GPU";
     // Given this status code, TensorFlow runs a cluster that it formed by itself without compiling
     // it.

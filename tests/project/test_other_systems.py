@@ -55,3 +55,12 @@ def test_no_wheel_is_built_on_macos(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setattr(platform, "system", lambda: "Darwin")
     with pytest.raises(BuildError, match="but this is Darwin"):
         wheel_targets.choose("aarch64")
+
+
+@pytest.mark.parametrize(
+    "tag", ["manylinux_2_34_aarch64", "manylinux_2_28_x86_64", "linux_aarch64"]
+)
+def test_a_wheel_that_needs_more_than_the_platform_does_not_get_its_tag(tag: str) -> None:
+    wheel_targets.AARCH64.check_fits("a-1-py3-none-manylinux_2_28_aarch64.whl")
+    with pytest.raises(BuildError, match="too new for manylinux_2_28_aarch64"):
+        wheel_targets.AARCH64.check_fits(f"a-1-py3-none-{tag}.whl")

@@ -68,6 +68,6 @@ def misfit(built_for: str, installed: str, cause: str, package: Path) -> ImportE
     return ImportError(
         f"tf_roiops, built for TensorFlow {built_for}, failed to load under {installed}: {cause}\n"
         "The library fits only the build of TensorFlow that it was compiled against. The prebuilt "
-        "wheels need PyPI's TensorFlow, so install it with pip and not with conda. To keep this "
-        f"TensorFlow, tf_roiops must be compiled for it.\nRebuild it with: {how_to_build(package)}"
+        "wheels need PyPI's TensorFlow, so install it with pip and not with conda. If you compiled "
+        f"TensorFlow yourself, compile tf_roiops for it.\nRebuild it with: {how_to_build(package)}"
     )
