@@ -56,7 +56,9 @@ def reason_to_skip_xla(tensorflow: TensorFlow) -> str | None:
     return reason
 
 
-def kernel_objects(toolchain: Toolchain, with_cuda: bool, machine: str) -> list[Step]:
+def kernel_objects(
+    toolchain: Toolchain, with_cuda: bool, machine: str = platform.machine()
+) -> list[Step]:
     """Lists all that is free of TensorFlow."""
     lists = settings.sources()
     for_nvcc = lists["CUDA_KERNEL_SOURCES"] + lists["CUDA_HOST_SOURCES"] if with_cuda else []
@@ -104,7 +106,7 @@ def build(package: Path, jobs: int) -> None:
         print(f"Without CUDA: {no_cuda}.")
 
     toolchain = Toolchain(tensorflow, toolkit)
-    kernels = kernel_objects(toolchain, toolkit is not None, platform.machine())
+    kernels = kernel_objects(toolchain, toolkit is not None)
     objects = adapter_objects(toolchain) + kernels
     library = toolchain.link(LIBRARY, objects, toolkit.link_flags() if toolkit else [])
     with_xla = xla_library(toolchain, [library])

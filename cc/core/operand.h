@@ -47,7 +47,7 @@ struct Operand {
   int channel_axis = kNoAxis;
 
   template <class T>
-  constexpr Operand With(T Operand::*member, T value) const {
+  constexpr Operand With(T Operand::* member, T value) const {
     Operand changed = *this;
     changed.*member = value;
     return changed;

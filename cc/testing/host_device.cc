@@ -49,8 +49,7 @@ std::vector<double> Lines(const Gemm& gemm, const Matrices& matrices, int batch,
 #ifdef __clang__
 __attribute__((no_sanitize("address", "undefined", "coverage")))
 #endif
-double
-Dot(const double* a, const double* b, int count) {
+double Dot(const double* a, const double* b, int count) {
   double sum = 0;
   for (int i = 0; i < count; ++i) sum += a[i] * b[i];
   return sum;

@@ -86,9 +86,8 @@ class TapList {
     int count = 0;
     if (int64_t{reach_y.size()} * reach_x.size() > 2 * corners) {
       Tap<P>* tap = Room(corners);
-      for_each_corner([&](int y, int x, P share) {
-        tap[count++] = {offset(y, x), share * weight};
-      });
+      for_each_corner(
+          [&](int y, int x, P share) { tap[count++] = {offset(y, x), share * weight}; });
     } else {
       Tap<P>* tap = Room(int64_t{ys.size()} * xs.size());
       grid_.assign(int64_t{ys.size()} * xs.size(), 0);

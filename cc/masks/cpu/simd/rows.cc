@@ -34,9 +34,8 @@ void Compare(const RowPair<P>& given, float threshold, uint8_t* __restrict flags
 template <class P>
 template <InstructionSet>
 RowKernels<P> RowKernels<P>::For(DType dtype) {
-  return WithElementType<P>(dtype, [](auto element) {
-    return RowKernels<P>{Blend<decltype(element)>, Compare<P>};
-  });
+  return WithElementType<P>(
+      dtype, [](auto element) { return RowKernels<P>{Blend<decltype(element)>, Compare<P>}; });
 }
 TF_ROIOPS_INSTANTIATE(RowKernels);
 

@@ -108,7 +108,7 @@ TF_ROIOPS_INLINE void Fetch(const WindowShape<P>& shape, const void* image, cons
                             int prefetch_ahead) {
   const int64_t pixel_bytes = shape.depth * shape.element_bytes;
   const bool together = pixels[kLanes<P> - 1] - pixels[0] + prefetch_ahead < 2u * prefetch_ahead;
-  for (int lane = 0; lane<kLanes<P>; lane += pixel_bytes> 4 ? 4 : 8) {
+  for (int lane = 0; lane < kLanes<P>; lane += (pixel_bytes > 4 ? 4 : 8)) {
     const uintptr_t first = reinterpret_cast<uintptr_t>(image) + pixels[lane] * pixel_bytes;
     const auto at = [&](int64_t offset) TF_ROIOPS_LAMBDA {
       return reinterpret_cast<const void*>(first + offset * pixel_bytes);
