@@ -207,3 +207,15 @@ def test_the_layer_knows_its_shapes_and_compiles_in_mixed_precision():
     model.compile(jit_compile="auto" if not model.layers[-1].supports_jit else True)
     results = model.predict([ROW[None] + 1000, SCORES[None]], verbose=0)
     assert results["boxes"][0, :, 0].tolist() == [1000, 1002, 1002, 0]
+
+
+def test_no_size_in_the_gradient_depends_on_data():
+    """XLA's GPU compiler fails on such sizes."""
+
+    def gradients(boxes, scores):
+        found = select_detections(boxes, scores, 4)
+        return tf.gradients([found["boxes"], found["scores"]], [boxes, scores])
+
+    traced = tf.function(gradients, autograph=False)
+    graph = traced.get_concrete_function(tf.ones([1, 3, 4]), tf.ones([1, 3, 2])).graph
+    assert "Where" not in {node.type for node in graph.get_operations()}

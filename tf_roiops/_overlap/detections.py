@@ -34,5 +34,8 @@ def _rows(tensor: tf.Tensor, columns: Size, rows: tf.Tensor, is_real: tf.Tensor)
     if tensor.shape.rank < 3 or not all(tensor.shape.as_list()[1:]):
         table = tf.pad(table, [[0, 1], [0, 0]])  # Padding reads row 0, which must exist.
     chosen = tf.gather(table, tf.reshape(rows, [-1]) * is_real)
+    # The reshape makes the gradient dense. A sparse one would get a size that depends on data,
+    # which XLA cannot compile for a GPU.
+    with_zeros = tf.reshape(after_a_row_of_zeros(chosen), [-1, columns])
     # Converters turn a selection into products, which would let a NaN through.
-    return tf.gather(after_a_row_of_zeros(chosen), (tf.range(tf.size(is_real)) + 1) * is_real)
+    return tf.gather(with_zeros, (tf.range(tf.size(is_real)) + 1) * is_real)
