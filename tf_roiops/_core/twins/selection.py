@@ -21,7 +21,7 @@ def _is_not_finite(values: tf.Tensor) -> tf.Tensor:
 
 
 def select(condition: tf.Tensor, values: tf.Tensor, others: float = 0) -> tf.Tensor:
-    """As tf.where, for values that may be NaN or infinite where they are not chosen.
+    """As tf.where, for values that are finite where they are chosen, and anything elsewhere.
 
     tf2onnx turns a selection into products and a sum, which let those through, unless its condition
     is a test for NaN.
