@@ -16,8 +16,6 @@ import numpy as np
 from benchmarks.inputs import Array
 
 SAMPLE_SIZE = 20_000
-# Seconds. Tracing and cold caches are a small part of a first call that takes this long.
-_TOO_SLOW_TO_WARM_UP = 4
 
 
 @dataclasses.dataclass
@@ -38,17 +36,18 @@ def resident_megabytes() -> float:
 def measure(
     call: Callable[[], Any], read: Callable[[Any], Array] | None, seconds: float, baseline: float
 ) -> Measurement:
-    """The first call gives the sample, and the peak above `baseline` megabytes."""
+    """The first call gives the sample, and the peak above `baseline` megabytes.
+
+    It is never timed, because it may include tracing and compilation.
+    """
     _release_free_memory()
     has_peak = _reset_peak()
-    start = time.perf_counter()
     result = call()
-    first = time.perf_counter() - start
     megabytes = max(_status("VmHWM") - baseline, 0) if has_peak else None
     sample = _sample(read(result)) if read else None
     del result
-    times = [first] if first > _TOO_SLOW_TO_WARM_UP else []
-    spent = sum(times)
+    times: list[float] = []
+    spent = 0.0
     # Three calls at the least, but for those so slow that noise hardly matters.
     while not times or spent < seconds or (len(times) < 3 and spent < 3 * seconds):
         start = time.perf_counter()

@@ -17,9 +17,9 @@ def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
     places = (((inputs.others["grid"] + 1) * images.shape[2:0:-1] - 1) / 2).astype("float32")
     if workload.points > 32_767:  # OpenCV takes no longer rows.
         places = places.reshape(*images.shape[:3], 2)
-    pairs, unused = list(zip(images, places, strict=True)), np.empty(0)
+    across, down = (np.ascontiguousarray(places[..., axis]) for axis in range(2))
+    jobs = list(zip(images, across, down, strict=True))
     return Calls(
-        lambda: [cv2.remap(image, place, unused, cv2.INTER_LINEAR) for image, place in pairs],
+        lambda: [cv2.remap(image, x, y, cv2.INTER_LINEAR) for image, x, y in jobs],
         read=lambda warped: np.reshape(warped, workload.output_shape),
-        caveat="may round positions to a 32nd of a pixel",
     )
