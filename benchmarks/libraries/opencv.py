@@ -19,7 +19,9 @@ def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
         places = places.reshape(*images.shape[:3], 2)
     across, down = (np.ascontiguousarray(places[..., axis]) for axis in range(2))
     jobs = list(zip(images, across, down, strict=True))
+    rounds = images.shape[3] == 2 or cv2.getVersionMajor() < 5
     return Calls(
         lambda: [cv2.remap(image, x, y, cv2.INTER_LINEAR) for image, x, y in jobs],
         read=lambda warped: np.reshape(warped, workload.output_shape),
+        caveat="rounds positions to a 32nd of a pixel" if rounds else "",
     )

@@ -43,9 +43,9 @@ class ThinCall {
   }
 
   // Locates a chunk's windows, in the worker's own memory. While it computes, it prefetches the
-  // chunk's part of `rows`, which is the output, its gradient or null. With `reads` it also
+  // chunk's part of `grad`, which is the output's gradient or null. With `reads` it also
   // prefetches the windows' pixels. With `slopes` it also stores the weights' slopes.
-  Windows<P>& Locate(int worker, int64_t image, int64_t chunk, const void* rows, bool reads,
+  Windows<P>& Locate(int worker, int64_t image, int64_t chunk, const void* grad, bool reads,
                      bool slopes) {
     const bool fresh = !memory_[worker].data();
     Windows<P>& windows = *memory_[worker].Reserve(1);
@@ -58,7 +58,7 @@ class ThinCall {
         {positions + FirstSample(image, chunk) * problem.axes,
          positions + FirstSample(problem.images, 0) * problem.axes, query,
          reads ? Image(image) : nullptr, slopes,
-         rows ? Advance(rows, problem.dtype, FirstSample(image, chunk) * problem.depth) : nullptr,
+         grad ? Advance(grad, problem.dtype, FirstSample(image, chunk) * problem.depth) : nullptr,
          int(problem.depth * SizeOf(problem.dtype))},
         windows);
     return windows;
@@ -211,8 +211,7 @@ void SampleThin(const Problem& problem, const Tensor& output, bool channels_firs
     const int64_t start = call.FirstSample(image, 0) * problem.depth +
                           chunk * kWindowsInChunk * (channel_stride ? 1 : problem.depth);
     call.kernels.blend(
-        call.shape,
-        call.Locate(worker, image, chunk, channel_stride ? nullptr : output.data, true, false),
+        call.shape, call.Locate(worker, image, chunk, nullptr, /*reads=*/true, /*slopes=*/false),
         call.Image(image), Advance(output.data, output.dtype, start), channel_stride);
   });
 }

@@ -133,8 +133,8 @@ void LocateWith(const WindowShape<P>& given, const WindowChunk<P>& chunk, Window
   const void* image = chunk.image;
   const int prefetch_ahead = shape.prefetch_ahead;
   int row = width ? chunk.first_query / width : 0, column = width ? chunk.first_query % width : 0;
-  const int row_bytes = chunk.row_bytes;
-  const uintptr_t rows = reinterpret_cast<uintptr_t>(chunk.rows);
+  const int grad_bytes = chunk.grad_bytes;
+  const uintptr_t grad = reinterpret_cast<uintptr_t>(chunk.grad);
   constexpr int kAhead = kWindowsInChunk * S::kAxes * sizeof(P);
   AxisFrame<Vector<P>, Int> frames[S::kAxes];
   TF_ROIOPS_UNROLL
@@ -150,8 +150,8 @@ void LocateWith(const WindowShape<P>& given, const WindowChunk<P>& chunk, Window
         reinterpret_cast<const void*>(uintptr_t(positions + at * S::kAxes) + kAhead));
     __builtin_prefetch(
         reinterpret_cast<const void*>(uintptr_t(positions + at * S::kAxes) + kAhead + 64));
-    for (int byte = 0; rows && byte < kLanes<P> * row_bytes; byte += 64) {
-      __builtin_prefetch(reinterpret_cast<const void*>(rows + at * row_bytes + byte));
+    for (int byte = 0; grad && byte < kLanes<P> * grad_bytes; byte += 64) {
+      __builtin_prefetch(reinterpret_cast<const void*>(grad + at * grad_bytes + byte));
     }
     // A flow is (y, x), and starts from each sample's own pixel.
     if (width) {

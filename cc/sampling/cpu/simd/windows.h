@@ -39,10 +39,10 @@ struct WindowChunk {
   // The image from which to prefetch the windows, or null.
   const void* image;
   bool wants_slopes;
-  // The chunk's part of the output or of its gradient, to prefetch, or null. A sample has
-  // `row_bytes` of it.
-  const void* rows;
-  int row_bytes;
+  // The chunk's part of the output's gradient, to prefetch, or null. A sample has `grad_bytes` of
+  // it.
+  const void* grad;
+  int grad_bytes;
 };
 
 // Each array has an entry for each sample of a chunk. The entries past `count` are windows that are
