@@ -47,7 +47,7 @@ void BlendWith(const WindowShape<P>& shape, const Windows<P>& windows, const T* 
       // The output is prefetched here, because `locate` already keeps the memory busy.
       const uintptr_t ahead = uintptr_t(out) + (at + 64) * kDepth * sizeof(*out);
       TF_ROIOPS_UNROLL
-      for (size_t byte = 0; byte < kLanes<T> * kDepth * sizeof(*out); byte += 64)
+      for (std::size_t byte = 0; byte < kLanes<T> * kDepth * sizeof(*out); byte += 64)
         __builtin_prefetch(reinterpret_cast<const void*>(ahead + byte));
       StoreTuples<kDepth>(out + at * kDepth, sums, count - at);
       continue;
