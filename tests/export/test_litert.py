@@ -250,3 +250,14 @@ def test_int8_compares_scores_with_their_threshold_in_float32(activation, path):
     # Two of the scores lie within one step of int8 above the threshold.
     close = np.float32([[[0.002, 0], [0.004, 0], [4, 0]]])
     assert run(path, boxes=apart, logits=close).tolist() == [[2, 1, 0]]
+
+
+def test_new_axes_convert_with_several_unknown_sizes(path):
+    indices = [np.s_[..., None], np.s_[None, :, None], np.s_[None, 1:, ..., None, ::2, None]]
+    indices += [np.s_[0, None, :, :, None], np.s_[..., None, -1], np.s_[::-1, None, :-1]]
+    function = tf.function(lambda x: [x[index] for index in indices], autograph=False)
+    tf_roiops.export_litert(function, path, input_signature=[tf.TensorSpec([None] * 3, name="x")])
+    x = np.arange(60, dtype="f").reshape(3, 4, 5)
+    outputs = interpreter(path).get_signature_runner()(x=x)
+    for number, index in enumerate(indices):
+        np.testing.assert_array_equal(outputs[f"output_{number}"], x[index], strict=True)

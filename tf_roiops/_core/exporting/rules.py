@@ -1,5 +1,8 @@
 """Stock ops that a converter refuses or gets wrong, in forms that it gets right."""
 
+import functools
+from typing import Any
+
 import tensorflow as tf
 
 from tf_roiops._core.exporting.graphs import Body, Node
@@ -23,6 +26,51 @@ def sign_bit(body: Body, node: Node, has_negative_zero: bool = True) -> None:
 
     if is_sign and bits.attr["T"].type == tf.float32:
         body.replace(node, sign, bits.input[:1], tf.float32)
+
+
+def new_axes(body: Body, node: Node) -> None:
+    """LiteRT turns `x[..., None]` into a reshape, which fails with two unknown sizes."""
+    if node.op != "StridedSlice" or not node.attr["new_axis_mask"].i:
+        return
+    unknown = [
+        x for shape in node.attr["_output_shapes"].list.shape for x in shape.dim if x.size < 0
+    ]
+    if len(unknown) < 2 or not (index := _constant_index(body, node)):
+        return
+    kept = [x for x in index if not isinstance(x, int)]
+    before_ellipsis = kept.index(...) if ... in kept else len(kept)
+    axes = [i for i in range(before_ellipsis) if kept[i] is None]
+    axes += [-i for i in range(1, len(kept) - before_ellipsis) if kept[-i] is None]
+
+    def slice_and_expand(x: tf.Tensor) -> tf.Tensor:
+        if any(entry not in (None, ..., slice(None, None, 1)) for entry in index):
+            x = x[tuple(entry for entry in index if entry is not None)]
+        return functools.reduce(tf.expand_dims, axes, x)
+
+    body.replace(node, slice_and_expand, node.input[:1], tf.as_dtype(node.attr["T"].type))
+
+
+def _constant_index(body: Body, node: Node) -> list[Any]:
+    """Returns what stood in a StridedSlice's brackets, or nothing if it depends on a tensor."""
+    bounds = []
+    for tensor in node.input[1:4]:
+        if not (source := body.producer(tensor)) or source.op != "Const":
+            return []
+        bounds.append(tf.make_ndarray(source.attr["value"].tensor).tolist())
+
+    def entry(place: int, begin: int, end: int, step: int) -> Any:
+        def has(mask: str) -> bool:
+            return bool(node.attr[f"{mask}_mask"].i >> place & 1)
+
+        if has("ellipsis"):
+            return ...
+        if has("new_axis"):
+            return None
+        if has("shrink_axis"):
+            return begin
+        return slice(None if has("begin") else begin, None if has("end") else end, step)
+
+    return [entry(place, *x) for place, x in enumerate(zip(*bounds, strict=True))]
 
 
 def floor_division(body: Body, node: Node) -> None:

@@ -100,7 +100,9 @@ def export_litert(
     samples = [dict(zip(names, x, strict=True)) for x in typical if quantization == "int8"]
     convert = functools.partial(conversion.convert, quantization=quantization, samples=samples)
     sign_bit = functools.partial(rules.sign_bit, has_negative_zero=quantization != "int8")
-    rewrites: list[graphs.Rule] = [sign_bit, *([positions.keep_marks] if quantization else [])]
+    rewrites: list[graphs.Rule] = [sign_bit, rules.new_axes]
+    if quantization:
+        rewrites.append(positions.keep_marks)
     is_rounded = quantization is not None
     return export(
         given,
