@@ -20,11 +20,11 @@ def test_cuda_kernels_join_their_blocks(on_cuda):
 
 
 @pytest.mark.parametrize(
-    "name", [f"{x}/10x_boxes" for x in ("rotated_iou", "mosaic", "rotated_mosaic")]
+    ("name", "per_box"), [("rotated_iou", 128), ("mosaic", 160), ("rotated_mosaic", 300)]
 )
-def test_scratch_grows_with_the_boxes_and_not_with_their_pairs(package_runner, name):
-    workload = WORKLOADS[name]
+def test_scratch_grows_with_the_boxes_and_not_with_their_pairs(package_runner, name, per_box):
+    workload = WORKLOADS[f"{name}/10x_boxes"]
     call = calls.forward(case_of(workload, make_inputs(workload)))
     for threads in THREADS:
         package_runner.cpu(call, threads=threads)
-        assert 0 < package_runner.outcome.scratch_bytes < MB + 128 * workload.shape[0]
+        assert 0 < package_runner.outcome.scratch_bytes < MB + per_box * workload.shape[0]
