@@ -1,5 +1,6 @@
 """Fixtures for the whole suite. TensorFlow is imported late, since some tests never need it."""
 
+import contextlib
 import functools
 import os
 import platform
@@ -89,6 +90,15 @@ def portable(cpu):
     import tf_roiops
 
     with tf_roiops.portable():
+        yield
+
+
+@pytest.fixture(params=["native", "twin"])
+def either(request):
+    """Runs the test with the native op, and again with its portable implementation."""
+    import tf_roiops
+
+    with tf_roiops.portable() if request.param == "twin" else contextlib.nullcontext():
         yield
 
 

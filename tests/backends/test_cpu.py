@@ -51,10 +51,7 @@ def _enough_for_several_threads(variant):
         yield call.gradient(np.random.default_rng(0).standard_normal(shape))
 
 
-@pytest.mark.parametrize(
-    "variant",
-    slow_unless(cases.VARIANTS, lambda x: x in cases.OPS and x != "deform_attention"),
-)
+@pytest.mark.parametrize("variant", slow_unless(cases.VARIANTS, lambda x: x in cases.OPS))
 def test_threads_do_not_race(thread_runner, variant):
     for call in _enough_for_several_threads(variant):
         results = thread_runner.cpu(call, threads=4)

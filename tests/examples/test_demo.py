@@ -15,6 +15,7 @@ import demo
 import demo_inputs
 
 
+@pytest.mark.extended
 def test_the_default_run_lowers_the_loss_and_writes_a_picture(tmp_path, capsys):
     demo.main(["--output", str(tmp_path / "new" / "demo.jpg")])
     before, after = re.search(r"loss from (\S+) to (\S+)\.", capsys.readouterr().out).groups()
@@ -23,6 +24,7 @@ def test_the_default_run_lowers_the_loss_and_writes_a_picture(tmp_path, capsys):
         assert np.std(picture) > 40
 
 
+@pytest.mark.extended
 def test_a_box_on_a_large_rotated_photograph_crops_what_a_viewer_shows_there(tmp_path, monkeypatch):
     upright = Image.new("RGB", (300, 2000), "blue")
     upright.paste("red", (20, 1400, 140, 1900))

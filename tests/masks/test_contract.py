@@ -1,7 +1,5 @@
 """What pasting promises for odd input, and how it refuses bad input."""
 
-import contextlib
-
 import keras
 import numpy as np
 import pytest
@@ -14,12 +12,6 @@ from tf_roiops import layers, paste_masks
 
 pytestmark = pytest.mark.usefixtures("device")
 ONES, BOX = np.ones((1, 2, 2), "f"), np.float32([[1, 2, 5, 4]])
-
-
-@pytest.fixture(params=["native", "twin"])
-def either(request):
-    with tf_roiops.portable() if request.param == "twin" else contextlib.nullcontext():
-        yield
 
 
 def test_a_full_mask_fills_just_its_box(either):

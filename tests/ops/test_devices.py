@@ -72,6 +72,7 @@ except tf.errors.OpError as error:
 """
 
 
+@pytest.mark.extended
 def test_without_its_library_xla_names_the_cure_and_its_own_clusters_still_run(monkeypatch):
     flags = "--tf_xla_auto_jit=2 --tf_xla_cpu_global_jit --tf_xla_min_cluster_size=1"
     monkeypatch.setenv("TF_XLA_FLAGS", f"{flags} --tf_xla_enable_lazy_compilation=true")

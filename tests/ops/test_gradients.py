@@ -178,7 +178,9 @@ def hessian_along(variant):
 def _runs_in_ci(variant, outer, mode):
     """Forward mode and graphs trace the twin of an op with positions, which takes seconds."""
     eager_tapes = (outer, mode) == (derivatives.in_reverse, "eager")
-    return eager_tapes or variant in ("roi_align", "roi_align-max", "grid_sample")
+    if variant == "grid_sample":
+        return eager_tapes or (outer, mode) == (derivatives.forward, "xla")
+    return eager_tapes or variant in ("roi_align", "roi_align-max")
 
 
 @pytest.mark.parametrize(

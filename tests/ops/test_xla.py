@@ -101,6 +101,7 @@ for _ in range(5):
 """
 
 
+@pytest.mark.extended
 def test_a_late_import_runs_a_saved_model_and_dozens_of_calls_at_once(tmp_path):
     module = tf.Module()
     module.pool = tf.function(

@@ -1,13 +1,10 @@
 """What the overlap ops promise for odd input, and how they refuse bad input."""
 
-import contextlib
-
 import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 
-import tf_roiops
 from tests.support import cases, harness
 from tests.support.xla import assert_same, compiled, needs_xla, step_of
 from tf_roiops import layers, rotated_iou, rotated_nms
@@ -17,12 +14,6 @@ pytestmark = pytest.mark.usefixtures("device")
 # Each has an IoU of 0.6 with the next, and of 1/3 with the one after.
 ROW = np.float32([[x, 0, 4, 2, 0] for x in range(4)])
 FALLING = np.float32([4, 3, 2, 1])
-
-
-@pytest.fixture(params=["native", "twin"])
-def either(request):
-    with tf_roiops.portable() if request.param == "twin" else contextlib.nullcontext():
-        yield
 
 
 def kept(scores=FALLING, most=4, boxes=ROW, **options):
@@ -162,6 +153,7 @@ def test_a_batch_of_one_is_not_broadcast_where_sizes_are_unknown(op, name, eithe
         harness.with_unknown_sizes(harness.function_of(case))(**tensors)
 
 
+@pytest.mark.covers("leading either", "unknown either")
 @pytest.mark.parametrize("unknown", [False, True])
 @pytest.mark.parametrize("leading", [((), (2,)), ((3,), ()), ((1,), (3,)), ((2, 1), (3,))])
 def test_the_leading_axes_of_overlaps_broadcast(leading, unknown, either):

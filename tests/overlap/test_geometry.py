@@ -73,6 +73,7 @@ def draw(kind, origin, dtype):
     return first.astype(dtype), second.astype(dtype)
 
 
+@pytest.mark.covers("kind kernels", "kind origin dtype")
 @pytest.mark.parametrize(("origin", "dtype"), [(0, "f4"), (20_000, "f4"), (20_000, "f8")])
 @pytest.mark.parametrize("kind", PARTNERS)
 def test_overlaps_are_shapelys_and_gradients_are_finite(kind, origin, dtype, kernels):

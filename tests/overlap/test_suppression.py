@@ -1,13 +1,10 @@
 """Upright suppression, the search for neighbours, and a detector's final selection."""
 
-import contextlib
-
 import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 
-import tf_roiops
 from tests.support import cases, harness
 from tests.support.xla import compiled, needs_xla
 from tf_roiops import layers, nms, rotated_iou, rotated_nms, select_detections
@@ -17,12 +14,6 @@ pytestmark = pytest.mark.usefixtures("device")
 # Each has an IoU of 0.6 with the next, and of 1/3 with the one after.
 ROW = np.float32([[x, 0, x + 4, 2] for x in range(4)])
 SCORES = np.float32([[0.9, 0], [0.8, 0.5], [0.7, 0.6], [0, 0]])
-
-
-@pytest.fixture(params=["native", "twin"])
-def either(request):
-    with tf_roiops.portable() if request.param == "twin" else contextlib.nullcontext():
-        yield
 
 
 def found(boxes=ROW, scores=SCORES, most=4, **options):
@@ -114,6 +105,7 @@ def test_nan_in_what_is_not_kept_reaches_no_result(either):
     assert np.isfinite(results["boxes"]).all() and np.isfinite(results["scores"]).all()
 
 
+@pytest.mark.covers("shape either", "unknown either")
 @pytest.mark.parametrize("unknown", [False, True])
 @pytest.mark.parametrize("shape", [(0, 4, 2), (2, 0, 3), (2, 4, 0)])
 def test_no_images_boxes_or_classes_give_padding(shape, unknown, either):

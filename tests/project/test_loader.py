@@ -45,6 +45,7 @@ def corrupt(path):
     path.write_text("not a library")
 
 
+@pytest.mark.extended
 def test_import_under_another_tensorflow_gives_both_versions_and_the_command(package):
     other = f"{MAJOR}.{MINOR - 1}.0"
     claim_built_for(package, other)

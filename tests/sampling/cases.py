@@ -115,6 +115,8 @@ class SamplingCase(Case):
     linear = (*values, "weights")
     positions = ("grid", "flow", "locations", "offsets")
     per_row = (*linear, *positions)
+    # Each row brings its own map, so a case with one point to a row would take gigabytes.
+    case_for_threads = "small8"
     one_for_all_rows = ("level_shapes",)
     nouns = ("kernel",)
 

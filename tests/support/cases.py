@@ -68,7 +68,7 @@ def for_several_threads(variant):
 
     The test under TSan asserts that these calls do get helpers.
     """
-    case = get(variant, "small4")
+    case = get(variant, small(variant).case_for_threads)
     copies = -(-case.elements_worth_threads // case.output.size)
     rows = {name: np.concatenate([case.arrays[name]] * copies) for name in case.given(case.per_row)}
     return case.replace(**rows), (copies * len(case.output), *case.output.shape[1:])

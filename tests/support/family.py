@@ -96,6 +96,8 @@ class Case:
     reads_bytes = False
     # An output this large is shared among threads.
     elements_worth_threads = 600_000
+    # The case whose rows are repeated to make such an output.
+    case_for_threads = "small4"
     # What a message may name in place of an argument.
     nouns = ()
 
