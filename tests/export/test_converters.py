@@ -24,7 +24,7 @@ def in_onnx_runtime(function, specs):
 
     model, _ = tf2onnx.convert.from_function(function, specs, opset=17)
     session = onnxruntime.InferenceSession(model.SerializeToString())
-    return lambda **arrays: session.run(None, arrays)[0]
+    return lambda **arrays: session.run(None, {k: np.asarray(x) for k, x in arrays.items()})[0]
 
 
 def by_export_litert(function, specs):

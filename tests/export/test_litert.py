@@ -261,3 +261,15 @@ def test_new_axes_convert_with_several_unknown_sizes(path):
     outputs = interpreter(path).get_signature_runner()(x=x)
     for number, index in enumerate(indices):
         np.testing.assert_array_equal(outputs[f"output_{number}"], x[index], strict=True)
+
+
+@pytest.mark.parametrize("shape", [[None, 4], [1, None, 4]])
+def test_boxes_in_another_format_may_be_none(shape, path):
+    pool = functools.partial(tf_roiops.roi_align, output_size=2, box_format="center_xywh")
+    specs = [tf.TensorSpec([1, 8, 8, 3], name="maps"), tf.TensorSpec(shape, name="boxes")]
+    function = tf.function(lambda maps, boxes: pool(maps, boxes))
+    tf_roiops.export_litert(function, path, input_signature=specs)
+    maps = np.random.default_rng(0).random((1, 8, 8, 3), "f")
+    for count in 0, 2:
+        boxes = np.full([size or count for size in shape], 3, "f")
+        harness.assert_close(run(path, maps=maps, boxes=boxes), pool(maps, boxes))

@@ -82,7 +82,7 @@ def test_both_convert(export, tmp_path):
         tf.function(there_and_back, autograph=False),
         tmp_path / "model",
         input_signature=[tf.TensorSpec([None, None, 5])],
-        example_inputs=[np.float32(wide_boxes())],
+        example_inputs=[[np.float32(wide_boxes())], [np.zeros((3, 0, 5), "f")]],
     )
     assert max(errors.values()) < 1e-5
 

@@ -28,7 +28,7 @@ def to_xyxy(boxes: tf.Tensor, box_format: str, image_size: TensorLike | None) ->
         return boxes
     if not boxes.shape[-1:].is_compatible_with([4]) and boxes.shape[-1:] != [5]:
         return boxes  # For the op to refuse, with the shape that the user gave.
-    first, second, third, fourth = tf.unstack(boxes[..., -4:], num=4, axis=-1)
+    first, second, third, fourth = tensors.columns(boxes[..., -4:], 4)
     swapped = "yx" in box_format.replace("xyxy", "")
     x, y, x2, y2 = (second, first, fourth, third) if swapped else (first, second, third, fourth)
     if box_format.startswith("rel_"):

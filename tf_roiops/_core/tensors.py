@@ -111,3 +111,8 @@ def channels_to_back(name: str, tensor: tf.Tensor) -> tf.Tensor:
     if tensor.shape.rank not in (None, 4):
         raise ValueError(f"{name} must have rank 4, got shape {tensor.shape}.")
     return channels.to_back(tensor, -3)
+
+
+def columns(rows: tf.Tensor, count: int) -> list[tf.Tensor]:
+    """Does what `tf.unstack` does on the last axis, which LiteRT refuses for an empty tensor."""
+    return [tf.squeeze(column, -1) for column in tf.split(rows, [1] * count, -1)]

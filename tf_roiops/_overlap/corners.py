@@ -43,7 +43,7 @@ def rotated_box_corners(
             f"boxes must have shape [..., 5], as (cx, cy, w, h, angle), got {rows.shape}."
         )
     with tf.name_scope(name or "rotated_box_corners"):
-        x, y, width, height, angle = (column[..., None] for column in tf.unstack(rows, 5, -1))
+        x, y, width, height, angle = (each[..., None] for each in tensors.columns(rows, 5))
         cosine, sine = cosine_and_sine(angle, **angles)
         along, across = width * [-0.5, 0.5, 0.5, -0.5], height * [-0.5, -0.5, 0.5, 0.5]
         return tf.stack(
@@ -86,7 +86,7 @@ def enclosing_rotated_box(
             f"{given.shape}. Reshape rows of 8 numbers to [..., 4, 2]."
         )
     with tf.name_scope(name or "enclosing_rotated_box"):
-        x, y = tf.unstack(given, 2, -1)
+        x, y = tensors.columns(given, 2)
         # Measured from the first point, a small box far from the origin keeps its precision.
         origin_x, origin_y = x[..., 0], y[..., 0]
         x, y = x - x[..., :1], y - y[..., :1]
@@ -115,7 +115,8 @@ def _ranges(
     """Returns the middle and the length of the points' range along a direction, and across it."""
     cosine, sine = cosine[..., None], sine[..., None]
     projections = x * cosine + y * sine, y * cosine - x * sine
-    ends = ((tf.reduce_min(each, -1), tf.reduce_max(each, -1)) for each in projections)
+    # tf2onnx would turn reduce_max into a pooling, which fails when there are no boxes.
+    ends = ((tf.reduce_min(each, -1), -tf.reduce_min(-each, -1)) for each in projections)
     return [((low + high) / 2, high - low) for low, high in ends]
 
 

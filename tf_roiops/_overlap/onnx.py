@@ -61,7 +61,7 @@ def select_detections(
         eligible *= twins.is_best_class(scores)
     ranked = _ranked(scores, eligible)
     if class_agnostic:
-        best = tf.reduce_max(ranked, -1)[:, None]
+        best = tf.transpose(twins.best_over_classes(ranked), [0, 2, 1])
         survives = eligible * _survivors(boxes, best, *limits)[:, 0, :, None]
     else:
         # The node takes one set of boxes for all classes. So where each class has its own boxes,

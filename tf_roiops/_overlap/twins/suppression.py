@@ -113,10 +113,18 @@ def without_nan(scores: tf.Tensor, filler: Any = 0) -> tf.Tensor:
     return tf.where(tf.math.is_nan(scores), tf.cast(filler, scores.dtype), scores)
 
 
+def best_over_classes(scores: tf.Tensor) -> tf.Tensor:
+    """Turns `[..., boxes, classes]` into `[..., boxes, 1]`."""
+    if scores.shape.rank != 3:
+        return tf.reduce_max(scores, -1, keepdims=True)
+    # Of a maximum over the third of three axes, tf2onnx makes a pooling that fails on no boxes.
+    return tf.reduce_max(tf.expand_dims(scores, 2), 3)
+
+
 def is_best_class(scores: tf.Tensor) -> tf.Tensor:
     """Gives 1 at the first largest number along the last axis."""
     least = tf.reduce_min(without_nan(scores), -1, keepdims=True)
-    best = tf.reduce_max(without_nan(scores, least), -1, keepdims=True)
+    best = best_over_classes(without_nan(scores, least))
     is_largest = tf.cast(tf.equal(scores, best), tf.int32)
     return is_largest * tf.cast(tf.equal(tf.cumsum(is_largest, scores.shape.rank - 1), 1), tf.int32)
 
