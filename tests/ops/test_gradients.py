@@ -220,7 +220,7 @@ def test_healthy_data_makes_no_nan_or_infinity_on_the_way(variant, twin, checkin
     case = cases.small(variant).quick_to_trace()
     ones = {name: harness.each(np.ones_like, case.arrays[name]) for name in case.differentiable}
     with tf_roiops.portable() if twin else contextlib.nullcontext():
-        results = derivatives.in_reverse(case, ones, **harness.tensors_of(case))
+        results = derivatives.in_reverse(case, ones, **harness.tensors_of(case)) if ones else []
         graph = harness.trace(harness.function_of(case), harness.tensors_of(case))
     results = [results, graph(**harness.tensors_of(case))]
     assert all(np.isfinite(x).all() for x in tf.nest.flatten(results))
