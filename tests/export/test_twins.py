@@ -16,7 +16,8 @@ def test_outputs_and_gradients_are_the_references(op, seed):
     harness.check(cases.get(op, f"small{seed}"), harness.FLOAT_TYPES[seed % 4])
 
 
-@pytest.mark.parametrize("variant", slow_unless(cases.VARIANTS, lambda x: x in cases.OPS))
+# In CI, test_converters.py also runs every op's twin with unknown sizes.
+@pytest.mark.parametrize("variant", slow_unless(cases.VARIANTS, lambda x: x in cases.OPS[::2]))
 def test_a_graph_that_knows_no_size_holds_no_native_op_and_is_right(variant):
     case = cases.small(variant).quick_to_trace()
     tensors = harness.tensors_of(case)

@@ -120,6 +120,7 @@ np.savez(f"{folder}/outputs.npz", loaded, served, tape.gradient(served, inputs[0
 """
 
 
+@pytest.mark.extended
 def test_another_process_loads_the_keras_file_and_the_saved_model(tmp_path):
     model = functional()
     randomize(model)
