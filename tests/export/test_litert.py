@@ -264,7 +264,7 @@ def test_new_axes_convert_with_several_unknown_sizes(path):
 
 
 @pytest.mark.parametrize("shape", [[None, 4], [1, None, 4]])
-def test_boxes_in_another_format_may_be_none(shape, path):
+def test_another_box_format_takes_an_image_without_boxes(shape, path):
     pool = functools.partial(tf_roiops.roi_align, output_size=2, box_format="center_xywh")
     specs = [tf.TensorSpec([1, 8, 8, 3], name="maps"), tf.TensorSpec(shape, name="boxes")]
     function = tf.function(lambda maps, boxes: pool(maps, boxes))

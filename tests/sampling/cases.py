@@ -115,7 +115,7 @@ class SamplingCase(Case):
     linear = (*values, "weights")
     positions = ("grid", "flow", "locations", "offsets")
     per_row = (*linear, *positions)
-    # Each row brings its own map, so a case with one point to a row would take gigabytes.
+    # Each row has its own map, so repeating rows of one point would copy hundreds of megabytes.
     case_for_threads = "small8"
     one_for_all_rows = ("level_shapes",)
     nouns = ("kernel",)

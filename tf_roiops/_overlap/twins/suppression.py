@@ -117,7 +117,7 @@ def best_over_classes(scores: tf.Tensor) -> tf.Tensor:
     """Turns `[..., boxes, classes]` into `[..., boxes, 1]`."""
     if scores.shape.rank != 3:
         return tf.reduce_max(scores, -1, keepdims=True)
-    # Of a maximum over the third of three axes, tf2onnx makes a pooling that fails on no boxes.
+    # At rank 3, tf2onnx would turn this maximum into a pooling, which fails without boxes.
     return tf.reduce_max(tf.expand_dims(scores, 2), 3)
 
 
