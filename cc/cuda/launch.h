@@ -1,5 +1,6 @@
 // A kernel is a struct whose operator()(thread) uses no shared memory and no barrier. So the same
-// source, compiled as plain C++, runs on the host with its threads in any order.
+// source, compiled as plain C++, runs on the host with its threads in any order. team.h has the
+// one kind of kernel whose threads wait for each other.
 #pragma once
 
 #include <stdexcept>

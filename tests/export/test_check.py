@@ -1,8 +1,9 @@
 """What both exporters share: they refuse a wrong file, and only a wrong one."""
 
 import ctypes
-import math
+import io
 import os
+import sys
 
 import keras
 import numpy as np
@@ -11,60 +12,16 @@ import tensorflow as tf
 
 import tf_roiops
 from tests.support import harness, models
+from tests.support.exported import function, plant, run, runner
 from tf_roiops._core import litert, onnx
 from tf_roiops._core.exporting import export as steps
-from tf_roiops._core.exporting import graphs
+from tf_roiops._core.exporting import progress, worker
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
-pytestmark = [
-    pytest.mark.extended,
-    pytest.mark.usefixtures("cpu"),
-    pytest.mark.filterwarnings("error:The file was written"),
-]
-
-
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "model"
-
-
-@pytest.fixture(params=["export_onnx", "export_litert"])
-def export(request):
-    return getattr(tf_roiops, request.param)
-
-
-def function(body, *shapes, dtype="float32"):
-    specs = [tf.TensorSpec(shape, dtype, name) for shape, name in zip(shapes, "abc", strict=False)]
-    return tf.function(body, input_signature=specs, autograph=False)
-
-
-def run(path, **arrays):
-    import onnxruntime
-    from ai_edge_litert.interpreter import Interpreter
-
-    if path.read_bytes()[4:8] == b"TFL3":
-        return Interpreter(str(path)).get_signature_runner()(**arrays)["output_0"]
-    return onnxruntime.InferenceSession(path).run(None, arrays)[0]
-
-
-@pytest.fixture
-def convert_instead(monkeypatch):
-    """Breaks the next conversions: the converter gets another function than the check."""
-    save = steps._save
-
-    def use(body):
-        def swapped(original, *others):
-            flat = graphs.trace(lambda *x: tf.nest.flatten(body(*x)), graphs.specs_of(original))
-            save(flat, *others)
-
-        monkeypatch.setattr(steps, "_save", swapped)
-
-    return use
+pytestmark = [pytest.mark.extended, pytest.mark.usefixtures("cpu")]
 
 
 def _doubled(x):
-    return {"same": x + 1, "twice": 2 * x}
+    return {"same": x + 1, "twice": tf.multiply(x, 2, "doubled")}
 
 
 _BROKEN = {
@@ -72,18 +29,19 @@ _BROKEN = {
     "one_value": (lambda x: tf.where(x == tf.reduce_max(x), x, 2 * x), "'twice' differs"),
     "nan": (lambda x: 2 * tf.sqrt(x) ** 2, "'twice' differs"),
     "shape": (lambda x: 2 * x[:, 1:], "'twice' has shape"),
-    "rank": (lambda x: 2 * x[None], "'twice' has shape"),
     "odd_size": (lambda x: 2 * x[:, : tf.shape(x)[1] // 2 * 2], "'twice' has shape"),
-    "run": (lambda x: 2 * tf.reshape(x, [-1, 1001]), "gives no same, twice for inputs of shapes"),
+    "sparse": (lambda x: 2 * x * (x / x), "'twice' differs"),
+    "run": (lambda x: 2 * tf.reshape(x, [-1, 1001]), r"It was given a \(2, 64\).*[Rr]eshape"),
 }
 
 
+@pytest.mark.covers
 @pytest.mark.parametrize("kind", _BROKEN)
-def test_a_broken_conversion_is_refused(kind, export, convert_instead, path):
+def test_a_broken_conversion_is_refused(kind, export, path, monkeypatch):
     body, complaint = _BROKEN[kind]
-    convert_instead(lambda x: {"same": x + 1, "twice": body(x)})
+    plant(monkeypatch, "doubled$", lambda x, _: body(x))
     path.write_text("older")
-    with pytest.raises(ValueError, match=f"nothing was written.*{complaint}"):
+    with pytest.raises(ValueError, match=f"(?s)nothing was written.*{complaint}"):
         export(function(_doubled, [None, None]), path)
     assert path.read_text() == "older"
     assert export(function(_doubled, [None, None]), path, check=False) == {}
@@ -107,56 +65,55 @@ def test_a_quantised_output_that_loses_its_spread_is_refused(path):
         tf_roiops.export_litert(model, path, representative_dataset=typical)
 
 
-def _peaks(scores):
-    is_peak = scores >= tf.nn.max_pool1d(scores[..., None], 3, 1, "SAME")[..., 0]
-    return tf.math.top_k(scores * tf.cast(is_peak, scores.dtype), 100)
+def test_max_error_moves_the_limit_either_way(export, path, monkeypatch):
+    plant(monkeypatch, "doubled$", lambda x, _: 2.5 * x)
+    model = function(_doubled, [40, 30])
+    assert export(model, path, max_error=0.3)["twice"] == pytest.approx(0.25, abs=0.01)
+    with pytest.raises(ValueError, match=r"error of 0.25\d*, above 0.1"):
+        export(model, path, max_error=0.1)
+    with pytest.raises(ValueError, match="max_error must be"):
+        export(model, path, max_error=float("nan"))
 
 
-_WRONG_PICKS = {
-    "few_left": (lambda x: _peaks(x)[0], lambda x: _peaks(x)[0] * np.float32(np.arange(100) < 5)),
-    "all_first": (lambda x: _peaks(x)[1], lambda x: tf.minimum(_peaks(x)[1], 0)),
-    "count": (lambda x: tf.where(x > 0), lambda x: tf.where(x > 2)),
-}
+def test_a_quantised_output_that_is_off_by_a_quarter_is_refused(path, monkeypatch):
+    plant(monkeypatch, "doubled$", lambda x, _: 2.5 * x)
+    with pytest.raises(ValueError, match="'twice' differs"):
+        tf_roiops.export_litert(function(_doubled, [40, 30]), path, quantization="weights")
 
 
-@pytest.mark.parametrize("quantization", [None, "float16"])
-@pytest.mark.parametrize("kind", _WRONG_PICKS)
-def test_wrong_picks_are_not_put_down_to_rounding(kind, quantization, convert_instead, path):
-    sound, broken = _WRONG_PICKS[kind]
-    convert_instead(broken)
-    with pytest.raises(ValueError, match="The file is wrong"):
-        tf_roiops.export_litert(function(sound, [2, 999]), path, quantization=quantization)
+def test_nan_in_one_output_leaves_the_others_compared(path, monkeypatch):
+    plant(monkeypatch, "doubled$", lambda x, _: 3 * x)
+    model = function(lambda x: {**_doubled(x), "roots": tf.sqrt(x - np.float32([0, 1e9]))}, [9, 2])
+    with pytest.raises(ValueError, match="'twice' differs"):
+        tf_roiops.export_onnx(model, path)
 
 
-def _suppressed(scores):
-    boxes = np.float32(np.arange(200)[:, None] * [1, 0, 1, 0] + [0, 0, 8, 8])
-    return tf.image.non_max_suppression(boxes, scores[0], 20, 0.3)
+def test_a_file_that_fails_on_no_rows_is_refused(export, path, monkeypatch):
+    plant(monkeypatch, "doubled$", lambda x, _: 2 * x + 1e-9 * tf.gather(x, [0], axis=1))
+    model = function(_doubled, [None, None, 4])
+    with pytest.raises(ValueError, match=r"given a \(2, 0, 4\).*never meets.*example_inputs"):
+        export(model, path)
+    export(model, path, example_inputs=np.ones((1, 3, 4)))
 
 
-_PICKS = {
-    "top_k": lambda x: tf.math.top_k(x, 30).indices,
-    "argmax": lambda x: keras.ops.argmax(x, -1),
-    "threshold": lambda x: tf.where(x > 0.5),
-    "suppression": _suppressed,
-}
+def test_one_runner_serves_an_image_without_boxes_after_one_with_boxes(export, path):
+    model = _pooler("float32")
+    export(model, path)
+    serve, (a, b) = runner(path), models.inputs()
+    for count in 3, 0, 2:
+        (got,) = serve(a=a, b=b[:, :count]).values()
+        harness.assert_close(got, model([a, b[:, :count]]))
 
 
-@pytest.mark.parametrize("kind", _PICKS)
-def test_a_sound_model_may_pick_differently_in_int8(kind, path):
-    keras.utils.set_random_seed(0)
-    dense = [keras.layers.Dense(200, activation) for activation in ("relu", None)]
-    network = keras.Sequential([keras.Input((32,)), *dense])
-    model = function(lambda x: _PICKS[kind](network(x)), [64, 32])
-    typical = list(np.random.default_rng(0).standard_normal((8, 64, 32), "f"))
-    tf_roiops.export_litert(model, path, representative_dataset=typical)
-    assert not all(np.array_equal(run(path, a=x), model(x)) for x in typical)
-
-
-def test_a_near_tie_may_fall_the_other_way_in_float32(export, convert_instead, path):
-    convert_instead(lambda x: tf.argmax(x + np.float32([0, 0, 3e-7])))
-    example = np.float32([0.2, 0.7, 0.7])
-    export(function(tf.argmax, [3]), path, example_inputs=example)
-    assert run(path, a=example) == 2
+def test_outputs_keep_their_order_and_their_keys(export, path):
+    export(function(lambda x: [x[:n] + 1 for n in range(1, 13)], [20]), path)
+    assert list(map(len, runner(path)(a=np.zeros(20, "f")).values())) == list(range(1, 13))
+    nested = function(lambda x: {"z": x, "a": x + 1, "found": {"rows": [x + 2, x + 3]}}, [1])
+    names = list(export(nested, path))
+    own = "a_output" if export is tf_roiops.export_onnx else "a"
+    assert names == [own, "found_rows_0", "found_rows_1", "z"]
+    got = runner(path)(a=np.zeros(1, "f"))
+    assert {name: x[0] for name, x in got.items()} == dict(zip(names, [1, 2, 3, 0], strict=True))
 
 
 _CHOOSY = {
@@ -183,9 +140,9 @@ def test_inputs_are_drawn_that_suit_the_model(kind, export, path):
 
 def test_examples_are_asked_for_when_nothing_can_be_compared(export, path):
     model = function(lambda x: tf.sqrt(x - 100), [2])
-    with pytest.warns(UserWarning, match="could not be compared.*example_inputs"):
-        (error,) = export(model, path).values()
-    assert math.isnan(error) and path.exists()
+    with pytest.raises(ValueError, match=r"could not be compared.*example_inputs"):
+        export(model, path)
+    assert not path.exists()
     one = np.float32([104, 109])
     for examples in one, [one], [[one], [one + 1]], {"a": one}, lambda: iter([one]):
         (error,) = export(model, path, example_inputs=examples).values()
@@ -210,6 +167,27 @@ def test_a_converter_that_crashes_is_reported(export, path, monkeypatch):
         monkeypatch.setattr(module.conversion, "convert", crash)
     with pytest.raises(ValueError, match=r"crashed \(Segmentation fault\)"):
         export(function(_doubled, [3]), path)
+
+
+def test_a_worker_that_prints_as_it_starts_does_not_hang(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("print('ready' * 100_000)")
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), *sys.path]))
+    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "0")
+    worker._stop()
+    assert worker.call(os.getenv, "ORT_DISABLE_TELEMETRY") == "1"
+    assert worker.call(print, "x" * 1_000_000) is None
+
+
+@pytest.mark.parametrize("is_terminal", [False, True])
+def test_only_a_terminal_is_shown_the_stage(is_terminal, path, monkeypatch):
+    screen = io.StringIO()
+    screen.isatty = lambda: is_terminal
+    monkeypatch.setattr(sys, "stderr", screen)
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress, "_REFRESH_SECONDS", 0.01)
+    tf_roiops.export_litert(function(_doubled, [3]), path)
+    assert ("converting for LiteRT" in screen.getvalue()) == is_terminal
+    assert screen.getvalue().endswith("\r\x1b[K") == is_terminal
 
 
 def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(export, path, monkeypatch):
@@ -292,5 +270,5 @@ def test_an_error_tells_numbered_layers_apart(export, path):
     sound, odd = (
         keras.layers.Lambda(x, name=n) for x, n in ((tf.abs, "f"), (tf.math.digamma, "f_1"))
     )
-    with pytest.raises(ValueError, match="Digamma in the layer 'f_1'"):
+    with pytest.raises(ValueError, match=r"(?s)Digamma in the layer 'f_1'.*message was: .*Digamma"):
         export(keras.Sequential([keras.Input((4,)), sound, odd]), path)

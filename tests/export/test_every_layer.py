@@ -66,7 +66,6 @@ def every_layer():
 
 
 @pytest.mark.covers("layer", "route sizes")
-@pytest.mark.filterwarnings("error:The file was written")
 @pytest.mark.parametrize("sizes", ["fixed", "unknown"])
 @pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize("layer", tf_roiops.layers.__all__)

@@ -13,11 +13,6 @@ from tests.support import cases, harness, models
 pytestmark = [pytest.mark.extended, pytest.mark.usefixtures("cpu")]
 
 
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "model.tflite"
-
-
 def interpreter(path):
     from ai_edge_litert.interpreter import Interpreter
 
@@ -96,13 +91,15 @@ def test_what_cannot_run_is_refused_and_an_older_file_is_kept(path, tmp_path):
     model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(4), odd])
     with pytest.raises(ValueError, match="fails at Digamma in the layer 'odd'"):
         tf_roiops.export_litert(model, path)
+    assert path.read_text() == "older"
 
-    spec = tf.TensorSpec([1, 4, 4, 1])
+
+def test_a_concrete_function_with_native_ops_converts(path):
+    spec, x = tf.TensorSpec([1, 4, 4, 1], name="x"), np.arange(16, dtype="f").reshape(1, 4, 4, 1)
     pool = tf.function(lambda x: tf_roiops.roi_pool(x, [[0, 0, 2, 2]], 1), autograph=False)
     native = pool.get_concrete_function(spec)
-    with pytest.raises(ValueError, match=r"RoiopsRoiPool.*from the model's Python code"):
-        tf_roiops.export_litert(tf.function(lambda x: native(x)), path, input_signature=[spec])
-    assert path.read_text() == "older"
+    tf_roiops.export_litert(tf.function(lambda x: native(x)), path, input_signature=[spec])
+    assert run(path, x=x).item() == 10
 
 
 @pytest.mark.parametrize(

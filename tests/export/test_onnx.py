@@ -210,9 +210,6 @@ def test_a_model_that_cannot_run_is_refused_and_an_older_file_is_kept(path):
 def test_wrong_arguments_are_named(path):
     with pytest.raises(ValueError, match="opset must be from 15 to 21"):
         tf_roiops.export_onnx(pooling_model("float32"), path, opset=22)
-    echo = tf.function(lambda x: {"x": x + 1}, input_signature=[tf.TensorSpec([2], name="x")])
-    with pytest.raises(ValueError, match="a name of its own"):
-        tf_roiops.export_onnx(echo, path)
     with pytest.raises(ValueError, match="Give input_signature"):
         tf_roiops.export_onnx(tf.function(tf.abs), path)
     with pytest.raises(TypeError, match=r"a Keras model or a tf\.function"):
@@ -232,7 +229,7 @@ _OWN_OPTIMISERS = "all('tf2onnx' in x.__module__ for x in tf2onnx.optimizer._opt
     ],
     ids=["before", "after"],
 )
-def test_tf2onnx_gains_our_ops_and_nothing_else_in_either_order_of_imports(script):
+def test_tf2onnx_gains_our_ops_and_keeps_its_optimisers_in_either_order_of_imports(script):
     subprocess.run([sys.executable, "-c", f"import sys; {script}"], check=True)
 
 
@@ -240,8 +237,8 @@ def test_a_tf2onnx_that_lacks_what_we_call_can_still_be_imported(monkeypatch):
     import tf2onnx
 
     monkeypatch.delitem(sys.modules, "tf_roiops._core.onnx.handlers")
-    monkeypatch.delattr(tf2onnx.onnx_opset.controlflow, "inline_subgraph")
-    with pytest.warns(UserWarning, match="inline_subgraph.*pip install"):
+    monkeypatch.delattr(tf2onnx.handler, "tf_op")
+    with pytest.warns(UserWarning, match="tf_op.*pip install"):
         tf_roiops._core.onnx.join_tf2onnx()
 
 

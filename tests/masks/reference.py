@@ -17,6 +17,7 @@ def paste_masks(masks, boxes, image_size, *, threshold=0.5):
         left, top, right, bottom = boxes[at]
         if right > left and bottom > top:
             rows = _weights(top, bottom, image_size[0], masks.shape[-2])
-            values = rows @ masks[at] @ _weights(left, right, image_size[1], masks.shape[-1]).T
-            output[at] = values if threshold is None else values >= threshold
+            columns = _weights(left, right, image_size[1], masks.shape[-1])
+            values, reached = rows @ masks[at] @ columns.T, np.outer(rows.any(1), columns.any(1))
+            output[at] = values if threshold is None else (values >= threshold) & reached
     return Result(output, lambda _: {})

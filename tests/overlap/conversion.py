@@ -13,16 +13,18 @@ _EACH_CLASS = _SELECT.arrays["boxes"][:, :, None] + np.float32([[0], [1], [-2]])
 _UPRIGHT = {
     "nms": _NMS,
     "nms-one_image": cases.get("nms", "small1").replace(classes=None, score_threshold=None),
+    "nms-classes": _NMS.replace(classes=np.int32(_NMS.arrays["scores"] * 8) % 2),
     "nms-any_overlap": _NMS.replace(iou_threshold=0.0),
     "select_detections": _SELECT,
     "select_detections-threshold": _SELECT.replace(score_threshold=np.array(0.75, "f")),
     "select_detections-agnostic": _SELECT.replace(class_agnostic=True),
     "select_detections-each_class": _SELECT.replace(boxes=_EACH_CLASS),
 }
-OWN_NODES = {name: (case, "NonMaxSuppression", 1) for name, case in _UPRIGHT.items()}
+# A second node merges the classes.
+_MERGED = {"nms-classes", *(x for x in _UPRIGHT if x.startswith("select") and "agnostic" not in x)}
+OWN_NODES = {x: (case, "NonMaxSuppression", 1 + (x in _MERGED)) for x, case in _UPRIGHT.items()}
 NOT_IN_OPENVINO = ()
 ONNX_TWINS = {name: case for name, case in CASES.items() if name not in OWN_NODES}
-ONNX_TWINS["nms-classes"] = _NMS.replace(classes=np.int32(_NMS.arrays["scores"] * 8) % 2)
 
 
 def known_shape(name, x):

@@ -13,7 +13,7 @@ from tf_roiops._boxes import layouts, vectorizing
 from tf_roiops._core import arguments, box_formats, tensors
 from tf_roiops._core.arguments import Pair
 from tf_roiops._core.misfits import misplaced_channels
-from tf_roiops._core.native_op import NativeOp
+from tf_roiops._core.native_op import Choosing, NativeOp
 from tf_roiops._core.specs import Attributes, Inputs
 from tf_roiops._core.tensors import TensorLike
 
@@ -31,7 +31,9 @@ def box_op(
 ) -> NativeOp:
     fold = functools.partial(vectorizing.fold, columns=columns)
     restate = functools.partial(_with_scaled_boxes, columns=columns)
-    return NativeOp(name, twin, layer=layer, fold=fold, misfits=_MISFITS, restate=restate, **more)
+    # A box decides its level, its number of samples or its pixels.
+    more |= {"choosing": Choosing(("boxes",)), "misfits": _MISFITS, "restate": restate}
+    return NativeOp(name, twin, layer=layer, fold=fold, **more)
 
 
 def _with_scaled_boxes(

@@ -1,8 +1,9 @@
 """Calls a native op, or its twin inside `portable()`."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import tensorflow as tf
 
@@ -15,6 +16,17 @@ from tf_roiops._core.specs import Attributes, Inputs, Role, Spec
 from tf_roiops._core.tracing import stand_in, trace_specs
 
 
+class Choosing(NamedTuple):
+    """How the least rounding of an op's inputs can make its result jump, for the exporters."""
+
+    inputs: tuple[str, ...]
+    # If the op keeps the best of some candidates, the input that ranks them.
+    ranked: str | None = None
+    # An attribute that the op compares its own arithmetic with.
+    threshold: str | None = None
+    applies: Callable[[Attributes], bool] = lambda _: True
+
+
 class NativeOp:
     """Making one gives TensorFlow the op's gradients, and its rule for vectorising.
 
@@ -23,12 +35,14 @@ class NativeOp:
         layer: The name of the op's layer, for a message.
         fold: Turns a loop over the op into one call. Without it, TensorFlow runs the loop.
         onnx: As `twin`, after an opset, and may use ONNX's own nodes. Returns None if it cannot.
+        litert: As `twin`, in the form that suits LiteRT. Returns None if the twin does.
         output_to_front: Takes the twin's output and arguments, if channels first is another order.
-        ranks: The input whose order decides the output, so that rounding may change the picks.
+        choosing: For an op whose result is not continuous in its inputs.
         restate: For eager calls whose options keep changing. See `eager`.
     """
 
-    ALL: ClassVar[list["NativeOp"]] = []
+    # By the name of each op that computes a result.
+    BY_NAME: ClassVar[dict[str, "NativeOp"]] = {}
 
     def __init__(
         self,
@@ -39,21 +53,23 @@ class NativeOp:
         fold: vectorizing.Rule | None = None,
         misfits: Sequence[Misfit] = (),
         onnx: Callable[..., Any] = lambda *_, **__: None,
+        litert: Callable[..., Any] = lambda **_: None,
         output_to_front: Callable[..., tf.Tensor] | None = None,
-        ranks: str | None = None,
+        choosing: Choosing | None = None,
         restate: Restate | None = None,
     ) -> None:
         self.spec = Spec(name)
-        self.ranked_input = None if ranks is None else list(self.spec.inputs).index(ranks)
+        self.choosing = choosing
         self._native = getattr(library.ops, name)
-        twin, onnx = (channels.around(self.spec, x, output_to_front) for x in (twin, onnx))
-        self._twin, self._layer, self._misfits, self._onnx = twin, layer, misfits, onnx
+        forms = (channels.around(self.spec, x, output_to_front) for x in (twin, onnx, litert))
+        self._twin, self._onnx, self._litert = forms
+        self._layer, self._misfits = layer, misfits
         self._run = BoundedKernels(self._native, restate)
         self._run_on_bytes = self.spec.bytes_op and BoundedKernels(
             getattr(library.ops, self.spec.bytes_op), restate
         )
-        self.ALL.append(self)
-        Gradients(self.spec, self, twin).register()
+        self.BY_NAME.update(dict.fromkeys(self.spec.forward_ops, self))
+        Gradients(self.spec, self, self._twin).register()
         if fold:
             vectorizing.register(self.spec, fold)
 
@@ -94,8 +110,18 @@ class NativeOp:
         return inputs | {first: tensors.bytes_to_floats(inputs[first])}
 
     def trace_for_onnx(self, inputs: Inputs, attributes: Attributes, opset: int) -> Any:
+        return self._call_form(functools.partial(self._onnx, opset), inputs, attributes)
+
+    def trace_for_litert(self, inputs: Inputs, attributes: Attributes) -> Any:
+        token = twins.FOR_LITERT.set(True)
+        try:
+            return self._call_form(self._litert, inputs, attributes)
+        finally:
+            twins.FOR_LITERT.reset(token)
+
+    def _call_form(self, form: Callable[..., Any], inputs: Inputs, attributes: Attributes) -> Any:
         def best(**arguments: Any) -> Any:
-            own = self._onnx(opset, **arguments)
+            own = form(**arguments)
             return self._twin(**arguments) if own is None else own
 
         return self._call_twin(best, inputs, attributes, None)

@@ -8,8 +8,6 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_roiops._core.twins import FOR_LITERT
-
 _lock = threading.Lock()
 _open_blocks: list[int] = []  # The thread of each.
 _hooks = contextlib.ExitStack()
@@ -91,7 +89,7 @@ def _hook(stack: contextlib.ExitStack, path: str, name: str, after: Callable[[An
 
 
 def _rekey(key: Any) -> Any:
-    return key._replace(context=(key.context, "tf_roiops.portable", FOR_LITERT.get()))
+    return key._replace(context=(key.context, "tf_roiops.portable"))
 
 
 def native_ops_in(graph: tf.compat.v1.GraphDef) -> str:

@@ -58,12 +58,10 @@ class Spec:
 
     def read_inputs(self, node: tf.Operation, values: Sequence[Any]) -> Inputs:
         """Names `values`, which stand for a node's inputs one for one."""
+        return self.name_inputs(values, lambda name: _length(node.get_attr(name)))
 
-        def length(attribute: str) -> int:
-            stated = node.get_attr(attribute)
-            return stated if isinstance(stated, int) else len(stated)
-
-        return self.name_inputs(values, length)
+    def read_stored_inputs(self, node: tf.compat.v1.NodeDef, values: Sequence[Any]) -> Inputs:
+        return self.name_inputs(values, lambda name: _length(_stored(node, name)))
 
     def name_inputs(self, values: Sequence[Any], length: Callable[[str], int]) -> Inputs:
         """`length` tells how long a list is from the name of its attribute."""
@@ -78,6 +76,22 @@ class Spec:
 
     def read_attributes(self, node: tf.Operation) -> Attributes:
         return {name: decode(node.get_attr(name)) for name in self.attributes}
+
+    def read_stored_attributes(self, node: tf.compat.v1.NodeDef) -> Attributes:
+        return {name: decode(_stored(node, name)) for name in self.attributes}
+
+
+def _length(stated: int | list[Any]) -> int:
+    return stated if isinstance(stated, int) else len(stated)
+
+
+def _stored(node: tf.compat.v1.NodeDef, attribute: str) -> Any:
+    """As `Operation.get_attr`. A SavedModel leaves out an attribute that has its default."""
+    defaults = {x.name: x.default_value for x in op_def_registry.get(node.op).attr}
+    value = node.attr.get(attribute, defaults[attribute])
+    if value.HasField("list"):
+        return [item for _, items in value.list.ListFields() for item in items]
+    return getattr(value, value.WhichOneof("value"))
 
 
 def decode(value: Any) -> Any:

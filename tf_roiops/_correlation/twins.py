@@ -8,8 +8,6 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from tf_roiops._core.sizes import Size, at_least, checked, reshape, sizes, with_shape
-from tf_roiops._core.twins import FOR_LITERT
-from tf_roiops._core.twins.selection import nan_unless
 
 # Each displacement is several nodes of the graph. FlowNet has 441.
 MOST_DISPLACEMENTS = 4096
@@ -78,14 +76,6 @@ def correlation(
     if reduction == "mean":
         volume /= tf.cast(at_least(depth, 1), volume.dtype)
     i, j = np.divmod(np.arange(groups * window) % window, len(x.shifts))
-    return _zero_unless(tf.expand_dims(y.on_map(i), 1) & x.on_map(j), volume)
-
-
-def _zero_unless(on_map: tf.Tensor, volume: tf.Tensor) -> tf.Tensor:
-    """The padding alone would give NaN beside an infinity. NaN on the map must stay."""
-    zero = tf.zeros([], volume.dtype)
-    if not FOR_LITERT.get():
-        # tf2onnx turns a selection into a product, unless its condition is a test for NaN.
-        is_right = on_map | ~tf.math.is_nan(volume)
-        volume = tf.where(tf.math.is_nan(nan_unless(is_right, tf.float32)), zero, volume)
-    return tf.where(on_map, volume, zero)
+    # The padding alone would give NaN beside an infinity.
+    on_map = tf.expand_dims(y.on_map(i), 1) & x.on_map(j)
+    return tf.where(on_map, volume, tf.zeros([], volume.dtype))

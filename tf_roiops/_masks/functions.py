@@ -5,10 +5,10 @@ from typing import Any
 import tensorflow as tf
 
 from tf_roiops._core import arguments, box_formats, rounding, tensors
-from tf_roiops._core.native_op import NativeOp
+from tf_roiops._core.native_op import Choosing, NativeOp
 from tf_roiops._core.tensors import TensorLike
 from tf_roiops._core.vectorizing import Loop
-from tf_roiops._masks import twins
+from tf_roiops._masks import exported, twins
 
 
 def _fold(loop: Loop) -> Any:
@@ -21,7 +21,13 @@ def _fold(loop: Loop) -> Any:
 
 
 _PASTE = NativeOp(
-    "RoiopsPasteMasks", twins.paste_masks, layer="PasteMasks", fold=_fold, ranks="masks"
+    "RoiopsPasteMasks",
+    twins.paste_masks,
+    layer="PasteMasks",
+    fold=_fold,
+    onnx=exported.paste_masks,
+    litert=exported.paste_masks,
+    choosing=Choosing(("masks", "boxes"), threshold="threshold"),
 )
 _PASTE_VALUES = NativeOp(
     "RoiopsPasteMaskValues", twins.paste_values, layer="PasteMasks", fold=_fold

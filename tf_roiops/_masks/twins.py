@@ -1,6 +1,7 @@
 """Pasting in stock TensorFlow ops: the columns of each mask are stretched, and then its rows."""
 
 import math
+from typing import NamedTuple
 
 import tensorflow as tf
 
@@ -10,14 +11,44 @@ from tf_roiops._core.twins.selection import nan_unless, select
 _LARGEST_COORDINATE = 2.0**30
 
 
+class Axis(NamedTuple):
+    """Where the image's pixels lie along one axis of each mask. Each is `[masks, pixels]`."""
+
+    # The mask's pixel at or before each, and how far it is from there to the next.
+    low: tf.Tensor
+    share: tf.Tensor
+    # Whether the mask reaches the pixel.
+    is_near: tf.Tensor
+
+    def stretched(self, masks: tf.Tensor) -> tf.Tensor:
+        """Turns `[masks, rows, columns]` into `[masks, pixels, columns]`."""
+        count, rows, columns = sizes(masks, 3)
+        # Each mask gets a row of zeros on either side. Weighing a real row by 0 would spread NaN.
+        table = reshape(tf.pad(masks, [[0, 0], [1, 1], [0, 0]]), [count * (rows + 2), columns])
+        first = (rows + 2) * tf.range(count)[:, None] + tf.cast(self.low, tf.int32) + 1
+        is_near = tf.cast(self.is_near, tf.int32)
+        before, after = (tf.gather(table, tf.reshape((first + i) * is_near, [-1])) for i in (0, 1))
+        share = tf.reshape(self.share, [-1, 1])
+        return reshape(before * (1 - share) + after * share, [*sizes(self.low, 2), columns])
+
+
 def paste_masks(threshold: float, **inputs: tf.Tensor) -> tf.Tensor:
-    values, has_area, _ = _pasted(**inputs)
-    return _in_shape((tf.cast(values, tf.float32) >= threshold) & has_area[..., None], **inputs)
+    masks, across, down, _ = read(**inputs)
+    is_near = tf.expand_dims(down.is_near, 2) & tf.expand_dims(across.is_near, 1)
+    values = tf.cast(_pasted(masks, across, down), tf.float32)
+    return in_shape((values >= threshold) & is_near, **inputs)
 
 
 def paste_values(**inputs: tf.Tensor) -> tf.Tensor:
-    values, _, is_sound = _pasted(**inputs)
-    return _in_shape(values + nan_unless(is_sound, values.dtype)[..., None], **inputs)
+    masks, across, down, is_sound = read(**inputs)
+    values = _pasted(masks, across, down)
+    return in_shape(values + nan_unless(is_sound, values.dtype)[..., None], **inputs)
+
+
+def _pasted(masks: tf.Tensor, across: Axis, down: Axis) -> tf.Tensor:
+    for axis in across, down:
+        masks = axis.stretched(tf.transpose(masks, [0, 2, 1]))
+    return masks
 
 
 def _leading(masks: tf.Tensor) -> list[Size]:
@@ -26,43 +57,34 @@ def _leading(masks: tf.Tensor) -> list[Size]:
     return sizes(masks, masks.shape.rank)[:-2]
 
 
-def _in_shape(flat: tf.Tensor, masks: tf.Tensor, boxes: tf.Tensor, canvas: tf.Tensor) -> tf.Tensor:
+def in_shape(flat: tf.Tensor, masks: tf.Tensor, boxes: tf.Tensor, canvas: tf.Tensor) -> tf.Tensor:
     return reshape(flat, [*_leading(masks), *sizes(canvas, 3)[:2]])
 
 
-def _pasted(masks: tf.Tensor, boxes: tf.Tensor, canvas: tf.Tensor) -> tuple[tf.Tensor, ...]:
-    """Returns `[masks, height, width]`, and which boxes have area, and which are sound."""
+def read(
+    masks: tf.Tensor, boxes: tf.Tensor, canvas: tf.Tensor
+) -> tuple[tf.Tensor, Axis, Axis, tf.Tensor]:
+    """Returns `[masks, rows, columns]`, the x and y axes, and which boxes are sound."""
     leading = _leading(masks)
-    count = math.prod(leading)
-    values = reshape(tf.stop_gradient(masks), [count, *sizes(masks, masks.shape.rank)[-2:]])
-    rows = reshape(with_shape("boxes", tf.stop_gradient(boxes), [*leading, 4]), [count, 4])
+    count, (rows, columns) = math.prod(leading), sizes(masks, masks.shape.rank)[-2:]
+    corners = reshape(with_shape("boxes", tf.stop_gradient(boxes), [*leading, 4]), [count, 4])
     # Compares the ratio to the limit with 1, as the limit itself would overflow in float16.
-    is_sound = tf.reduce_all(abs(rows) * (1 / _LARGEST_COORDINATE) <= 1, 1, keepdims=True)
-    left, top, right, bottom = tf.split(select(is_sound, rows), 4, 1)
+    is_sound = tf.reduce_all(abs(corners) * (1 / _LARGEST_COORDINATE) <= 1, 1, keepdims=True)
+    left, top, right, bottom = tf.split(select(is_sound, corners), 4, 1)
     has_area = (right > left) & (bottom > top)
     height, width, _ = sizes(canvas, 3)
-    for start, end, side in (left, right, width), (top, bottom, height):
-        values = _stretched(tf.transpose(values, [0, 2, 1]), start, end, has_area, side)
-    return values, has_area, is_sound
+    return (
+        reshape(tf.stop_gradient(masks), [count, rows, columns]),
+        _axis(left, right, has_area, columns, width),
+        _axis(top, bottom, has_area, rows, height),
+        is_sound,
+    )
 
 
-def _stretched(
-    masks: tf.Tensor, start: tf.Tensor, end: tf.Tensor, has_area: tf.Tensor, side: Size
-) -> tf.Tensor:
-    """Turns `[masks, rows, columns]` into `[masks, side, columns]`."""
-    count, rows, columns = sizes(masks, 3)
-    size, is_used = tf.cast(rows, masks.dtype), tf.cast(has_area, masks.dtype)
-    centres = tf.cast(tf.range(side), masks.dtype) + 0.5
+def _axis(start: tf.Tensor, end: tf.Tensor, has_area: tf.Tensor, length: Size, side: Size) -> Axis:
+    size, is_used = tf.cast(length, start.dtype), tf.cast(has_area, start.dtype)
+    centres = tf.cast(tf.range(side), start.dtype) + 0.5
     position = (centres - start) * (size / ((end - start) * is_used + (1 - is_used))) - 0.5
-    is_near = tf.cast(has_area & (position > -1) & (position < size), tf.int32)
+    is_near = has_area & (position > -1) & (position < size)
     position = tf.minimum(tf.maximum(position, -1), size)
-    low = tf.floor(position)
-    # Each mask gets a row of zeros on either side. Weighing a real row by 0 would spread its NaN.
-    table = reshape(tf.pad(masks, [[0, 0], [1, 1], [0, 0]]), [count * (rows + 2), columns])
-    first = (rows + 2) * tf.range(count)[:, None] + tf.cast(low, tf.int32) + 1
-
-    def read(step: int) -> tf.Tensor:
-        return tf.gather(table, tf.reshape((first + step) * is_near, [-1]))
-
-    share = tf.reshape(position - low, [-1, 1])
-    return reshape(read(0) * (1 - share) + read(1) * share, [count, side, columns])
+    return Axis(low := tf.floor(position), position - low, is_near)

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from tf_roiops._core import arguments, tensors
 from tf_roiops._core.tensors import TensorLike
+from tf_roiops._core.twins import as_position
 from tf_roiops._overlap.call import in_one_precision
 from tf_roiops._overlap.twins.overlaps import cosine_and_sine
 
@@ -104,7 +105,7 @@ def enclosing_rotated_box(
 
 def _read(name: str, value: TensorLike) -> tf.Tensor:
     try:
-        return in_one_precision(**{name: value})[name]
+        return as_position(in_one_precision(**{name: value})[name])
     except tensors.SymbolicError as error:
         raise TypeError(f"{error} Call it inside a layer of your own.") from None
 

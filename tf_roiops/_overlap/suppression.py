@@ -7,25 +7,36 @@ from typing import Any
 import tensorflow as tf
 
 from tf_roiops._core import arguments, box_formats, tensors
-from tf_roiops._core.native_op import NativeOp
+from tf_roiops._core.native_op import Choosing, NativeOp
 from tf_roiops._core.sizes import sizes
 from tf_roiops._core.specs import Attributes, Inputs
 from tf_roiops._core.tensors import TensorLike
-from tf_roiops._overlap import detections, onnx
+from tf_roiops._overlap import detections
 from tf_roiops._overlap.call import fold, in_one_precision, precision_of
+from tf_roiops._overlap.exported import litert, onnx
 from tf_roiops._overlap.twins import suppression as twins
 
-_NMS = NativeOp("RoiopsNms", twins.nms, layer="NMS", fold=fold, ranks="scores", onnx=onnx.nms)
+_CHOOSING = Choosing(("boxes", "scores", "score_threshold"), "scores", "iou_threshold")
+_NMS = NativeOp(
+    "RoiopsNms",
+    twins.nms,
+    layer="NMS",
+    fold=fold,
+    choosing=_CHOOSING,
+    onnx=onnx.nms,
+    litert=litert.nms,
+)
 _ROTATED_NMS = NativeOp(
-    "RoiopsRotatedNms", twins.rotated_nms, layer="RotatedNMS", fold=fold, ranks="scores"
+    "RoiopsRotatedNms", twins.rotated_nms, layer="RotatedNMS", fold=fold, choosing=_CHOOSING
 )
 _SELECT = NativeOp(
     "RoiopsSelectDetections",
     twins.select_detections,
     layer="SelectDetections",
     fold=fold,
-    ranks="scores",
+    choosing=_CHOOSING,
     onnx=onnx.select_detections,
+    litert=litert.select_detections,
 )
 # Scaling an axis changes no IoU, so relative formats need no real size.
 _ANY_IMAGE = (1, 1)

@@ -8,7 +8,7 @@ import tensorflow as tf
 from tf_roiops._core import arguments, rounding, tensors
 from tf_roiops._core.arguments import Pair
 from tf_roiops._core.misfits import misplaced_channels
-from tf_roiops._core.native_op import NativeOp
+from tf_roiops._core.native_op import Choosing, NativeOp
 from tf_roiops._core.tensors import TensorLike
 from tf_roiops._core.window import Padding, window_attributes
 from tf_roiops._sampling import onnx, twins
@@ -23,6 +23,7 @@ _ATTENTION = NativeOp(
     layer="DeformAttention",
     fold=fold,
     onnx=onnx.deform_attention,
+    choosing=Choosing(("locations",), applies=lambda options: options["mode"] == "discrete"),
 )
 _AGGREGATE = NativeOp(
     "RoiopsDeformAggregate",

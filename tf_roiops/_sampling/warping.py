@@ -4,7 +4,7 @@ import tensorflow as tf
 
 from tf_roiops._core import arguments, rounding, tensors
 from tf_roiops._core.misfits import Misfit, misplaced_channels
-from tf_roiops._core.native_op import NativeOp
+from tf_roiops._core.native_op import Choosing, NativeOp
 from tf_roiops._core.tensors import TensorLike
 from tf_roiops._sampling import onnx, twins
 from tf_roiops._sampling.vectorizing import fold
@@ -15,6 +15,7 @@ _GRID_SAMPLE = NativeOp(
     layer="GridSample",
     fold=fold,
     onnx=onnx.grid_sample,
+    choosing=Choosing(("grid",), applies=lambda options: options["mode"] == "nearest"),
     misfits=[Misfit({"grid": (1, 2, 0)}, "Its coordinates go last, in either data_format.")],
 )
 _WARP = NativeOp(

@@ -29,6 +29,7 @@ struct PastedAxis {
   // Whether a pixel of the image lies before, or after, all those that the mask reaches.
   TF_ROIOPS_INLINE bool IsBefore(int pixel) const { return Position(pixel) <= -1; }
   TF_ROIOPS_INLINE bool IsAfter(int pixel) const { return Position(pixel) >= frame.size; }
+  TF_ROIOPS_INLINE bool Reaches(int pixel) const { return !IsBefore(pixel) && !IsAfter(pixel); }
 
   TF_ROIOPS_INLINE AxisTaps<OneLane<P>, 2> Taps(int pixel) const {
     AxisTaps<OneLane<P>, 2> taps;

@@ -3,7 +3,7 @@
 //
 // Take a mask of 28 x 28 in the box (0, 0, 280, 280), and a band that has row 12 of the image:
 //
-// 1. The task fills the band with the background. Rows that miss the box get streaming stores. The
+// 1. The task clears the band. Rows that miss the box get streaming stores. The
 //    others get ordinary stores, and so are in cache for step 4.
 // 2. StartBox works out, once for the box, which two columns of the mask each column of the image
 //    blends.
@@ -48,12 +48,11 @@ class Painter {
       return Advance(output_.data, output_.dtype,
                      (index * problem_.image_size[kY] + y) * width + x);
     };
-    const bool background = problem_.thresholded && box.has_area && problem_.Passes(0);
     const Span ys = box.has_area ? Reached(box.axis[kY], band) : Span{};
     const auto fill = [&](int top, int bottom, bool is_final) {
       const int64_t bytes = (bottom - top) * width * SizeOf(output_.dtype);
-      if (is_final && !background) return ClearPart(pixel(top, 0), bytes, output_.bytes());
-      std::memset(pixel(top, 0), background, bytes);
+      if (is_final) return ClearPart(pixel(top, 0), bytes, output_.bytes());
+      std::memset(pixel(top, 0), 0, bytes);
     };
     if (ys.empty()) return fill(band.begin, band.end, true);
     fill(band.begin, ys.begin, true);

@@ -21,7 +21,7 @@ struct PasteKernel {
     const int first = TakeDigit(index, problem.image_size[kX] / N) * N;
     const int y = TakeDigit(index, problem.image_size[kY]);
     const PastedBox<P> box = problem.BoxAt<P>(index);
-    const bool near = box.has_area && !box.axis[kY].IsBefore(y) && !box.axis[kY].IsAfter(y) &&
+    const bool near = box.has_area && box.axis[kY].Reaches(y) &&
                       !box.axis[kX].IsBefore(first + N - 1) && !box.axis[kX].IsAfter(first);
     auto values = Values<P, N>::All(box.bad ? NAN : 0);
     if (near) {
@@ -32,7 +32,9 @@ struct PasteKernel {
     if constexpr (sizeof(Out) == 1) {
       Pack<uint8_t, N> flags;
       TF_ROIOPS_UNROLLED
-      for (int i = 0; i < N; ++i) flags.lane[i] = box.has_area && problem.Passes(values.lane[i]);
+      for (int i = 0; i < N; ++i) {
+        flags.lane[i] = near && box.axis[kX].Reaches(first + i) && problem.Passes(values.lane[i]);
+      }
       reinterpret_cast<Pack<uint8_t, N>*>(output)[thread] = flags;
     } else {
       values.Store(output + thread * N);
@@ -42,7 +44,7 @@ struct PasteKernel {
   // Adds in the order of the CPU, so that a value at the threshold falls on the same side.
   TF_ROIOPS_DEVICE P ValueAt(int64_t index, const AxisTaps<OneLane<P>, 2>& rows,
                              const PastedAxis<P>& axis, int x) const {
-    if (axis.IsBefore(x) || axis.IsAfter(x)) return 0;
+    if (!axis.Reaches(x)) return 0;
     const auto columns = axis.Taps(x);
     const auto pixel = [&](int row, int column) -> P {
       if ((rows.offset[row] | columns.offset[column]) < 0) return 0;

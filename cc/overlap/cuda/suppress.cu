@@ -1,285 +1,306 @@
-// Non-maximum suppression on a GPU. The host never waits to learn how many boxes were kept.
+// Non-maximum suppression on a GPU. The host never waits to learn how many boxes pass or are kept.
 //
-// The candidates are sorted, and then taken in blocks of 512. Three kernels run for each block. The
-// first drops the boxes that an earlier block's kept boxes suppress. The second compares the
-// block's boxes with each other, into a matrix of bits. The third walks that matrix in order and
-// chooses.
+// The best candidates of each set go into a short list (shortlist.h), which is then taken in blocks
+// of 512. Each block has three steps. The first drops the boxes that the kept ones suppress. The
+// second compares the block's boxes with each other, into a matrix of bits. The third walks that
+// matrix in order and chooses.
 //
-// Almost always the output is full, or the scores are too low, within a few dozen candidates for
-// each place in the output. So only that head of the list gets blocks and stored geometry. Two
-// simple kernels handle the tail, and usually find that nothing is left to do.
-#include <utility>
-
-#include "cc/cuda/launch.h"
-#include "cc/cuda/sort.h"
+// Almost always the output is full, or the list ends, within a few candidates for each place in the
+// output. Only so many blocks are launched for the whole card. One team for each set then does
+// whatever is left, which is usually nothing: more blocks, and if need be more lists.
 #include "cc/overlap/core/pair.h"
-#include "cc/overlap/core/sort_key.h"
 #include "cc/overlap/core/upright.h"
 #include "cc/overlap/cuda/passes.h"
+#include "cc/overlap/cuda/shortlist.h"
 
 namespace tf_roiops::overlap::cuda {
 namespace {
 
 constexpr int kWordBits = 32, kMostWords = 16, kBlock = kMostWords * kWordBits;
-constexpr int64_t kShortestHead = 32 * kBlock, kHeadPerKept = 32;
+constexpr int64_t kShortestList = 8 * kBlock, kCandidatesPerKept = 4;
+// The whole card counts this many digits, which covers a float32 score.
+constexpr int kLaunchedDigits = 3;
+constexpr int kEntriesPerThread = 8;
 
-// Writes one 32-bit word of each candidate's sort key. The words are those of its score, lowest
-// first, and then the number of its set.
-template <class P>
-struct KeysKernel {
-  static constexpr int kScoreWords = sizeof(P) / 4;
-  Suppression<P> problem;
-  int word;
-  Pairs pairs;
-
-  TF_ROIOPS_DEVICE void operator()(int64_t thread) const {
-    if (!word) pairs.values[thread] = problem.RankedCandidate(thread);
-    const uint32_t candidate = pairs.values[thread];
-    if (word == kScoreWords) {
-      pairs.keys[thread] = candidate / (problem.boxes_per_set * problem.scores_per_box);
-      return;
-    }
-    const P score = problem.scores[candidate];
-    pairs.keys[thread] =
-        problem.Passes(score) ? static_cast<uint32_t>(SortKey(score) >> kWordBits * word) : ~0u;
-  }
+template <class Shape>
+struct Entry {
+  Shape shape;
+  Bounds<float> bounds;
+  int64_t group;
+  int candidate;
+  bool is_dropped;
 };
 
-// Returns the candidates by set, and within a set best first. Those whose scores do not pass come
-// last.
-template <class P>
-const uint32_t* Rank(const Suppression<P>& problem, int count, const Device& device) {
-  Pairs from{device.Scratch<uint32_t>(count), device.Scratch<uint32_t>(count)};
-  Pairs to{device.Scratch<uint32_t>(count), device.Scratch<uint32_t>(count)};
-  const int64_t bytes = SortWorkspaceBytes(count);
-  void* workspace = device.Scratch<char>(bytes);
-  constexpr int kScoreWords = KeysKernel<P>::kScoreWords;
-  for (int word = 0; word < kScoreWords + (problem.sets > 1); ++word) {
-    Launch(device, count, KeysKernel<P>{problem, word, from});
-    const int bits = word < kScoreWords ? kWordBits : 64 - __builtin_clzll(problem.sets - 1);
-    SortPairs(device, from, to, count, bits, workspace, bytes);
-    std::swap(from, to);
-  }
-  return from.values;
-}
-
-// What all kernels share. A rank is a candidate's place in the sorted order of its set.
+// What all kernels share. A rank is an entry's position in the list of its set.
 template <class P, class Shape>
-struct Block {
+struct Lists {
+  using Place = typename Shortlist<P>::Place;
   static constexpr int kRegisters = RegistersFor<P>(64);
-  Suppression<P> problem;
-  const uint32_t* order;
-  // For each set, the geometry of its first `head` ranks.
-  Shape* shapes;
-  Bounds<float>* bounds;
-  int head;
-  // For each set: the ranks that it keeps, and their number.
-  int32_t *kept, *kept_counts;
-  // For each rank: whether it can no longer be kept.
-  uint8_t* dropped;
-  // For each set, a row of `words` for each box, with a bit for each later box that it would
-  // suppress. One more row has a bit for each box that was dropped before this block.
+  Shortlist<P> list;
+  // For each set: the list's entries, room for `most` kept ones, and the number of those.
+  Entry<Shape>*entries, *kept;
+  int most;
+  int* kept_counts;
+  // For each set, a row of `words` for each box of a block, with a bit for each later box that it
+  // would suppress. One more row has a bit for each box that was dropped before the block.
   uint32_t* matrices;
-  int words;
-  // The boxes of each set that are in the block.
-  int begin, size;
+  int block, words;
 
-  TF_ROIOPS_DEVICE bool IsFull(int64_t set) const { return kept_counts[set] == problem.most_kept; }
-  TF_ROIOPS_DEVICE int32_t* Kept(int64_t set) const { return kept + set * problem.most_kept; }
+  TF_ROIOPS_DEVICE Entry<Shape>* Entries(int64_t set) const { return entries + set * list.capacity; }
+  TF_ROIOPS_DEVICE Entry<Shape>* Kept(int64_t set) const { return kept + set * most; }
   TF_ROIOPS_DEVICE uint32_t* Row(int64_t set, int box) const {
-    return matrices + (set * (size + 1) + box) * words;
+    return matrices + (set * (block + 1) + box) * words;
   }
-  TF_ROIOPS_DEVICE int Candidate(int64_t set, int rank) const {
-    return order[set * problem.ranked_per_set() + rank];
-  }
-  TF_ROIOPS_DEVICE uint8_t& Dropped(int64_t set, int rank) const {
-    return dropped[set * problem.ranked_per_set() + rank];
-  }
-  TF_ROIOPS_DEVICE bool Passes(int64_t set, int rank) const {
-    return problem.Passes(problem.scores[Candidate(set, rank)]);
+  TF_ROIOPS_DEVICE bool IsFull(int64_t set) const { return kept_counts[set] == most; }
+  // How many boxes of the block that starts at rank `begin` are still to be looked at.
+  TF_ROIOPS_DEVICE int BlockSize(int64_t set, int64_t begin) const {
+    return IsFull(set) ? 0 : Max<int64_t>(Min<int64_t>(list.searches[set].count - begin, block), 0);
   }
 
-  // For two ranks of the head.
-  TF_ROIOPS_DEVICE bool Suppresses(int64_t set, int better, int worse) const {
-    const Bounds<float> one = bounds[set * head + better], other = bounds[set * head + worse];
-    return !AreApart(one, other) &&
-           problem.GroupOf(Candidate(set, better)) == problem.GroupOf(Candidate(set, worse)) &&
-           problem.Suppresses(IouOf(shapes[set * head + better], shapes[set * head + worse]));
+  TF_ROIOPS_DEVICE Entry<Shape> Read(Place place) const {
+    const int candidate = list.CandidateAt(place);
+    const Shape shape = list.problem.template ShapeOf<Shape>(candidate);
+    return {shape, BoundsOf(shape), list.problem.GroupOf(candidate), candidate, false};
   }
-
-  // For any rank, against the kept ones from `first` to `end`.
-  TF_ROIOPS_DEVICE bool IsSuppressed(int64_t set, int rank, int first, int end) const {
-    const int candidate = Candidate(set, rank);
-    const Shape shape = problem.template ShapeOf<Shape>(candidate);
+  TF_ROIOPS_DEVICE bool Suppresses(const Entry<Shape>& better, const Entry<Shape>& worse) const {
+    return better.group == worse.group && !AreApart(better.bounds, worse.bounds) &&
+           list.problem.Suppresses(IouOf(better.shape, worse.shape));
+  }
+  // Against every `step`th kept box from `first` on.
+  TF_ROIOPS_DEVICE bool IsSuppressed(int64_t set, const Entry<Shape>& entry, int first,
+                                     int step) const {
+    const int count = kept_counts[set];
     TF_ROIOPS_NOT_UNROLLED
-    for (int i = first; i < end; ++i) {
-      const int better = Candidate(set, Kept(set)[i]);
-      if (problem.GroupOf(better) != problem.GroupOf(candidate)) continue;
-      if (problem.Suppresses(IouOf(problem.template ShapeOf<Shape>(better), shape))) return true;
+    for (int i = first; i < count; i += step) {
+      if (Suppresses(Kept(set)[i], entry)) return true;
     }
     return false;
   }
-};
 
-template <class P, class Shape>
-struct ReadKernel : Block<P, Shape> {
-  TF_ROIOPS_DEVICE void operator()(int64_t thread) const {
-    int64_t set = thread;
-    const int rank = TakeDigit(set, this->head);
-    const Shape shape = this->problem.template ShapeOf<Shape>(this->Candidate(set, rank));
-    this->shapes[thread] = shape;
-    this->bounds[thread] = BoundsOf(shape);
+  TF_ROIOPS_DEVICE void SortAndRead(int64_t set, Team team) const {
+    list.Sort(set, team);
+    team.Each(list.searches[set].count,
+              [&](int64_t rank) { Entries(set)[rank] = Read(list.List(set)[rank]); });
   }
-};
 
-// A warp compares one box with those that were kept from earlier blocks.
-template <class P, class Shape>
-struct DropKernel : Block<P, Shape> {
-  TF_ROIOPS_DEVICE void operator()(int64_t thread) const {
-    const int lane = TakeDigit(thread, kWarp), box = TakeDigit(thread, this->size);
-    const int64_t set = thread;
-    if (this->IsFull(set)) return;
-    const int rank = this->begin + box, count = this->kept_counts[set];
-    const int32_t* betters = this->Kept(set);
-    bool drop = !this->Passes(set, rank);
-    TF_ROIOPS_NOT_UNROLLED
-    for (int i = lane; i < count && !drop; i += kWarp)
-      drop = this->Suppresses(set, betters[i], rank);
+  // A warp compares one box with the kept ones.
+  TF_ROIOPS_DEVICE void Drop(int64_t set, int begin, int64_t item) const {
+    const int lane = TakeDigit(item, kWarp), box = item;
+    if (box >= BlockSize(set, begin)) return;
+    Entry<Shape>& entry = Entries(set)[begin + box];
     // Several lanes may write here at once, but they all write the same value.
-    if (drop) this->Dropped(set, rank) = 1;
+    if (IsSuppressed(set, entry, lane, kWarp)) entry.is_dropped = true;
   }
-};
 
-// A thread makes one word of a matrix.
-template <class P, class Shape>
-struct MatrixKernel : Block<P, Shape> {
-  TF_ROIOPS_DEVICE void operator()(int64_t thread) const {
-    const int box = TakeDigit(thread, this->size + 1), word = TakeDigit(thread, this->words);
-    const int64_t set = thread;
-    if (this->IsFull(set)) return;
-    const int first = this->begin;
-    const bool last_row = box == this->size;
-    if (!last_row && this->Dropped(set, first + box)) return;
+  // A thread makes one word of the matrix.
+  TF_ROIOPS_DEVICE void Compare(int64_t set, int begin, int64_t item) const {
+    const int box = TakeDigit(item, block + 1), word = item, size = BlockSize(set, begin);
+    const Entry<Shape>* own = Entries(set) + begin;
+    const bool is_last_row = box == block;
+    if (!size || (!is_last_row && (box >= size || own[box].is_dropped))) return;
     uint32_t bits = 0;
     TF_ROIOPS_NOT_UNROLLED
     for (int bit = 0; bit < kWordBits; ++bit) {
       const int other = word * kWordBits + bit;
-      const bool gone = other >= this->size || this->Dropped(set, first + other);
-      const bool marked =
-          last_row ? gone
-                   : !gone && other > box && this->Suppresses(set, first + box, first + other);
-      bits |= uint32_t{marked} << bit;
+      if (!is_last_row && other <= box) continue;
+      const bool is_gone = other >= size || own[other].is_dropped;
+      bits |= uint32_t{is_last_row ? is_gone : !is_gone && Suppresses(own[box], own[other])} << bit;
     }
-    this->Row(set, box)[word] = bits;
+    Row(set, box)[word] = bits;
   }
-};
 
-// A thread walks one set's block, and reads only the rows of boxes that it keeps.
-template <class P, class Shape>
-struct ChooseKernel : Block<P, Shape> {
-  TF_ROIOPS_DEVICE void operator()(int64_t set) const {
-    if (this->IsFull(set)) return;
-    int count = this->kept_counts[set];
+  // One thread walks the block, and reads only the rows of boxes that it keeps.
+  TF_ROIOPS_DEVICE void Choose(int64_t set, int begin) const {
+    if (!BlockSize(set, begin)) return;
+    int count = kept_counts[set];
     uint32_t alive[kMostWords];
     TF_ROIOPS_UNROLLED
     for (int word = 0; word < kMostWords; ++word) {
-      alive[word] = word < this->words ? ~this->Row(set, this->size)[word] : 0;
+      alive[word] = word < words ? ~Row(set, block)[word] : 0;
     }
     TF_ROIOPS_UNROLLED
     for (int word = 0; word < kMostWords; ++word) {
-      while (alive[word] && count < this->problem.most_kept) {
+      while (alive[word] && count < most) {
         const int box = word * kWordBits + LowestBit(alive[word]);
         alive[word] &= alive[word] - 1;
-        this->Kept(set)[count++] = this->begin + box;
-        const uint32_t* row = this->Row(set, box);
+        Kept(set)[count++] = Entries(set)[begin + box];
+        const uint32_t* row = Row(set, box);
         TF_ROIOPS_UNROLLED
         for (int later = word; later < kMostWords; ++later) {
-          if (later < this->words) alive[later] &= ~row[later];
+          if (later < words) alive[later] &= ~row[later];
         }
       }
     }
-    this->kept_counts[set] = count;
+    kept_counts[set] = count;
   }
 };
 
-// A thread compares one rank of the tail with all boxes that the head has kept.
-template <class P, class Shape>
-struct DropTailKernel : Block<P, Shape> {
-  static constexpr int kRegisters = RegistersFor<P>(96);
+// A thread looks at a few scores that lie far apart, so that a warp's are adjacent.
+template <class P, bool kCollects>
+struct ScanKernel {
+  static constexpr int kRegisters = RegistersFor<P>(64);
+  Shortlist<P> list;
+  int threads_per_set;
 
   TF_ROIOPS_DEVICE void operator()(int64_t set) const {
-    const int rank = this->head + TakeDigit(set, this->problem.ranked_per_set() - this->head);
-    if (this->IsFull(set) || !this->Passes(set, rank)) return;
-    this->Dropped(set, rank) = this->IsSuppressed(set, rank, 0, this->kept_counts[set]);
-  }
-};
-
-// A thread walks what is left of one set's tail.
-template <class P, class Shape>
-struct ChooseTailKernel : Block<P, Shape> {
-  static constexpr int kRegisters = RegistersFor<P>(96);
-
-  TF_ROIOPS_DEVICE void operator()(int64_t set) const {
-    const int from_head = this->kept_counts[set];
-    int count = from_head;
-    for (int rank = this->head;
-         rank < this->problem.ranked_per_set() && count < this->problem.most_kept; ++rank) {
-      if (this->Dropped(set, rank)) continue;
-      if (!this->Passes(set, rank)) break;
-      if (!this->IsSuppressed(set, rank, from_head, count)) this->Kept(set)[count++] = rank;
+    const int first = TakeDigit(set, threads_per_set);
+    const auto for_each = [&](const auto& visit) {
+      for (int64_t i = first; i < list.problem.ranked_per_set(); i += threads_per_set) {
+        visit(list.PlaceOf(set, i));
+      }
+    };
+    if constexpr (kCollects) {
+      for_each([&](auto place) { list.Collect(set, place); });
+    } else {
+      list.Count(set, for_each);
     }
-    this->kept_counts[set] = count;
   }
 };
 
-// Turns ranks into indices, and pads.
+template <class P>
+struct NarrowKernel {
+  static constexpr int kRegisters = RegistersFor<P>(64);
+  Shortlist<P> list;
+  TF_ROIOPS_DEVICE void operator()(int64_t set, Team team) const { list.Narrow(set, team); }
+};
+
 template <class P, class Shape>
-struct IndicesKernel : Block<P, Shape> {
+struct SortKernel : Lists<P, Shape> {
+  TF_ROIOPS_DEVICE void operator()(int64_t set, Team team) const { this->SortAndRead(set, team); }
+};
+
+enum class Step { kDrop, kCompare, kChoose };
+
+template <class P, class Shape, Step kStep>
+struct BlockKernel : Lists<P, Shape> {
+  int begin, threads_per_set;
+
+  TF_ROIOPS_DEVICE void operator()(int64_t set) const {
+    [[maybe_unused]] const int item = TakeDigit(set, threads_per_set);
+    if constexpr (kStep == Step::kDrop) this->Drop(set, begin, item);
+    if constexpr (kStep == Step::kCompare) this->Compare(set, begin, item);
+    if constexpr (kStep == Step::kChoose) this->Choose(set, begin);
+  }
+};
+
+template <class P, class Shape>
+struct FinishKernel : Lists<P, Shape> {
+  using Place = typename Shortlist<P>::Place;
+  static constexpr int kRegisters = RegistersFor<P>(128);
+  int64_t first_rank;
+  // For each set, a bit for each candidate that is neither listed yet nor known to be suppressed.
+  uint32_t* waiting;
+  int waiting_words;
   int32_t* result;
 
-  TF_ROIOPS_DEVICE void operator()(int64_t thread) const {
-    int64_t set = thread;
-    const int place = TakeDigit(set, this->problem.most_kept);
-    const bool padding = place >= this->kept_counts[set];
-    this->problem.WriteKept(result, thread,
-                            padding ? -1 : this->Candidate(set, this->kept[thread]));
+  TF_ROIOPS_DEVICE void operator()(int64_t set, Team team) const {
+    // The kept boxes that the waiting candidates have met, or -1 before there are any such.
+    int met = -1;
+    for (int64_t begin = first_rank;; begin = 0) {
+      for (; this->BlockSize(set, begin); begin += kBlock) {
+        team.Each(this->block * kWarp, [&](int64_t item) { this->Drop(set, begin, item); });
+        team.Each((this->block + 1) * this->words,
+                  [&](int64_t item) { this->Compare(set, begin, item); });
+        team.Once([&] { this->Choose(set, begin); });
+      }
+      if (this->IsFull(set) || this->list.TakesAll(set)) break;
+      team.Each(waiting_words, [&](int64_t word) { Sieve(set, word, met); });
+      met = this->kept_counts[set];
+      NextList(set, team);
+    }
+    team.Each(most_asked(), [&](int64_t place) {
+      const int candidate = place < this->kept_counts[set] ? this->Kept(set)[place].candidate : -1;
+      this->list.problem.WriteKept(result, set * most_asked() + place, candidate);
+    });
+  }
+
+  TF_ROIOPS_DEVICE int most_asked() const { return this->list.problem.most_kept; }
+
+  // Calls visit(bit, place) for each bit of a word.
+  template <class Visit>
+  TF_ROIOPS_DEVICE void ForBits(int64_t set, int word, uint32_t bits, const Visit& visit) const {
+    TF_ROIOPS_NOT_UNROLLED
+    for (; bits; bits &= bits - 1) {
+      visit(LowestBit(bits), this->list.PlaceOf(set, word * kWordBits + LowestBit(bits)));
+    }
+  }
+
+  // Without this, a set whose boxes nearly all suppress each other would take list after list.
+  TF_ROIOPS_DEVICE void Sieve(int64_t set, int word, int met) const {
+    uint32_t& stored = waiting[set * waiting_words + word];
+    const int rest = Min(this->list.problem.ranked_per_set() - word * kWordBits, kWordBits);
+    uint32_t left = 0;
+    ForBits(set, word, met < 0 ? ~0u >> (kWordBits - rest) : stored, [&](int bit, Place place) {
+      if (place == this->list.kNone || this->list.Takes(set, place)) return;
+      left |= uint32_t{!this->IsSuppressed(set, this->Read(place), Max(met, 0), 1)} << bit;
+    });
+    stored = left;
+  }
+
+  TF_ROIOPS_DEVICE void NextList(int64_t set, Team team) const {
+    const Shortlist<P>& list = this->list;
+    const auto for_waiting = [&](int word, const auto& visit) {
+      ForBits(set, word, waiting[set * waiting_words + word], [&](int, Place x) { visit(x); });
+    };
+    team.Once([&] { list.searches[set] = {}; });
+    while (!list.searches[set].is_settled) {
+      team.Each(waiting_words, [&](int64_t word) {
+        list.Count(set, [&](const auto& visit) { for_waiting(word, visit); });
+      });
+      list.Narrow(set, team);
+    }
+    team.Each(waiting_words, [&](int64_t word) {
+      for_waiting(word, [&](Place place) { list.Collect(set, place); });
+    });
+    this->SortAndRead(set, team);
   }
 };
 
 template <class Shape, class P>
 void SuppressAs(const Suppression<P>& problem, int32_t* result, const Device& device) {
-  const int64_t sets = problem.sets;
-  const int ranked_per_set = problem.ranked_per_set(), count = sets * ranked_per_set;
-  const int64_t fitting = device.chunk_bytes / (sets * (sizeof(Shape) + sizeof(Bounds<float>)));
-  const int head =
-      Min<int64_t>(Min(fitting, kShortestHead + kHeadPerKept * problem.most_kept), ranked_per_set);
-  const int longest = Min(head, kBlock), words = CeilDiv(longest, kWordBits);
-  Block<P, Shape> block{problem,
-                        count ? Rank(problem, count, device) : nullptr,
-                        device.Scratch<Shape>(sets * head),
-                        device.Scratch<Bounds<float>>(sets * head),
-                        head,
-                        device.Scratch<int32_t>(sets * problem.most_kept),
-                        device.Scratch<int32_t>(sets),
-                        device.Scratch<uint8_t>(count),
-                        device.Scratch<uint32_t>(sets * (longest + 1) * words),
-                        words,
-                        0,
-                        0};
-  Launch(device, sets, Zero<int32_t>{block.kept_counts});
-  Launch(device, count, Zero<uint8_t>{block.dropped});
-  Launch(device, sets * head, ReadKernel<P, Shape>{block});
-  for (; block.begin < head; block.begin += kBlock) {
-    block.size = Min(head - block.begin, kBlock);
-    Launch(device, sets * block.size * kWarp, DropKernel<P, Shape>{block});
-    Launch(device, sets * (block.size + 1) * words, MatrixKernel<P, Shape>{block});
-    Launch(device, sets, ChooseKernel<P, Shape>{block});
+  using List = Shortlist<P>;
+  const int64_t sets = problem.sets, wanted = kCandidatesPerKept * problem.most_kept;
+  const int ranked = problem.ranked_per_set();
+  const int64_t fitting = Max<int64_t>(device.chunk_bytes / (sets * sizeof(Entry<Shape>)), kWarp);
+  List list{problem, int(Min<int64_t>(Min(kShortestList + wanted, fitting), ranked)), {}, {}, {}};
+
+  // One launch clears the searches, the counts of kept boxes and the tallies.
+  const int64_t search_ints = sets * sizeof(typename List::Search) / sizeof(int);
+  const int64_t counters = search_ints + sets * (1 + list.may_overflow() * List::kTallies);
+  int* zeros = device.Scratch<int>(counters);
+  Launch(device, counters, Zero<int>{zeros});
+  list.searches = reinterpret_cast<typename List::Search*>(zeros);
+  list.tallies = zeros + search_ints + sets;
+  list.places = device.Scratch<typename List::Place>(sets * list.capacity);
+
+  const int scanners = CeilDiv(ranked, kEntriesPerThread);
+  for (int digit = 0; list.may_overflow() && digit < kLaunchedDigits; ++digit) {
+    Launch(device, sets * scanners, ScanKernel<P, false>{list, scanners});
+    LaunchTeams(device, sets, NarrowKernel<P>{list});
   }
-  if (head < ranked_per_set) {
-    Launch(device, sets * (ranked_per_set - head), DropTailKernel<P, Shape>{block});
-    Launch(device, sets, ChooseTailKernel<P, Shape>{block});
+  Launch(device, sets * scanners, ScanKernel<P, true>{list, scanners});
+
+  const int most = Min(problem.most_kept, ranked);
+  const int block = Min(list.capacity, kBlock), words = CeilDiv(block, kWordBits);
+  const Lists<P, Shape> lists{list,
+                              device.Scratch<Entry<Shape>>(sets * list.capacity),
+                              device.Scratch<Entry<Shape>>(sets * most),
+                              most,
+                              zeros + search_ints,
+                              device.Scratch<uint32_t>(sets * (block + 1) * words),
+                              block,
+                              words};
+  LaunchTeams(device, sets, SortKernel<P, Shape>{lists});
+  int64_t begin = 0;
+  for (; begin < Min<int64_t>(wanted, list.capacity); begin += kBlock) {
+    const int rank = begin, droppers = block * kWarp, comparers = (block + 1) * words;
+    if (rank) Launch(device, sets * droppers, BlockKernel<P, Shape, Step::kDrop>{lists, rank, droppers});
+    Launch(device, sets * comparers, BlockKernel<P, Shape, Step::kCompare>{lists, rank, comparers});
+    Launch(device, sets, BlockKernel<P, Shape, Step::kChoose>{lists, rank, 1});
   }
-  Launch(device, sets * problem.most_kept, IndicesKernel<P, Shape>{block, result});
+  const int waiting_words = list.may_overflow() ? CeilDiv(ranked, kWordBits) : 0;
+  uint32_t* waiting = device.Scratch<uint32_t>(sets * waiting_words);
+  LaunchTeams(device, sets, FinishKernel<P, Shape>{lists, begin, waiting, waiting_words, result});
 }
 
 }  // namespace

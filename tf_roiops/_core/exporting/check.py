@@ -1,149 +1,169 @@
 """Runs an exported file beside TensorFlow, and refuses it if they disagree."""
 
 import math
-import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import tensorflow as tf
 
-from tf_roiops._core.exporting import distance, graphs, inputs, shaking
-from tf_roiops._core.exporting.distance import Distance
-from tf_roiops._core.exporting.graphs import Concrete
-from tf_roiops._core.exporting.model import Arrays
+from tf_roiops._core.exporting import choices, inputs
+from tf_roiops._core.exporting.choices import Choice, Kind
+from tf_roiops._core.exporting.comparison import Comparison, Limits
+from tf_roiops._core.exporting.model import Arrays, Trace
+from tf_roiops._core.exporting.reference import Reference, Run
 
-# Limits on the error, as fractions of an output's spread. The first is for the largest error of a
-# float32 file, and the second for the typical error of a file with rounded weights.
-_FLOAT_LIMIT, _ROUNDED_LIMIT = 2e-3, 0.5
-# A shaken run adds noise to the model (see shaking.py). A near tie then goes each way half of the
-# time, so this many runs almost surely reveal it.
-_SHAKEN_RUNS = 12
-# The file's own rounding may move an output this many times as far as any shaken run did.
-_BEYOND_SHAKEN = 2.5
-
-
-class Mismatch(Exception):
-    """Says which output differs, and how."""
+# Loads a file, and returns a function from its inputs to its outputs, probes last.
+Load: TypeAlias = Callable[[], Callable[[Arrays], Arrays]]
+# A runtime's own rounding can take an overlap or a pasted pixel this far across its threshold.
+_NUDGE = 1e-5
+# The search for a fault converts the model again, with this many inner tensors as outputs.
+_MOST_WATCHED, _MOST_SEARCHES = 100, 3
 
 
 class Check:
-    """TensorFlow's outputs for the examples, or for drawn inputs if there are none."""
+    """Holds the inputs on which a file is tried: the examples, or else drawn ones."""
 
-    def __init__(self, function: Concrete, examples: list[Arrays] | None) -> None:
-        self._function = function
-        kinds = {x.op for x in graphs.nodes(function.graph.as_graph_def())}
-        self._state = function.variables if any(x.startswith("Assign") for x in kinds) else []
-        self._expected: list[Arrays] = []
+    def __init__(self, trace: Trace, examples: list[Arrays] | None, limits: Limits) -> None:
+        self._trace, self._limits = trace, limits
+        self._choices = choices.find(trace.function)
+        self._reference = Reference(trace.function, self._choices)
+        self.probes = self._reference.probes
         self.is_drawn = examples is None
         self._last_failure = ""
-        if examples is None:
-            self.samples = inputs.draw(graphs.specs_of(function), self._try)
-            return
-        self.samples = examples
+        self.samples = inputs.draw(trace.specs, self._flaws) if examples is None else examples
+
+    def _run_alone(self, arrays: Arrays) -> Run:
+        with self._reference.keeping_state():
+            return self._reference.run(arrays)
+
+    def _flaws(self, arrays: Arrays) -> float:
+        """Counts the tensors that hold NaN. A drawn input that the model refuses is of no use."""
         try:
-            self._expected = [self._run(function, arrays) for arrays in examples]
+            values = self._run_alone(arrays).values.values()
+        except tf.errors.OpError as error:
+            self._last_failure = f" On a drawn input, the model said: {error.message[-300:]}"
+            return math.inf
+        return sum(x.dtype.kind == "f" and np.isnan(x).any() for x in values)
+
+    def _run_given(self, arrays: Arrays) -> Run:
+        try:
+            return self._run_alone(arrays)
         except tf.errors.OpError as error:
             raise ValueError(
                 f"The model itself fails on the inputs given for the check: {error.message}"
             ) from error
 
-    def _run(self, function: Callable[..., Any], arrays: Arrays) -> Arrays:
-        state = [x.numpy() for x in self._state]
-        try:
-            # A GPU may multiply in TensorFloat-32, which is rougher than the check allows.
-            with tf.device("CPU:0"):
-                return [np.asarray(x) for x in function(*map(tf.constant, arrays))]
-        finally:
-            for variable, value in zip(self._state, state, strict=True):
-                variable.assign(value)
-
-    def _try(self, arrays: Arrays) -> bool:
-        try:
-            outputs = self._run(self._function, arrays)
-        except tf.errors.OpError as error:
-            self._last_failure = f" On the last, the model said: {error.message[-300:]}"
-            return False
-        # Runtimes rank and compare NaN each in their own way.
-        if any(x.dtype.kind == "f" and np.isnan(x).any() for x in outputs):
-            return False
-        self._expected.append(outputs)
-        return True
-
-    def errors(self, got: list[Arrays], names: Sequence[str], is_rounded: bool) -> dict[str, float]:
-        """Takes the file's outputs for `samples`. Raises `Mismatch`."""
-        errors = dict.fromkeys(names, math.nan)
-        outputs = [
-            _Output(name, [x[i] for x in self._expected], [x[i] for x in got], is_rounded)
-            for i, name in enumerate(names if self.samples else [])
-        ]
-        if not all(x.agrees() for x in outputs):
-            self._allow_for_rounding(outputs, is_rounded)
-        for output in outputs:
-            if not output.agrees():
-                raise Mismatch(output.complaint())
-            errors[output.name] = output.error()
-        if unchecked := [name for name, error in errors.items() if math.isnan(error)]:
-            warnings.warn(
-                f"The file was written, but {', '.join(unchecked)} could not be compared with "
-                f"TensorFlow: no {'drawn' if self.is_drawn else 'given'} input gave a finite "
-                "value there. Pass example_inputs that do."
-                + self._last_failure
-                * (not self.samples),
-                stacklevel=4,
-            )
-        return errors
-
-    def _allow_for_rounding(self, outputs: list["_Output"], is_rounded: bool) -> None:
-        shaken = shaking.shaken(self._function, is_rounded)
-        for _ in range(_SHAKEN_RUNS):
-            try:
-                results = [self._run(shaken, arrays) for arrays in self.samples]
-            except tf.errors.OpError:  # The noise failed one of the model's own assertions.
-                continue
-            for index, output in enumerate(outputs):
-                output.allow([x[index] for x in results])
-            if all(x.agrees() for x in outputs):
-                return
-
-
-class _Output:
-    def __init__(self, name: str, expected: Arrays, got: Arrays, is_rounded: bool) -> None:
-        self.name, self._expected, self._got = name, expected, got
-        self._spread = distance.spread_of(expected)
-        self._distance = distance.between(expected, got, self._spread)
-        if is_rounded:
-            self._limits = Distance(0, _ROUNDED_LIMIT, math.inf, _ROUNDED_LIMIT)
-        else:
-            self._limits = Distance(0, 0, _FLOAT_LIMIT * (expected[0].dtype.kind == "f"), 0)
-
-    def agrees(self) -> bool:
-        found, limits = self._distance, self._limits
-        if not found.size and found.largest <= min(limits.largest, _FLOAT_LIMIT):
-            return True
-        return all(x <= limit for x, limit in zip(found, limits, strict=True))
-
-    def allow(self, shaken: Arrays) -> None:
-        moved = distance.between(self._expected, shaken, self._spread)
-        if moved.size:  # With other picks, the values no longer line up.
-            moved = moved._replace(typical=math.inf, largest=math.inf)
-        pairs = zip(self._limits, moved, strict=True)
-        self._limits = Distance(*(max(limit, _BEYOND_SHAKEN * x) for limit, x in pairs))
-
-    def error(self) -> float:
-        if math.isnan(self._spread):
-            return math.nan
-        return max(self._distance.typical, self._distance.unordered)
-
-    def complaint(self) -> str:
-        for wanted, found in zip(self._expected, self._got, strict=True):
-            if wanted.shape != found.shape:
-                return (
-                    f"Its output {self.name!r} has shape {found.shape}, where TensorFlow gives "
-                    f"{wanted.shape}."
-                )
-        typical, largest = (x * self._spread for x in self._distance[1:3])
-        return (
-            f"Its output {self.name!r} differs from TensorFlow's by {typical:.3g} on average and "
-            f"up to {largest:.3g}, where the values have a spread of {self._spread:.3g}."
+    def require_detections(self, calibration: Sequence[Arrays]) -> Arrays | None:
+        """int8 clips what calibration never saw. Returns the first item that gives a detection."""
+        if not any(x.kind in (Kind.SUPPRESSES, Kind.COMPARES) for x in self._choices):
+            return None
+        seen = Comparison(self._trace, self._choices, self._limits)
+        for arrays in calibration:
+            run = self._run_given(arrays)
+            seen.add([run], run.values)
+            if not (padding := seen.only_padding()):
+                return arrays
+        raise ValueError(
+            f"No item of representative_dataset gives a detection, so nothing was written: "
+            f"{', '.join(padding)} held only padding. int8 would clip the larger values that a "
+            "real object causes. Add items in which the model finds something."
         )
+
+    def compare(
+        self, load: Load, samples: Sequence[Arrays], watched: Sequence[tf.Tensor] = ()
+    ) -> Comparison:
+        function = self._trace.function
+        references = [Reference(function, self._choices, watched) if watched else self._reference]
+        comparison = self._compare(load, samples, references)
+        if comparison.faults() and any(x.threshold for x in self._choices):
+            nudged = [Reference(function, self._choices, watched, x) for x in (_NUDGE, -_NUDGE)]
+            comparison = self._compare(load, samples, references + nudged)
+        return comparison
+
+    def _compare(
+        self, load: Load, samples: Sequence[Arrays], references: Sequence[Reference]
+    ) -> Comparison:
+        exact, *nudged = references
+        names = [x.name for x in [*self._trace.function.outputs, *exact.probes]]
+        run_file, comparison = load(), Comparison(self._trace, self._choices, self._limits)
+        with exact.keeping_state():
+            for arrays in samples:
+                try:
+                    got = dict(zip(names, run_file(arrays), strict=True))
+                except ValueError:
+                    self._run_given(arrays)  # The file is not to blame if the model fails too.
+                    raise
+                try:
+                    others = []
+                    for reference in nudged:
+                        with reference.keeping_state():
+                            others.append(reference.run(arrays, got))
+                    runs = [exact.run(arrays, got), *others]
+                except tf.errors.OpError:  # The file's values are too wrong to go on from.
+                    runs = [self._run_given(arrays)]
+                comparison.add(runs, got)
+        return comparison
+
+    def require_every_output(self, comparison: Comparison) -> None:
+        source = "drawn" if self.is_drawn else "given"
+        for names, lack in (
+            (comparison.only_padding(), "a detection, so there was only padding"),
+            (comparison.never_compared(), "a finite value there"),
+        ):
+            if names:
+                raise ValueError(
+                    f"{', '.join(names)} could not be compared with TensorFlow, so nothing was "
+                    f"written. No {source} input gave {lack}. Pass example_inputs that do."
+                    + self._last_failure
+                    * (not self.samples)
+                )
+
+    def first_fault(
+        self, comparison: Comparison, convert: Callable[[Sequence[tf.Tensor]], Load]
+    ) -> tuple[tf.Tensor, Comparison]:
+        """Follows a wrong tensor back to the first that is wrong, and returns its comparison too.
+
+        `convert` makes a file that also gives the probes that it is passed.
+        """
+        wrong = comparison.faults()[0]
+        computed = choices.computed_from_inputs(self._trace.function)
+        judged = set(comparison.distances)
+        right = judged - {x.name for x in comparison.faults()}
+        for _ in range(_MOST_SEARCHES):
+            before = [x for x in _sources(wrong, right) if x.op in computed]
+            if not (
+                watched := _thinned([x for x in before if x.name not in judged], self._choices)
+            ):
+                break
+            try:
+                load = convert(list({x.name: x for x in [*self.probes, *watched]}.values()))
+                closer = self.compare(load, self.samples, watched)
+            except ValueError:  # More outputs may be more than the converter can do.
+                break
+            faults = {x.name for x in closer.faults()}
+            judged |= {x.name for x in watched}
+            right |= {x.name for x in watched} - faults
+            if earlier := [x for x in _sources(wrong, right) if x.name in faults]:
+                wrong, comparison = earlier[0], closer
+        return wrong, comparison
+
+
+def _sources(tensor: tf.Tensor, right: set[str]) -> list[tf.Tensor]:
+    """Returns the tensors that lie between those known to be right and this one, in order."""
+    ops = choices.upstream([tensor], lambda x: x.name in right)
+    read = {x.name for op in ops for x in op.inputs} - right
+    outputs = (x for op in ops if op.type != "Identity" for x in op.outputs)
+    return [x for x in outputs if x.name in read and (x.dtype.is_numeric or x.dtype.is_bool)]
+
+
+def _thinned(tensors: list[tf.Tensor], found: Sequence[Choice]) -> list[tf.Tensor]:
+    """Of too many tensors, prefers those that end a layer or a choice."""
+
+    def ends_a_step(tensor: tf.Tensor) -> bool:
+        scopes = {op.name.rpartition("/")[0] for op in [tensor.op, *tensor.consumers()]}
+        return len(scopes) > 1 or any(x.op is tensor.op for x in found)
+
+    if len(tensors) > _MOST_WATCHED:
+        tensors = list(filter(ends_a_step, tensors)) or tensors
+    return tensors[:: math.ceil(len(tensors) / _MOST_WATCHED) or 1]

@@ -1,75 +1,79 @@
-"""How far one output of a file lies from TensorFlow's, over all the inputs that were tried."""
+"""How far one tensor of a file lies from TensorFlow's, over all the inputs that were tried."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 # With fewer values than this, the standard deviation may be small by chance.
 _FEW = 16
-# Rounding error grows with a value's magnitude, however small the output's spread is.
+# Rounding error grows with a value's magnitude, however small the tensor's spread is.
 _RELATIVE_ROUNDING = 1e-4
+# One value in this many is a peak. Detections come from the peaks, which hardly move the mean.
+_VALUES_PER_PEAK = 1000
 
 
-class Distance(NamedTuple):
-    """All but `size` are shares of the output's spread."""
+class Distance:
+    """Leaves out what is not finite in TensorFlow's tensor, since runtimes differ there."""
 
-    # The largest difference in any size. It is infinite if the ranks differ.
-    size: float
-    # The root mean square of the differences.
-    typical: float
-    largest: float
-    # The same after sorting both outputs, which ignores the order in which things were selected.
-    unordered: float
+    def __init__(self) -> None:
+        # TensorFlow's shape and the file's, the first time that they differ.
+        self.shapes: tuple[tuple[int, ...], tuple[int, ...]] | None = None
+        self.is_compared = False
+        # Whether TensorFlow gave anything but zeros.
+        self.has_content = False
+        # The largest difference, less what float32's own rounding explains.
+        self.largest = 0.0
+        self._count, self._mean, self._deviations, self._differences = 0, 0.0, 0.0, 0.0
+        self._peak_heights, self._peak_differences = 0.0, 0.0
 
-
-def spread_of(expected: Sequence[np.ndarray]) -> float:
-    """Returns the standard deviation, or NaN if there is no finite value."""
-    if expected[0].dtype.kind not in "fiub":
-        return math.nan
-    values = np.concatenate([_finite(x) for x in expected])
-    if not values.size:
-        return math.nan
-    deviation, magnitude = float(values.std()), _root_mean_square(values)
-    if values.size < _FEW or deviation <= 1e-6 * magnitude:
-        return max(deviation, magnitude / 10) or 0.01
-    return deviation
-
-
-def between(expected: Sequence[np.ndarray], got: Sequence[np.ndarray], spread: float) -> Distance:
-    """Leaves out what is not finite in `expected`, since runtimes differ there."""
-    size, largest = 0.0, 0.0
-    differences, unordered = [np.zeros(0)], [np.zeros(0)]
-    for wanted, found in zip(expected, got, strict=True):
-        if wanted.ndim != found.ndim:
-            return Distance(*[math.inf] * 4)
+    def add(self, wanted: np.ndarray, found: np.ndarray) -> None:
         if wanted.shape != found.shape:
-            size = max(size, *np.abs(np.subtract(wanted.shape, found.shape)))
-        if math.isnan(spread):
-            continue
-        ours = _finite(wanted)
-        if wanted.shape == found.shape:
-            theirs = found[np.isfinite(wanted)].astype(np.float64)
-            theirs[np.isnan(theirs)] = np.inf
-            differences.append(np.abs(theirs - ours))
-            allowance = _RELATIVE_ROUNDING * np.abs(ours) * (wanted.dtype.kind == "f")
-            largest = max(largest, (differences[-1] - allowance).max(initial=0))
-        else:
-            theirs = _finite(found)
-        count = min(ours.size, theirs.size)
-        unordered.append(_quantiles(ours, count) - _quantiles(theirs, count))
-    typical, in_order = (_root_mean_square(np.concatenate(x)) for x in (differences, unordered))
-    return Distance(float(size), *(float(x and x / spread) for x in (typical, largest, in_order)))
+            self.shapes = self.shapes or (wanted.shape, found.shape)
+            return
+        if wanted.dtype.kind not in "fiub":
+            self.is_compared |= wanted.size > 0
+            return
+        counted = np.isfinite(wanted)
+        self.is_compared |= bool(counted.any())
+        if wanted.dtype.kind == "f":  # Rows of padding would make the others' errors look small.
+            counted &= (wanted != 0) | (found != 0)
+        ours, theirs = (x[counted].astype(np.float64) for x in (wanted, found))
+        if not ours.size:
+            return
+        self.has_content |= bool(ours.any())
+        differences = np.nan_to_num(np.abs(theirs - ours), nan=np.inf, posinf=np.inf)
+        allowance = _RELATIVE_ROUNDING * np.abs(ours) * (wanted.dtype.kind == "f")
+        self.largest = max(self.largest, (differences - allowance).max())
+        self._differences += np.square(differences).sum()
+        mean, count = ours.mean(), self._count + ours.size
+        shift = (mean - self._mean) ** 2 * self._count * ours.size / count
+        self._deviations += np.square(ours - mean).sum() + shift
+        self._mean += (mean - self._mean) * ours.size / count
+        self._count = count
+        if number := ours.size // _VALUES_PER_PEAK:
+            peaks = np.argpartition(ours, -number)[-number:]
+            heights = np.maximum(ours[peaks] - mean, self.spread)
+            self._peak_heights += np.square(heights).sum()
+            self._peak_differences += np.square(differences[peaks]).sum()
 
+    @property
+    def spread(self) -> float:
+        """The standard deviation, or a stand-in if there are too few different values."""
+        deviation = math.sqrt(self._deviations / max(self._count, 1))
+        magnitude = math.hypot(deviation, self._mean)
+        if self._count < _FEW or deviation <= 1e-6 * magnitude:
+            return max(deviation, magnitude / 10) or 0.01
+        return deviation
 
-def _finite(values: np.ndarray) -> np.ndarray:
-    return np.asarray(values[np.isfinite(values)], np.float64)
+    @property
+    def typical(self) -> float:
+        """The root mean square of the differences."""
+        return math.sqrt(self._differences / max(self._count, 1))
 
-
-def _quantiles(values: np.ndarray, count: int) -> np.ndarray:
-    return np.take(np.sort(values), np.linspace(0, values.size - 1, count).round().astype(int))
-
-
-def _root_mean_square(values: np.ndarray) -> float:
-    return math.sqrt(np.square(values).mean()) if values.size else 0.0
+    @property
+    def error(self) -> float:
+        """The typical difference as a share of the spread, or the peaks' as one of their height."""
+        if self.shapes:
+            return math.inf
+        of_peaks = math.sqrt(self._peak_differences / (self._peak_heights or 1))
+        return max(self.typical / self.spread, of_peaks)

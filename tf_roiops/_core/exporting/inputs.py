@@ -16,12 +16,16 @@ _ODD = (3, 37, 45), (3, 37, 37), (37, 37, 37), (1, 255, 255), (3, 7, 7), (1, 96,
 _MOST_ELEMENTS = 2**24
 # A first axis whose rows are as short as this may list boxes or points, of which 2 are too few.
 _SHORT_ROW = 64
+# Of a representative dataset, the check takes about this many items.
+_MOST_CHECKED = 8
 
 
 def read(
     argument: str, given: Any, specs: Sequence[tf.TensorSpec], names: Sequence[str]
-) -> list[Arrays]:
-    """Takes one set of inputs, several, or a function that yields them."""
+) -> list[Arrays] | None:
+    """Takes one set of inputs, several, a function that yields them, or None."""
+    if given is None:
+        return None
 
     def arrays_of(sample: Any) -> Arrays:
         if isinstance(sample, Mapping) and sample.keys() == set(names):
@@ -57,20 +61,80 @@ def read(
     return [[x.astype(t, order="C") for x, t in zip(xs, types, strict=True)] for xs in samples]
 
 
-def draw(specs: Sequence[tf.TensorSpec], suits: Callable[[Arrays], bool]) -> list[Arrays]:
-    """Returns up to two sets that suit the model. Their unknown sizes are even, then odd."""
+def spread_over(samples: Sequence[Arrays]) -> list[Arrays]:
+    """Returns a few of the samples, the first among them."""
+    return list(samples[:: math.ceil(len(samples) / _MOST_CHECKED) or 1])
+
+
+def draw(specs: Sequence[tf.TensorSpec], flaws: Callable[[Arrays], float]) -> list[Arrays]:
+    """Returns inputs of even sizes, then empty ones, then sparse ones, and then ones of odd sizes.
+
+    `flaws` says how badly an input suits the model: 0 if it does, and infinity if it is refused.
+    """
     if any(x.shape.rank is None or not (x.dtype.is_numeric or x.dtype.is_bool) for x in specs):
         return []
-    rng, found = np.random.default_rng(0), []
-    for choices in _EVEN, _ODD:
-        attempts = (
-            [_values(rng, shape, x.dtype, tameness) for shape, x in zip(shapes, specs, strict=True)]
-            for shapes in _shapes(specs, choices)
-            for tameness in range(4)
+    rng = np.random.default_rng(0)
+    even, odd = (
+        _best(
+            (
+                [_values(rng, n, x.dtype, tameness) for n, x in zip(shapes, specs, strict=True)]
+                for shapes in _shapes(specs, choices)
+                for tameness in range(4)
+            ),
+            flaws,
         )
-        if (arrays := next(filter(suits, attempts), None)) is not None:
-            found.append(arrays)
-    return found
+        for choices in (_EVEN, _ODD)
+    )
+    if not (full := even + odd):
+        return []
+    empty = _best(_emptied(specs, full[0]), flaws)
+    return [full[0], *empty, *_best([list(map(_sparse, full[0]))], flaws), *full[1:]]
+
+
+def _best(attempts: Iterable[Arrays], flaws: Callable[[Arrays], float]) -> list[Arrays]:
+    """Returns the first attempt with the fewest flaws, or none if all are refused."""
+    fewest, best = math.inf, []
+    for arrays in attempts:
+        if (count := flaws(arrays)) < fewest:
+            fewest, best = count, [arrays]
+        if not fewest:
+            break
+    return best
+
+
+def _sparse(values: np.ndarray) -> np.ndarray:
+    """Floats become zeros, all but the first. A detector then finds little, and pads."""
+    if values.dtype.kind != "f" and values.dtype != np.uint8:
+        return values
+    sparse = np.zeros_like(values)
+    sparse.flat[:1] = np.abs(values.flat[:1])
+    return sparse
+
+
+def _emptied(specs: Sequence[tf.TensorSpec], arrays: Arrays) -> Iterator[Arrays]:
+    """Yields inputs whose lists, such as of boxes, have no rows. Batches and images stay whole.
+
+    A list is an input with one free axis, or with one beside the batch.
+    """
+
+    def rows_axis(shape: tf.TensorShape) -> int | None:
+        free = [axis for axis, size in enumerate(shape) if size is None]
+        if free in ([1], [0, 1]):
+            return 1
+        is_one_of_several = len(specs) > 1 and shape[1:].num_elements() in range(_SHORT_ROW + 1)
+        return 0 if free == [0] and is_one_of_several else None
+
+    axes = [rows_axis(x.shape) for x in specs]
+    # An input of two free axes may be an image, and the first axis of a table a batch.
+    surely = [
+        axis if x.shape.as_list() != [None, None] else None
+        for axis, x in zip(axes, specs, strict=True)
+    ]
+    inner = [axis or None for axis in axes]
+    for chosen in dict.fromkeys(map(tuple, (surely, axes, inner))):
+        if any(axis is not None for axis in chosen):
+            pairs = zip(arrays, chosen, strict=True)
+            yield [x if axis is None else x.take([], axis) for x, axis in pairs]
 
 
 def _shapes(specs: Sequence[tf.TensorSpec], choices: Sequence[Sequence[int]]) -> Iterator[Any]:

@@ -2,13 +2,13 @@
 
 import contextlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import keras
 import tensorflow as tf
 
-from tf_roiops._core.exporting import graphs, precision
+from tf_roiops._core.exporting import graphs, inlining, precision
 from tf_roiops._core.exporting.graphs import Concrete
 
 Arrays: TypeAlias = list[Any]
@@ -59,7 +59,13 @@ class Model:
             return [x for x in results if x is not None]
 
         flat = graphs.trace(call, [tf.TensorSpec(x.shape, x.dtype) for x in self.specs])
-        return Trace(precision.widened(flat, was_mixed), concrete)
+        graph = flat.graph.as_graph_def(add_shapes=True)
+        inlining.inline_calls(graph)
+        precision.widen(graph, flat.variables, was_mixed)
+        for node in graphs.nodes(graph):
+            if node.op == "TopKV2":  # Otherwise each runtime may give another order.
+                node.attr["sorted"].b = True
+        return Trace(graphs.from_graph(graph, flat), concrete, {x.name for x in self._layers})
 
     @contextlib.contextmanager
     def _float32_policies(self) -> Iterator[bool]:
@@ -77,44 +83,73 @@ class Model:
             for layer, policy in mixed:
                 layer.dtype_policy = policy
 
-    def culprits(self, function: Concrete, complaint: str) -> str:
-        """Returns a sentence with the ops that a converter's complaint names, and their layers."""
-        kinds = {x.name: x.op for x in graphs.nodes(function.graph.as_graph_def()) if x.input}
+
+class Trace:
+    """A function from a flat list of tensors to another, with no calls at its top level."""
+
+    def __init__(self, function: Concrete, original: Concrete, layers: set[str]) -> None:
+        self.function, self._layers = function, layers
+        self.specs = graphs.specs_of(function)
+        self.argument_names: list[str] = [
+            x.name for x in _specs_in(original.structured_input_signature)
+        ]
+        self.result_names: list[str] = [x.name for x in original.outputs[: len(function.outputs)]]
+        paths = list(_paths(original.structured_outputs))
+        self.has_keys = any(isinstance(step, str) for path in paths for step in path)
+        if self.has_keys:
+            paths = [x if isinstance(x[0], str) else ("output", *x) for x in paths]
+        else:
+            paths = [("output", index) for index in range(len(paths))]
+        self.output_names = distinct(["_".join(map(str, x)) for x in paths])
+
+    def culprits(self, complaint: str) -> list[str]:
+        """Returns the ops that a converter's complaint names, each with its layer."""
+        graph = self.function.graph.as_graph_def()
+        kinds = {x.name: x.op for x in graphs.nodes(graph) if x.input}
         found: dict[str, None] = {}
         for word in dict.fromkeys(re.findall(r"[\w.-]+(?:/[\w.-]+)*", complaint)):
             parts = word.split("/")
             # A converter puts the names of the calls that it inlines in front.
             name = next((x for i in range(len(parts)) if (x := "/".join(parts[i:])) in kinds), None)
-            if name and not re.search("PartitionedCall|Identity|Const", kinds[name]):
-                found[f"{kinds[name]} {self._place(name)}"] = None
-        return f"It fails at {', '.join(list(found)[:5])}. " if found else ""
+            if name and not re.search("PartitionedCall|Identity|Const|NoOp", kinds[name]):
+                found[f"{kinds[name]} {self.place(name)}"] = None
+        return list(found)
 
-    def _place(self, node: str) -> str:
-        names = {layer.name for layer in self._layers}
-        scopes = node.split("/")[:-1]
+    def place(self, node: str) -> str:
+        *scopes, own = (x for x in node.split("/") if "PartitionedCall" not in x)
+        shown = "/".join([*scopes, own])
         # Some versions of Keras open each scope twice, and TensorFlow then numbers it.
-        if scopes and scopes[0] not in names:
+        if scopes and scopes[0] not in self._layers:
             scopes = [re.sub(r"_\d+$", "", scope) for scope in scopes]
         for scope in reversed(scopes):
-            if scope in names:
+            if scope in self._layers:
                 return f"in the layer {scope!r}"
-        return f"in the node {node!r}"
+        return f"in the node {shown!r}"
 
 
-class Trace:
-    """A function from a flat list of tensors to another, and the names that its ends had."""
+def distinct(names: Sequence[str], taken: Sequence[str] = ()) -> list[str]:
+    """Adds "_output" to a name that is taken, or that repeats an earlier one."""
+    found: list[str] = []
+    for name in names:
+        if name in found or name in taken:
+            while name in (*found, *taken, *names):
+                name += "_output"
+        found.append(name)
+    return found
 
-    def __init__(self, function: Concrete, original: Concrete) -> None:
-        self.function = function
-        self.specs = graphs.specs_of(function)
-        self.argument_names: list[str] = [
-            x.name for x in _specs_in(original.structured_input_signature)
-        ]
-        self.result_names: list[str] = [x.name for x in original.outputs]
-        outputs = original.structured_outputs
-        is_flat_dict = isinstance(outputs, dict) and all(map(tf.is_tensor, outputs.values()))
-        # tf.nest flattens a dict in the order of its keys.
-        self.output_keys: list[str] | None = sorted(outputs) if is_flat_dict else None
+
+def _paths(structure: Any) -> Iterator[tuple[str | int, ...]]:
+    """Yields the keys and indices that lead to each tensor, in the order of `tf.nest`."""
+    if isinstance(structure, Mapping):
+        parts: Any = [(str(key), structure[key]) for key in sorted(structure)]
+    elif isinstance(structure, list | tuple):
+        parts = enumerate(structure)
+    else:
+        leaves = [x for x in tf.nest.flatten(structure, expand_composites=True) if x is not None]
+        yield from [()] if len(leaves) == 1 else ((index,) for index in range(len(leaves)))
+        return
+    for step, part in parts:
+        yield from ((step, *rest) for rest in _paths(part))
 
 
 def _specs_in(structure: Any) -> list[tf.TensorSpec]:

@@ -1,5 +1,7 @@
 """Makes the 16-bit arithmetic of mixed precision float32, which every runtime has."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import tensorflow as tf
 
@@ -9,22 +11,20 @@ from tf_roiops._core.exporting.graphs import Concrete, Graph, Node
 _FLOAT32, _FLOAT16, _BFLOAT16 = (x.as_datatype_enum for x in (tf.float32, tf.float16, tf.bfloat16))
 
 
-def widened(function: Concrete, was_mixed: bool) -> Concrete:
+def widen(graph: Graph, variables: Sequence[tf.Variable], was_mixed: bool) -> None:
     """Leaves alone a model that has 16-bit weights, or that chose float16 without a policy."""
-    graph = function.graph.as_graph_def(add_shapes=True)
     narrow = {_BFLOAT16}
     if was_mixed or any(map(_rounds_a_weight, graphs.nodes(graph))):
         narrow.add(_FLOAT16)
     narrow &= _types_in(graph)
-    if not narrow or any(x.dtype.as_datatype_enum in narrow for x in function.variables):
-        return function
+    if not narrow or any(x.dtype.as_datatype_enum in narrow for x in variables):
+        return
     for node in graphs.nodes(graph):
         _widen(node, narrow)
     for each in graph.library.function:
         for argument in *each.signature.input_arg, *each.signature.output_arg:
             if argument.type in narrow:
                 argument.type = _FLOAT32
-    return graphs.from_graph(graph, function)
 
 
 def has_float16(function: Concrete) -> bool:

@@ -25,7 +25,7 @@ def sign_bit(body: Body, node: Node, has_negative_zero: bool = True) -> None:
         return tf.cast(is_negative, tf.int32) * tf.int32.min
 
     if is_sign and bits.attr["T"].type == tf.float32:
-        body.replace(node, sign, bits.input[:1], tf.float32)
+        body.replace(node, sign, bits.input[:1])
 
 
 def new_axes(body: Body, node: Node) -> None:
@@ -47,7 +47,7 @@ def new_axes(body: Body, node: Node) -> None:
             x = x[tuple(entry for entry in index if entry is not None)]
         return functools.reduce(tf.expand_dims, axes, x)
 
-    body.replace(node, slice_and_expand, node.input[:1], tf.as_dtype(node.attr["T"].type))
+    body.replace(node, slice_and_expand, node.input[:1])
 
 
 def _constant_index(body: Body, node: Node) -> list[Any]:
@@ -79,7 +79,7 @@ def floor_division(body: Body, node: Node) -> None:
         dtype = tf.as_dtype(node.attr["T"].type)
         if dtype.is_integer and not dtype.is_unsigned:
             code = _quotient if node.op == "FloorDiv" else lambda x, y: x - y * _quotient(x, y)
-            body.replace(node, code, node.input[:2], dtype)
+            body.replace(node, code)
 
 
 def _quotient(x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:

@@ -5,12 +5,13 @@ import contextlib
 import os
 import pickle
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 _Result = TypeVar("_Result")
@@ -30,28 +31,35 @@ class _Process:
     def __init__(self) -> None:
         self.owner = os.getpid()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
-        # It must import what the caller does, and not what lies in the current folder.
-        code = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import _serve; _serve()"
-        self._child = subprocess.Popen(
-            [sys.executable, "-c", code, *sys.path],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-            # The caller may hold all of a card's memory.
-            env=os.environ | {"CUDA_VISIBLE_DEVICES": ""},
+        # Anything may print, even while Python starts, so requests and replies go by a socket.
+        ours, theirs = socket.socketpair()
+        # The process must import what the caller does, and not what lies in the current folder.
+        code = (
+            f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import _serve; "
+            f"_serve({theirs.fileno()})"
         )
+        with ours, theirs:
+            self._channel = _as_file(ours)
+            self._child = subprocess.Popen(
+                [sys.executable, "-c", code, *sys.path],
+                stdin=subprocess.DEVNULL,
+                stdout=self._log,
+                stderr=self._log,
+                pass_fds=[theirs.fileno()],
+                # The caller may hold all of a card's memory.
+                env=os.environ | {"CUDA_VISIBLE_DEVICES": "", "ORT_DISABLE_TELEMETRY": "1"},
+            )
 
     def is_alive(self) -> bool:
         return self.owner == os.getpid() and self._child.poll() is None
 
     def ask(self, request: Any) -> Any:
-        assert self._child.stdin and self._child.stdout
         logged = self._log.seek(0, os.SEEK_END)
         try:
-            pickle.dump(request, self._child.stdin)
-            self._child.stdin.flush()
-            return pickle.load(self._child.stdout)
-        except (BrokenPipeError, EOFError, pickle.UnpicklingError):
+            pickle.dump(request, self._channel)
+            self._channel.flush()
+            return pickle.load(self._channel)
+        except (ConnectionError, EOFError, pickle.UnpicklingError):
             status = self._child.wait()
             cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
             self._log.seek(logged)
@@ -61,8 +69,14 @@ class _Process:
     def stop(self) -> None:
         if self.owner == os.getpid():
             self._child.kill()
-            with contextlib.suppress(BrokenPipeError), self._child, self._log:
+            with contextlib.suppress(ConnectionError), self._child, self._log, self._channel:
                 pass
+
+
+def _as_file(end: socket.socket) -> Any:
+    end.settimeout(None)  # The program may have set a default.
+    end.set_inheritable(False)  # A process that outlived the worker would keep the socket open.
+    return end.makefile("rwb")
 
 
 _lock = threading.RLock()
@@ -95,6 +109,16 @@ def call(function: Callable[..., _Result], *arguments: Any) -> _Result:
     return result  # type: ignore[no-any-return]
 
 
+@contextlib.contextmanager
+def reserved() -> Iterator[None]:
+    """Keeps the process, and what it has loaded, for the calls of this block alone."""
+    with _lock:
+        try:
+            yield
+        finally:
+            _stop_when_idle()
+
+
 def _stop_when_idle() -> None:
     global _timer
 
@@ -118,15 +142,13 @@ def _stop() -> None:
     _process = None
 
 
-def _serve() -> None:
-    # Converters print, so the replies get a descriptor of their own.
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        function, arguments = pickle.load(sys.stdin.buffer)
+def _serve(descriptor: int) -> None:
+    channel = _as_file(socket.socket(fileno=descriptor))
+    while channel.peek(1):
+        function, arguments = pickle.load(channel)
         try:
             reply: Any = None, function(*arguments)
         except Exception as error:
             reply = (str(error) or repr(error), traceback.format_exc()), None
-        pickle.dump(reply, replies)
-        replies.flush()
+        pickle.dump(reply, channel)
+        channel.flush()

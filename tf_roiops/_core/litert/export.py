@@ -8,16 +8,13 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from tf_roiops._core import arguments
-from tf_roiops._core.exporting import graphs, inputs, rules, worker
-from tf_roiops._core.exporting.check import Check
-from tf_roiops._core.exporting.export import Target, export
-from tf_roiops._core.exporting.model import Model
-from tf_roiops._core.litert import conversion, positions
-from tf_roiops._core.portable import native_ops_in, portable
-from tf_roiops._core.twins import FOR_LITERT
-
-# Of a representative dataset, the check takes about this many items.
-_MOST_CHECKED = 8
+from tf_roiops._core.exporting import graphs, inputs, progress, rules, worker
+from tf_roiops._core.exporting.export import Export, Target, read_max_error
+from tf_roiops._core.exporting.graphs import Body, Concrete, Node
+from tf_roiops._core.exporting.model import Arrays, Model
+from tf_roiops._core.litert import conversion, marks
+from tf_roiops._core.native_op import NativeOp
+from tf_roiops._core.portable import native_ops_in
 
 
 def export_litert(
@@ -29,6 +26,7 @@ def export_litert(
     quantization: str | None = None,
     example_inputs: Any = None,
     check: bool = True,
+    max_error: float | None = None,
 ) -> dict[str, float]:
     """Writes a Keras model or a `tf.function` as a LiteRT file. Needs the `litert` extra.
 
@@ -48,6 +46,8 @@ def export_litert(
         example_inputs: Inputs for the check, as for `export_onnx`. Without them, it takes some of
             the representative data, or else draws its own.
         check: Whether to run the file beside TensorFlow before it is written.
+        max_error: The largest error that the check accepts. The default is 0.2 for a quantised
+            file, and as for `export_onnx` otherwise.
 
     Returns:
         Each output's error, as for `export_onnx`.
@@ -62,52 +62,65 @@ def export_litert(
         >>> max(errors.values()) < 1e-4
         True
     """
-    checks = arguments.flag("check", check)
+    checks, max_error = arguments.flag("check", check), read_max_error(max_error)
     if quantization is not None:
         quantization = arguments.choice("quantization", quantization, conversion.QUANTIZATIONS)
     elif representative_dataset is not None:
         quantization = "int8"
-    if not importlib.util.find_spec("ai_edge_litert"):
-        raise ModuleNotFoundError("export_litert needs LiteRT: pip install ai-edge-litert")
-    given = Model(model, input_signature)
-    worker.start()
-    token = FOR_LITERT.set(True)
-    try:
-        with portable():
-            trace = given.trace()
-    finally:
-        FOR_LITERT.reset(token)
-    if native := native_ops_in(trace.function.graph.as_graph_def()):
-        raise ValueError(
-            f"LiteRT cannot run {native}, which a concrete function or a loaded SavedModel holds. "
-            "Export from the model's Python code or .keras file."
-        )
-    names = [re.sub(r"\W", "_", x.name or f"input_{i}") for i, x in enumerate(given.specs)]
-    outputs = trace.output_keys or [f"output_{i}" for i in range(len(trace.function.outputs))]
-
-    typical, examples = [], None
-    if representative_dataset is not None:
-        typical = inputs.read("representative_dataset", representative_dataset, trace.specs, names)
-        examples = typical[:: -(-len(typical) // _MOST_CHECKED)]
-    elif quantization == "int8":
+    if quantization == "int8" and representative_dataset is None:
         raise ValueError(
             'quantization="int8" needs a representative_dataset to calibrate on. Give some typical '
             'inputs, or use "weights", which needs none.'
         )
-    if example_inputs is not None:
+    if not importlib.util.find_spec("ai_edge_litert"):
+        raise ModuleNotFoundError("export_litert needs LiteRT: pip install ai-edge-litert")
+    given = Model(model, input_signature)
+    worker.start()
+    names = [re.sub(r"\W", "_", x.name or f"input_{i}") for i, x in enumerate(given.specs)]
+    with progress.stages() as stage:
+        trace = given.trace()
+        typical = inputs.read("representative_dataset", representative_dataset, trace.specs, names)
         examples = inputs.read("example_inputs", example_inputs, trace.specs, names)
+        examples = examples or (typical and inputs.spread_over(typical))
+        calibration = typical if typical and quantization == "int8" else []
+        export = Export(trace, _target(names, trace.output_names, quantization, calibration), stage)
+        return export.write(path, examples, max_error) if checks else export.write_unchecked(path)
 
-    samples = [dict(zip(names, x, strict=True)) for x in typical if quantization == "int8"]
-    convert = functools.partial(conversion.convert, quantization=quantization, samples=samples)
-    sign_bit = functools.partial(rules.sign_bit, has_negative_zero=quantization != "int8")
-    rewrites: list[graphs.Rule] = [sign_bit, rules.new_axes]
-    if quantization:
-        rewrites.append(positions.keep_marks)
-    is_rounded = quantization is not None
-    return export(
-        given,
-        graphs.rewritten(trace.function, rewrites),
-        Target("LiteRT", names, outputs, convert, (names, outputs), conversion.load, is_rounded),
-        path,
-        Check(given.trace().function, examples) if checks else None,
+
+def _target(
+    names: list[str], outputs: list[str], quantization: str | None, calibration: list[Arrays]
+) -> Target:
+    samples = [dict(zip(names, x, strict=True)) for x in calibration]
+    return Target(
+        runtime="LiteRT",
+        inputs=names,
+        outputs=outputs,
+        prepare=functools.partial(_prepared, quantization=quantization),
+        convert=functools.partial(
+            conversion.convert, inputs=names, quantization=quantization, samples=samples
+        ),
+        saved_inputs=names,
+        keep_outputs=conversion.keep_outputs,
+        load=conversion.load,
+        is_rounded=quantization is not None,
+        calibration=calibration,
     )
+
+
+def _prepared(function: Concrete, quantization: str | None) -> Concrete:
+    sign_bit = functools.partial(rules.sign_bit, has_negative_zero=quantization != "int8")
+    rewrites: list[graphs.Rule] = [_in_stock_ops, sign_bit, rules.new_axes, marks.pin_transposes]
+    function = graphs.rewritten(function, rewrites + [marks.mark_positions] * bool(quantization))
+    if native := native_ops_in(function.graph.as_graph_def()):
+        raise ValueError(
+            f"LiteRT cannot run {native}. To export a model that computes gradients, call "
+            "export_litert inside tf_roiops.portable()."
+        )
+    return function
+
+
+def _in_stock_ops(body: Body, node: Node) -> None:
+    if op := NativeOp.BY_NAME.get(node.op):
+        named = functools.partial(op.spec.read_stored_inputs, node)
+        attributes = op.spec.read_stored_attributes(node)
+        body.replace(node, lambda *flat: op.trace_for_litert(named(flat), attributes))

@@ -5,8 +5,10 @@ from typing import Any
 from tf_roiops._core.litert.flatbuffer import LAYERS, File
 from tf_roiops._core.litert.positions import Positions
 
+_COMPARISONS = ("GREATER", "GREATER_EQUAL", "LESS", "LESS_EQUAL", "EQUAL", "NOT_EQUAL")
 
-def quantized(file: File, positions: Positions, samples: list[dict[str, Any]]) -> bytes:
+
+def quantized(file: File, positions: Positions, samples: list[dict[str, Any]]) -> File:
     # The converter's own two steps. It offers no way to edit the model between them.
     from tensorflow.lite.python.convert import mlir_quantize
 
@@ -15,10 +17,12 @@ def quantized(file: File, positions: Positions, samples: list[dict[str, Any]]) -
     for tensor in positions.exact:
         calibrated.tensor(tensor).quantization = None
     # A comparison gives no floats, but would round what it reads after a sigmoid or a softmax.
-    readers = (op for op in file.ops() if op.kind not in LAYERS and positions.exact & {*op.inputs})
+    readers = [op for op in file.ops() if op.kind not in LAYERS and positions.exact & {*op.inputs}]
+    # In int8 it would also round the threshold.
+    readers += (op for op in file.ops() if op.kind in _COMPARISONS)
     results = positions.computed_in_float | {x for op in readers for x in op.outputs}
     spared = sorted({file.tensor(x).name.decode() for x in results})
-    return bytes(mlir_quantize(calibrated.contents(), denylisted_nodes=spared))
+    return File(bytes(mlir_quantize(calibrated.contents(), denylisted_nodes=spared)))
 
 
 def _calibrated(file: File, samples: list[dict[str, Any]]) -> File:

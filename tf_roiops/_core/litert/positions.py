@@ -4,24 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-import numpy as np
-import tensorflow as tf
-
-from tf_roiops._core.exporting.graphs import Body, Node
 from tf_roiops._core.litert.flatbuffer import LAYERS, File, Op, Tensor
-from tf_roiops._core.twins import POSITION_MARK
 
 _Edges = dict[Tensor, list[Tensor]]
-# The converter drops Identity nodes and may rename others. So a position is marked by taking its
-# maximum with this number, which changes nothing and which no model has.
-_BELOW_ALL = np.float32(-3.3912e38)
-
-
-def keep_marks(body: Body, node: Node) -> None:
-    """A rule for the graph before conversion."""
-    is_mark = node.op == "Identity" and POSITION_MARK in node.name.rpartition("/")[2]
-    if is_mark and node.attr["T"].type == tf.float32:
-        body.replace(node, lambda x: tf.maximum(x, _BELOW_ALL), node.input[:1], tf.float32)
+# The results of these span so many powers of ten that 256 steps lose the small ones. SELU and
+# softplus hold an exponential, and a normalisation the others.
+_WIDE_RANGING = ("EXP", "DIV", "POW", "RSQRT", "SQUARE", "SQUARED_DIFFERENCE")
 
 
 class Positions(NamedTuple):
@@ -33,16 +21,16 @@ class Positions(NamedTuple):
     exact: set[Tensor]
 
 
-def find(file: File) -> Positions:
-    """Takes the marks out of the file.
+def find(file: File, marked: Iterable[Tensor]) -> Positions:
+    """An op marks its positions. A model's own code shows them as floats that become integers.
 
-    An op declares its positions. A model's own code shows them as floats that become integers, and
-    its counts and masks as integers that become floats.
+    It shows its counts and masks as integers that become floats.
     """
-    positions = _remove_marks(file)
+    positions = list(marked)
     users: _Edges = defaultdict(list)
     sources: _Edges = defaultdict(list)
-    counts: list[Tensor] = []
+    unrounded: list[Tensor] = []
+    results_of_layers: set[Tensor] = set()
     fed_to_layers: set[Tensor] = set()
     for op in file.ops():
         for source, user in _links(file, op):
@@ -51,30 +39,21 @@ def find(file: File) -> Positions:
                 sources[user].append(source)
         if op.kind in LAYERS:
             fed_to_layers.update(op.inputs)
+            results_of_layers.update(op.outputs)
+        elif op.kind.startswith("NON_MAX_SUPPRESSION"):
+            positions += op.inputs[:2]
+        elif op.kind in _WIDE_RANGING:
+            unrounded += filter(file.is_float, op.outputs)
         elif op.kind == "CAST" and file.is_float(op.inputs[0]) != file.is_float(op.outputs[0]):
             positions += filter(file.is_float, op.inputs)
-            counts += filter(file.is_float, op.outputs)
+            unrounded += filter(file.is_float, op.outputs)
     # Constants are left out, because unrelated ops may share them.
     predicted = {x for x in _reach(positions, sources) if file.constant(x) is None}
-    in_float = _reach([*predicted, *counts], users)
+    # What follows the last layers, such as the decoding of boxes, has nothing to gain from int8.
+    before_layers = _reach(fed_to_layers, sources)
+    last = {x for x in sources.keys() - before_layers - results_of_layers if file.is_float(x)}
+    in_float = _reach([*predicted, *unrounded, *last], users)
     return Positions(predicted, in_float, predicted | (in_float - fed_to_layers))
-
-
-def _remove_marks(file: File) -> list[Tensor]:
-    """Returns the tensors that were marked."""
-    origins: dict[Tensor, Tensor] = {}
-    marked = []
-    for op in file.ops():
-        op.stored.inputs = [origins.get(x, x)[1] for x in op.inputs]
-        if op.kind == "MAXIMUM":
-            given = [x for x in op.inputs if not np.all(file.constant(x) == _BELOW_ALL)]
-            if len(given) == 1:
-                marked.append(origins.get(given[0], given[0]))
-                subgraph = op.outputs[0][0]
-                if op.outputs[0] not in file.ends(subgraph)[1]:
-                    origins[op.outputs[0]] = marked[-1]
-                    file.model.subgraphs[subgraph].operators.remove(op.stored)
-    return marked
 
 
 def _links(file: File, op: Op) -> list[tuple[Tensor, Tensor]]:

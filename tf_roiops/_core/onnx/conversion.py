@@ -1,6 +1,6 @@
 """The calls of tf2onnx and ONNX Runtime. They run in the exporter's worker process."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import tensorflow as tf
@@ -12,14 +12,19 @@ from tf_roiops._core.onnx import nodes
 INSTALL = "pip install 'tf2onnx==1.17.*' 'onnx<1.23' onnxruntime"
 # tf2onnx stops here. The nodes that it writes mean the same in the later ones.
 _NEWEST_CONVERTED = 18
+# The first may give a result an axis too many, and mishandles empty ones. The second turns a
+# maximum or a mean into a pooling, which fails when there are no boxes.
+_FAULTY_OPTIMIZERS = ("reshape_optimizer", "global_pool_optimizer")
 
 
-def convert(folder: str, opset: int, names: dict[str, str]) -> bytes:
-    """`names` gives the file's name for each input and output of the SavedModel."""
+def convert(
+    folder: str, output_names: dict[str, str], input_names: dict[str, str], opset: int
+) -> bytes:
+    """The dicts give the file's name for each output and input of the SavedModel."""
     import onnx
     from tf2onnx import tf_loader
 
-    saved = tf.saved_model.load(folder)
+    saved, names = tf.saved_model.load(folder), input_names | output_names
     function = saved.signatures["serving_default"]
     ends = {x.op.name: x.name for x in function.inputs}
     inputs = [ends[x] for x in names if x in function.structured_input_signature[1]]
@@ -59,17 +64,10 @@ def _converted(
             output_names=outputs,
             tensors_to_rename=names,
         )
-        _keep_zero_sizes(graph, {x.name for x in frozen.node if x.op == "Reshape"})
-        # The optimiser of reshapes may give a result an axis too many, and mishandles empty ones.
-        passes = {k: x for k, x in optimizer._get_optimizers().items() if k != "reshape_optimizer"}
+        passes = {
+            k: x for k, x in optimizer._get_optimizers().items() if k not in _FAULTY_OPTIMIZERS
+        }
         return optimizer.optimize_graph(graph, can_undo, passes).make_model("tf_roiops")
-
-
-def _keep_zero_sizes(graph: Any, reshapes: set[str]) -> None:
-    """ONNX would read a size of 0, such as that of no detections, as "keep this dimension"."""
-    for node in graph.get_nodes():
-        if node.type == "Reshape" and node.name in reshapes and not node.inputs[1].is_const():
-            node.set_attr("allowzero", 1)
 
 
 def _copy_what_loops_pass_on(graph: Any) -> None:
@@ -84,9 +82,38 @@ def _copy_what_loops_pass_on(graph: Any) -> None:
                     body.node.add(op_type="Identity", input=[source], output=[output.name])
 
 
+def keep_outputs(contents: bytes, count: int) -> bytes:
+    import onnx
+
+    model = onnx.load_from_string(contents)
+    graph = model.graph
+    del graph.output[count:]
+    needed = {x.name for x in graph.output}
+    for index in reversed(range(len(graph.node))):
+        if needed.intersection(graph.node[index].output):
+            needed.update(_read_by(graph.node[index]))
+        else:
+            del graph.node[index]
+    for listed in graph.initializer, graph.value_info:
+        for index in reversed(range(len(listed))):
+            if listed[index].name not in needed:
+                del listed[index]
+    return bytes(model.SerializeToString())
+
+
+def _read_by(node: Any) -> Iterator[str]:
+    """A loop's body may read any tensor of the graph around it."""
+    yield from node.input
+    for body in (x.g for x in node.attribute if x.HasField("g")):
+        yield from (x.name for x in body.output)
+        for inner in body.node:
+            yield from _read_by(inner)
+
+
 def load(contents: bytes) -> tuple[list[str], Callable[..., dict[str, Any]]]:
     import onnxruntime
 
+    onnxruntime.disable_telemetry_events()
     session = onnxruntime.InferenceSession(contents, providers=["CPUExecutionProvider"])
     outputs = [x.name for x in session.get_outputs()]
     return (

@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from tf_roiops._core import arguments
-from tf_roiops._core.exporting import graphs, inputs, rules, worker
-from tf_roiops._core.exporting.check import Check
-from tf_roiops._core.exporting.export import Target, export
-from tf_roiops._core.exporting.model import Model
+from tf_roiops._core.exporting import graphs, inputs, progress, rules, worker
+from tf_roiops._core.exporting.export import Export, Target, read_max_error
+from tf_roiops._core.exporting.model import Model, Trace, distinct
 from tf_roiops._core.onnx import conversion
 
 # ONNX Runtime has no RoiAlign at 22.
@@ -25,6 +24,7 @@ def export_onnx(
     opset: int = 20,
     example_inputs: Any = None,
     check: bool = True,
+    max_error: float | None = None,
 ) -> dict[str, float]:
     """Writes a Keras model or a `tf.function` as an ONNX file. Needs the `onnx` extra.
 
@@ -41,10 +41,13 @@ def export_onnx(
         example_inputs: Inputs for the check: an array, a list in the signature's order, a dict by
             name, or several of those. Without them, the check draws its own.
         check: Whether to run the file beside TensorFlow before it is written.
+        max_error: The largest error that the check accepts. By default, no value of a float32 file
+            may be off by more than 0.2% of its tensor's standard deviation.
 
     Returns:
         Each output's error, by name: the root mean square of its differences from TensorFlow, as a
-        share of its standard deviation. The dict is empty without the check.
+        share of its standard deviation. After top-k or suppression, it is at least the error of the
+        values that were chosen from. The dict is empty without the check.
 
     Raises:
         ValueError: if the model does not convert, or the file fails the check. Nothing is written.
@@ -58,30 +61,35 @@ def export_onnx(
     """
     if arguments.integer("opset", opset) not in _OPSETS:
         raise ValueError(f"opset must be from {_OPSETS[0]} to {_OPSETS[-1]}, got {opset}.")
-    checks = arguments.flag("check", check)
+    checks, max_error = arguments.flag("check", check), read_max_error(max_error)
     for module in "tf2onnx", "onnxruntime":
         if not importlib.util.find_spec(module):
             raise ModuleNotFoundError(f"export_onnx needs {module}: {conversion.INSTALL}")
     given = Model(model, input_signature)
     worker.start()
-    trace = given.trace()
+    with progress.stages() as stage:
+        trace = given.trace()
+        export = Export(trace, _target(trace, opset), stage)
+        examples = inputs.read("example_inputs", example_inputs, trace.specs, trace.argument_names)
+        return export.write(path, examples, max_error) if checks else export.write_unchecked(path)
+
+
+def _target(trace: Trace, opset: int) -> Target:
     names = trace.argument_names
-    outputs = trace.output_keys or trace.result_names[: len(trace.function.outputs)]
-    if len({*names, *outputs}) < len(names + outputs):
+    if len(set(names)) < len(names):
         raise ValueError(
-            f"ONNX needs a name of its own for each input and output, got {names} and {outputs}. "
-            "Rename one in input_signature, or in the dict that the model returns."
+            f"ONNX needs a name of its own for each input, got {names}. Rename one in "
+            "input_signature."
         )
-    if example_inputs is not None:
-        example_inputs = inputs.read("example_inputs", example_inputs, trace.specs, names)
     # A SavedModel allows fewer characters in a name than ONNX does.
-    saved_as = [f"input_{i}" for i in range(len(names))], [f"y{i}" for i in range(len(outputs))]
-    renamed = dict(zip(saved_as[0] + saved_as[1], names + outputs, strict=True))
-    convert = functools.partial(conversion.convert, opset=opset, names=renamed)
-    return export(
-        given,
-        graphs.rewritten(trace.function, [rules.sign_bit, rules.floor_division]),
-        Target("ONNX Runtime", names, outputs, convert, saved_as, conversion.load),
-        path,
-        Check(trace.function, example_inputs) if checks else None,
+    saved_as = {f"input_{i}": name for i, name in enumerate(names)}
+    return Target(
+        runtime="ONNX Runtime",
+        inputs=names,
+        outputs=distinct(trace.output_names if trace.has_keys else trace.result_names, names),
+        prepare=lambda x: graphs.rewritten(x, [rules.sign_bit, rules.floor_division]),
+        convert=functools.partial(conversion.convert, input_names=saved_as, opset=opset),
+        saved_inputs=list(saved_as),
+        keep_outputs=conversion.keep_outputs,
+        load=conversion.load,
     )

@@ -1,15 +1,15 @@
 """Teaches tf2onnx the native ops: each node is traced as stock ops, converted, and put in place."""
 
+import contextvars
 import functools
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import tensorflow as tf
 from tf2onnx import handler, tf_loader, tfonnx, utils
-from tf2onnx.onnx_opset.controlflow import inline_subgraph
 
 from tf_roiops._core.native_op import NativeOp
-from tf_roiops._core.onnx import nodes
+from tf_roiops._core.onnx import nodes, stock_ops
 from tf_roiops._core.specs import Attributes, Inputs, Spec, decode
 
 
@@ -17,9 +17,9 @@ def _replace(op: NativeOp, graph: Any, node: Any, **_: Any) -> None:
     # tf2onnx has a graph of its own open in this thread, under which no function can be frozen.
     with ThreadPoolExecutor(1) as fresh:
         opset = nodes.FINAL_OPSET.get() or graph.opset
-        part, placeholders = fresh.submit(_converted, op, graph, node, opset).result()
-    binding = dict(zip(placeholders, node.input, strict=True))
-    results = inline_subgraph(graph, part, utils.make_name("roiops"), binding)
+        convert = functools.partial(_converted, op, graph, node, opset)
+        part, placeholders = fresh.submit(contextvars.copy_context().run, convert).result()
+    results = _put_in(graph, part, dict(zip(placeholders, node.input, strict=True)))
     outputs = list(zip(node.output, node.output_shapes, node.output_dtypes, strict=True))
     graph.remove_node(node.name)
     for result, (name, shape, dtype) in zip(results, outputs, strict=True):
@@ -27,25 +27,45 @@ def _replace(op: NativeOp, graph: Any, node: Any, **_: Any) -> None:
         graph.make_node("Identity", [result], outputs=[name], shapes=shapes, dtypes=[dtype])
 
 
+def _put_in(graph: Any, part: Any, binding: dict[str, str]) -> list[str]:
+    """Moves a part's nodes into the graph, and returns its outputs. Their names must be unique.
+
+    tf2onnx's own `inline_subgraph` renames them, in time that grows with their square.
+    """
+    for node in part.get_nodes():
+        if node.is_graph_input():
+            node.type, node.input = "Identity", [binding[node.output[0]]]
+        shapes, dtypes, bodies = node.output_shapes, node.output_dtypes, node.get_body_graphs()
+        node.graph = graph
+        for name, body in (bodies or {}).items():
+            node.set_body_graph_as_attr(name, body)
+        graph._output_shapes.update(zip(node.output, shapes, strict=True))
+        graph._dtypes.update(zip(node.output, dtypes, strict=True))
+    graph.reset_nodes(graph.get_nodes() + part.get_nodes())
+    return list(part.outputs)
+
+
 def _converted(op: NativeOp, graph: Any, node: Any, opset: int) -> tuple[Any, list[str]]:
     """Returns a converted graph that does the node's work, and the names of its inputs."""
     attributes: Attributes = {x: decode(node.get_attr_value(x)) for x in op.spec.attributes}
     attributes |= {x: bool(attributes[x]) for x in op.spec.flags}
 
-    def stock_ops(*flat: tf.Tensor) -> Any:
-        # The bodies of loops keep their names when they are put in place.
-        with tf.name_scope(utils.make_name(op.spec.name)):
+    scope = utils.make_name(op.spec.name)
+
+    def replacement(*flat: tf.Tensor) -> Any:
+        with tf.name_scope(scope):  # This makes the names in the bodies of loops unique.
             return op.trace_for_onnx(_named(op.spec, node, flat), attributes, opset)
 
     specs = [_spec_of(graph, name) for name in node.input]
-    function = tf.function(stock_ops, autograph=False).get_concrete_function(*specs)
+    function = tf.function(replacement, autograph=False).get_concrete_function(*specs)
     inputs, outputs = ([x.name for x in side] for side in (function.inputs, function.outputs))
     with tf.device("/cpu:0"):
         frozen = tf_loader.from_function(function, inputs, outputs)
     with tf.Graph().as_default() as imported:
-        tf.import_graph_def(frozen, name="")
+        tf.import_graph_def(frozen, name=scope)
+        inputs, outputs = ([f"{scope}/{name}" for name in side] for side in (inputs, outputs))
         carried = (x.outputs[0] for x in function.graph.get_operations() if x.type == nodes.CARRIER)
-        shapes = {x.name: x.shape.as_list() for x in carried}
+        shapes = {f"{scope}/{x.name}": x.shape.as_list() for x in carried}
         # In steps, since process_tf_graph would forget the bodies of the model's own loops.
         main, bodies = tfonnx.graphs_from_tf(imported, inputs, outputs, shapes)
         for each in main, *bodies:
@@ -69,6 +89,6 @@ def _named(spec: Spec, node: Any, flat: tuple[tf.Tensor, ...]) -> Inputs:
     return spec.name_inputs(flat, lambda attribute: lengths.get(attribute, rest))
 
 
-for _op in NativeOp.ALL:
-    for _name in _op.spec.forward_ops:
-        handler.tf_op(_name).register_compat_handler(functools.partial(_replace, _op), 1)
+for _name, _op in NativeOp.BY_NAME.items():
+    handler.tf_op(_name).register_compat_handler(functools.partial(_replace, _op), 1)
+stock_ops.register()

@@ -19,11 +19,14 @@ FOR_LITERT = contextvars.ContextVar("for_litert", default=False)
 POSITION_MARK = "roiops_position"
 
 
-def marked(inputs: dict[str, Any], positions: Collection[str]) -> dict[str, Any]:
-    def mark(x: tf.Tensor) -> tf.Tensor:
-        return tf.identity(x, name=POSITION_MARK) if x.dtype.is_floating else x
+def as_position(tensor: tf.Tensor) -> tf.Tensor:
+    """Keeps a tensor, and what it is computed from and for, out of LiteRT's quantisation."""
+    is_traced = tensor.dtype.is_floating and not tf.executing_eagerly()
+    return tf.identity(tensor, name=POSITION_MARK) if is_traced else tensor
 
-    return inputs | {name: tf.nest.map_structure(mark, inputs[name]) for name in positions}
+
+def marked(inputs: dict[str, Any], positions: Collection[str]) -> dict[str, Any]:
+    return inputs | {name: tf.nest.map_structure(as_position, inputs[name]) for name in positions}
 
 
 @tf.autograph.experimental.do_not_convert

@@ -1,4 +1,4 @@
-"""Choices among floats that may not be finite, in forms that converters keep.
+"""Choices among floats that may not be finite.
 
 None makes a NaN or an infinity from finite values, so `enable_check_numerics()` stays quiet.
 """
@@ -12,27 +12,14 @@ from tf_roiops._core.twins import FOR_LITERT
 
 
 def is_finite(values: tf.Tensor) -> tf.Tensor:
-    return ~_is_not_finite(values)
-
-
-def _is_not_finite(values: tf.Tensor) -> tf.Tensor:
     constant = tf.stop_gradient(values)
-    return tf.math.is_nan(constant - constant)  # LiteRT has no IsFinite.
+    return ~tf.math.is_nan(constant - constant)  # LiteRT has no IsFinite.
 
 
 def select(condition: tf.Tensor, values: tf.Tensor, others: float = 0) -> tf.Tensor:
-    """As tf.where, for values that are finite where they are chosen, and anything elsewhere.
-
-    tf2onnx turns a selection into products and a sum, which let those through, unless its condition
-    is a test for NaN.
-    """
     if FOR_LITERT.get() and not others:  # A choice between tensors of one shape is far faster.
         return tf.where(condition, values, tf.cast(condition, values.dtype))
-    return tf.where(
-        condition,
-        tf.where(_is_not_finite(values), tf.zeros([], values.dtype), values),
-        tf.constant(others, values.dtype),
-    )
+    return tf.where(condition, values, tf.constant(others, values.dtype))
 
 
 def larger(first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:

@@ -10,8 +10,8 @@ from tf_roiops._core.twins.selection import is_finite, nan_unless, select
 
 # The corners in order and the first again, as multiples of half the sides.
 _ALONG, _ACROSS = (1, 1, -1, -1, 1), (-1, 1, 1, -1, -1)
-# A box centred beyond this is empty.
-_FARTHEST = 1e18
+# A box is empty if it lies beyond the first, or if it is upright and has a side out of this range.
+_FARTHEST, _SHORTEST = 1e18, 1e-18
 
 
 class RotatedBoxes(NamedTuple):
@@ -48,8 +48,8 @@ class UprightBoxes(NamedTuple):
 
     @classmethod
     def read(cls, rows: tf.Tensor) -> "UprightBoxes":
-        has_area = (rows[..., 2:3] > rows[..., :1]) & (rows[..., 3:4] > rows[..., 1:2])
-        left, top, right, bottom = tf.split(select(_are_finite(rows) & has_area, rows), 4, -1)
+        usable = is_usable_upright(*tf.split(rows, 4, -1))
+        left, top, right, bottom = tf.split(select(usable, rows), 4, -1)
         return cls(left, top, right, bottom, (right - left) * (bottom - top))
 
     def iou(self, other: "UprightBoxes", **_: Any) -> tf.Tensor:
@@ -57,6 +57,16 @@ class UprightBoxes(NamedTuple):
         height = tf.minimum(self.bottom, other.bottom) - tf.maximum(self.top, other.top)
         shared = tf.maximum(width, 0) * tf.maximum(height, 0)
         return tf.squeeze(tf.minimum(shared / _nonzero(self.area + other.area - shared), 1), -1)
+
+
+def is_usable_upright(
+    left: tf.Tensor, top: tf.Tensor, right: tf.Tensor, bottom: tf.Tensor
+) -> tf.Tensor:
+    """Whether a box is neither empty, inverted, too far away nor NaN."""
+    width, height = right - left, bottom - top
+    # A maximum may lose a NaN, but the sides' comparisons do not.
+    reach = tf.maximum(tf.maximum(abs(left), abs(top)), tf.maximum(width, height))
+    return (width > _SHORTEST) & (height > _SHORTEST) & (reach * (1 / _FARTHEST) <= 1)
 
 
 def _are_finite(rows: tf.Tensor) -> tf.Tensor:

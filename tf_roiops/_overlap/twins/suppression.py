@@ -45,12 +45,24 @@ def _nms(
             return values[None] if values.shape.rank == 1 else values
         return reshape(values, [tf.reduce_prod(leading), tf.shape(scores)[-1]])
 
-    candidates = _best_first(by_image(scores), by_image(passes(scores, score_threshold)))
-    coordinates = [by_image(tf.stop_gradient(boxes)[..., i]) for i in range(columns)]
-    rows = tf.stack([_at(x, candidates.order) for x in coordinates], -1)
-    groups = [_at(by_image(x), candidates.order) for x in classes]
-    kept = _keep(candidates, rows, groups, max_output_size, **rule)
+    rows = tf.stack([by_image(tf.stop_gradient(boxes)[..., i]) for i in range(columns)], -1)
+    scores, *groups = map(by_image, [scores, *classes])
+    kept = keep_best(rows, scores, passes(scores, score_threshold), groups, max_output_size, **rule)
     return tf.reshape(kept, tf.concat([leading, [max_output_size]], 0))
+
+
+def keep_best(
+    rows: tf.Tensor,
+    scores: tf.Tensor,
+    eligible: tf.Tensor,
+    groups: list[tf.Tensor],
+    most: int,
+    **rule: Any,
+) -> tf.Tensor:
+    """Takes `[images, N, columns]` and `[images, N]`. Returns `[images, most]`, padded with -1."""
+    candidates = _best_first(scores, eligible)
+    rows = tf.stack([at(rows[..., i], candidates.order) for i in range(rows.shape[-1])], -1)
+    return _keep(candidates, rows, [at(x, candidates.order) for x in groups], most, **rule)
 
 
 def select_detections(
@@ -68,7 +80,7 @@ def select_detections(
     images = leading[0] if len(leading) == 1 else tf.reduce_prod(tf.shape(scores)[:-2])
     eligible = passes(scores, score_threshold)
     if class_agnostic:
-        eligible *= is_best_class(scores)
+        eligible &= is_best_class(scores)
     scores, eligible = (reshape(x, [images, box_count * class_count]) for x in (scores, eligible))
     candidates = _best_first(scores, eligible, score_threshold)
     box, label = divide(candidates.order, at_least(class_count, 1))
@@ -76,7 +88,7 @@ def select_detections(
 
     def keep(width: int) -> tf.Tensor:
         table = reshape(boxes, [images, box_count * rows_per_box, columns])
-        rows = tf.stack([_at(table[..., i], row) for i in range(width)], -1)
+        rows = tf.stack([at(table[..., i], row) for i in range(width)], -1)
         return _keep(candidates, rows, [] if class_agnostic else [label], max_detections, **rule)
 
     kept = _with_known_width(columns, keep)
@@ -106,7 +118,7 @@ def _with_known_width(columns: Size, run: Callable[[int], tf.Tensor]) -> tf.Tens
 
 
 def passes(scores: tf.Tensor, threshold: list[tf.Tensor]) -> tf.Tensor:
-    return tf.cast(scores > threshold[0] if threshold else ~tf.math.is_nan(scores), tf.int32)
+    return scores > threshold[0] if threshold else ~tf.math.is_nan(scores)
 
 
 def without_nan(scores: tf.Tensor, filler: Any = 0) -> tf.Tensor:
@@ -122,11 +134,11 @@ def best_over_classes(scores: tf.Tensor) -> tf.Tensor:
 
 
 def is_best_class(scores: tf.Tensor) -> tf.Tensor:
-    """Gives 1 at the first largest number along the last axis."""
+    """Is true at the first largest number along the last axis."""
     least = tf.reduce_min(without_nan(scores), -1, keepdims=True)
     best = best_over_classes(without_nan(scores, least))
-    is_largest = tf.cast(tf.equal(scores, best), tf.int32)
-    return is_largest * tf.cast(tf.equal(tf.cumsum(is_largest, scores.shape.rank - 1), 1), tf.int32)
+    is_largest = tf.equal(scores, best)
+    return is_largest & tf.equal(tf.cumsum(tf.cast(is_largest, tf.int32), scores.shape.rank - 1), 1)
 
 
 def _padded(values: tf.Tensor) -> tf.Tensor:
@@ -134,7 +146,7 @@ def _padded(values: tf.Tensor) -> tf.Tensor:
     return tf.pad(values, [[0, 0], [0, 1]])
 
 
-def _at(values: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
+def at(values: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
     images, count = sizes(values := _padded(values), 2)
     return tf.gather(tf.reshape(values, [-1]), places + count * tf.range(images)[:, None])
 
@@ -146,9 +158,9 @@ def _best_first(
     known = without_nan(scores)
     order = tf.math.top_k(_padded(known), sizes(known, 2)[1] + 1).indices
     if cut_at:
-        counts = tf.pad(tf.reduce_sum(passes(known, cut_at), 1), [[0, 1]])
+        counts = tf.pad(tf.reduce_sum(tf.cast(passes(known, cut_at), tf.int32), 1), [[0, 1]])
         order = order[:, : tf.reduce_max(counts) + 1]
-    return _Candidates(order, _at(known, order), _at(eligible, order))
+    return _Candidates(order, at(known, order), at(tf.cast(eligible, tf.int32), order))
 
 
 def _keep(
