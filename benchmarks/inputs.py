@@ -37,7 +37,10 @@ def make_inputs(workload: Workload) -> Inputs:
         return Inputs([first], {"boxes2": second}, normal(*workload.output_shape))
     if workload.op in OVERLAP_OPS:
         boxes, scores = _candidates(workload, random)
-        return Inputs([boxes], {"scores": scores.astype("float32")}, no_gradient)
+        others = {"scores": scores.astype("float32")}
+        if workload.classes and workload.op == "nms":
+            others["classes"] = random.randint(workload.classes, size=scores.shape, dtype="int32")
+        return Inputs([boxes], others, no_gradient)
     if workload.op == "paste_masks":
         count, image_size = workload.shape[0], workload.options["image_size"]
         on_image = dataclasses.replace(workload, shape=(1, *image_size, 1), boxes=count)
@@ -136,9 +139,11 @@ def _candidates(workload: Workload, random: np.random.RandomState) -> tuple[Arra
         centres, sides = boxes[:, :2], boxes[:, 2:4]
         boxes = np.hstack([centres - sides / 2, centres + sides / 2])
     scores = (1 + random.permutation(count)) / count
-    if workload.classes:
+    if workload.op == "select_detections":
         # As from a trained detector, a box has one likely class, and few boxes score highly.
         best, scores = scores**4, random.uniform(0, 0.01, (count, workload.classes))
+        if workload.candidates is not None:
+            best *= best > (1 - workload.candidates / leading[-1]) ** 4
         scores[np.arange(count), random.randint(workload.classes, size=count)] = best
     return boxes.reshape(workload.shape), scores.reshape(*leading, *scores.shape[1:])
 

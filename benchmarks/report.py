@@ -18,6 +18,7 @@ Column = Callable[[Workload], str]
 
 _PEERS = [name for name, library in LIBRARIES.items() if name != OURS and not library.floor]
 _TITLES = {"xla": "XLA", "litert": "LiteRT"}
+_FILES = {"ONNX": ("onnx_file", "onnx_nms"), "LiteRT": ("litert", "litert_nms")}
 _LEGEND = (
     "Each cell is forward / forward and backward. A time is the median of the best round. The "
     "speed-up is the fastest other library's time over ours. "
@@ -75,6 +76,9 @@ def _suite(suite: str, workloads: list[Workload], results: Results) -> Iterator[
         fastest = [min(filter(None, peers), default=None) for peers in zip(*times, strict=True)]
         return _ratios(fastest, _values(results, workload, OURS, _time)) if times else ""
 
+    def over_own(file: str, own: str) -> Column:
+        return lambda w: _ratios(*(_values(results, w, x, _time) for x in (file, own)))
+
     def agreement(workload: Workload) -> str:
         shares = results.agreement(workload.name)
         strict = [s for peer, s in shares.items() if (workload.name, peer) not in results.caveats]
@@ -84,7 +88,10 @@ def _suite(suite: str, workloads: list[Workload], results: Results) -> Iterator[
 
     yield _table(workloads, {"Op": lambda w: f"`{w.op}`", "Features": _features, "Job": _job})
     yield "Time in milliseconds:"
-    yield _table(workloads, {**per_library(_time), "Speed-up": speed_up, "Agreement": agreement})
+    ratios: dict[str, Column] = {"Speed-up": speed_up}
+    if suite == "files":
+        ratios = {f"{x} over its own": over_own(*pair) for x, pair in _FILES.items()}
+    yield _table(workloads, {**per_library(_time), **ratios, "Agreement": agreement})
     yield "Peak memory in megabytes:"
     yield _table(workloads, per_library(lambda measurement: measurement.megabytes))
     notes = [

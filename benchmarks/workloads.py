@@ -25,6 +25,8 @@ class Workload:
     # The side of the square image that the overlap ops' boxes lie on.
     image_side: int = 1024
     classes: int = 0
+    # If given, only this many of each image's scores pass the default threshold.
+    candidates: int | None = None
     # A convolution is 3 x 3 and modulated, with as many outputs as inputs unless this is set.
     outputs: int = 0
     groups: int = 1
@@ -169,6 +171,10 @@ _SELECT = Workload(
     image_side=640,
     classes=80,
 )
+_HEAD = replace(_SELECT, name="head", shape=(1, 8400, 4), candidates=1000)
+# A first stage's proposals, of which each pyramid level is a class.
+_RPN = replace(_UPRIGHT_NMS, name="rpn", shape=(5000, 4), classes=5)
+_RPN = replace(_RPN, options={"max_output_size": 1000, "iou_threshold": 0.7})
 _ROTATED_FPN = replace(_FPN, name="rotated_fpn", op="multilevel_roi_align_rotated")
 _ROTATED_ONE_MAP = replace(
     _FPN,
@@ -331,6 +337,12 @@ SUITES = {
         *_by_threads(_FAST_RCNN),
         *_by_threads(_RFCN),
         *_by_threads(_DCN_C4),
+    ],
+    "files": [
+        _HEAD,
+        replace(_HEAD, name="head_100_candidates", candidates=100),
+        replace(_HEAD, name="head_no_candidates", candidates=0),
+        _RPN,
     ],
     "xla": [
         variant

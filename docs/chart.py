@@ -35,7 +35,9 @@ def speed_up(times: dict[str, dict[str, float]], name: str) -> tuple[float, str]
     others = [
         (passes[name], LIBRARIES[library].title.strip("`"))
         for library, passes in times.items()
-        if library not in (OURS, "litert") and not LIBRARIES[library].floor and name in passes
+        if library not in (OURS, "litert", "onnx_file")
+        and not LIBRARIES[library].floor
+        and name in passes
     ]
     return (min(others)[0] / times[OURS][name], min(others)[1]) if others else None
 

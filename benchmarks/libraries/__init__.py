@@ -36,6 +36,7 @@ LIBRARIES = {
             "scaling",
             "xla",
             "litert",
+            "files",
             "correlation",
         ),
         keeps_heaps=True,
@@ -53,7 +54,12 @@ LIBRARIES = {
     "openvino": Library("OpenVINO", ("openvino", "onnx"), _WITH_SAMPLING),
     "opencv": Library("OpenCV", ("cv2",), ("sampling", "warps")),
     "ncnn": Library("ncnn", ("ncnn",)),
-    "litert": Library("Our LiteRT file", ("ai_edge_litert", "tf_roiops"), ("litert",)),
+    "litert": Library("Our LiteRT file", ("ai_edge_litert", "tf_roiops"), ("litert", "files")),
+    "litert_nms": Library(
+        "LiteRT's own NMS", ("ai_edge_litert", "tensorflow"), ("files",), floor=True
+    ),
+    "onnx_file": Library("Our ONNX file", ("onnxruntime", "tf2onnx", "tf_roiops"), ("files",)),
+    "onnx_nms": Library("ONNX's own NMS", ("onnxruntime", "onnx"), ("files",), floor=True),
     "copy": Library("Copy", ("numpy",), floor=True),
     "conv2d": Library(
         "`tf.nn.conv2d`", ("tensorflow",), ("main", "convolutions", "correlation"), floor=True

@@ -22,7 +22,7 @@ from benchmarks.workloads import OPS_WITHOUT_BINS, SAMPLING_OPS, Workload
 def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
     if workload.op in SAMPLING_OPS:
         found = model_of(workload, inputs)
-        return found and _session_calls(*found)
+        return found and session_calls(*found)
     if workload.op in OPS_WITHOUT_BINS:
         return _suppression(workload, inputs) if workload.op == "nms" else None
     options, others = workload.options, inputs.others
@@ -41,11 +41,11 @@ def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
             sampling_ratio=options["sampling_ratio"],
             spatial_scale=options["spatial_scale"],
         )
-        return _calls(node, feeds, [])
+        return graph_calls([node], feeds, [])
     if workload.op == "roi_pool":
         feeds["boxes"] = others["boxes"]
         bins = {"pooled_shape": (size, size), "spatial_scale": options["spatial_scale"]}
-        return _calls(helper.make_node("MaxRoiPool", feeds, ["output"], **bins), feeds, [])
+        return graph_calls([helper.make_node("MaxRoiPool", feeds, ["output"], **bins)], feeds, [])
     if workload.op == "deform_conv2d":
         feeds |= {name: channels_first(others[name]) for name in ("offsets", "mask")}
         node = helper.make_node(
@@ -58,7 +58,7 @@ def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
             strides=[options["strides"]] * 2,
         )
         filters = numpy_helper.from_array(outputs_first(others["filters"]), "filters")
-        return _calls(node, feeds, [filters])
+        return graph_calls([node], feeds, [filters])
     return None
 
 
@@ -66,14 +66,14 @@ def _suppression(workload: Workload, inputs: Inputs) -> Calls:
     (most,) = workload.output_shape
     feeds = {"boxes": inputs.maps[0][None], "scores": inputs.others["scores"][None, None]}
     feeds |= {"most": np.array([most]), "threshold": np.array([0.5], "float32")}
-    calls = _calls(helper.make_node("NonMaxSuppression", feeds, ["output"]), feeds, [])
+    calls = graph_calls([helper.make_node("NonMaxSuppression", feeds, ["output"])], feeds, [])
     return Calls(calls.forward, read=lambda rows: padded_indices(rows[:, 2], most))
 
 
-def _calls(node: Any, feeds: dict[str, Array], weights: list[Any]) -> Calls:
+def graph_calls(nodes: list[Any], feeds: dict[str, Array], weights: list[Any]) -> Calls:
     describe = helper.make_tensor_value_info
     graph = helper.make_graph(
-        [node],
+        nodes,
         "benchmark",
         [
             describe(name, helper.np_dtype_to_tensor_dtype(a.dtype), a.shape)
@@ -83,11 +83,11 @@ def _calls(node: Any, feeds: dict[str, Array], weights: list[Any]) -> Calls:
         weights,
     )
     model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 19)])
-    return _session_calls(model.SerializeToString(), feeds, channels_last)
+    return session_calls(model.SerializeToString(), feeds, channels_last)
 
 
-def _session_calls(model: bytes, feeds: dict[str, Array], read: Any) -> Calls:
+def session_calls(model: bytes, feeds: dict[str, Array], read: Any) -> Calls:
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = threads()
     session = onnxruntime.InferenceSession(model, settings, ["CPUExecutionProvider"])
-    return Calls(lambda: session.run(None, feeds)[0], read=read)
+    return Calls(lambda: session.run(None, feeds)[-1], read=read)

@@ -1,6 +1,7 @@
 """The manual's code runs, its links lead somewhere, and its reference is complete."""
 
 import re
+import sys
 from pathlib import Path
 
 import keras
@@ -27,6 +28,8 @@ def as_parameter(page):
 )
 def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "openvino_telemetry", None)  # It would report to its makers.
+    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
     keras.utils.set_random_seed(0)
     namespace = {"__name__": "__main__"}
     for number, code in enumerate(code_of(page)):

@@ -23,6 +23,7 @@ def _as_more_images(loop: Loop) -> Any:
 _CORRELATION = NativeOp(
     "RoiopsCorrelation",
     twins.correlation,
+    onnx=twins.for_onnx,
     layer="Correlation",
     fold=_as_more_images,
     misfits=misplaced_channels(["features2"], ["features1"]),

@@ -1,7 +1,9 @@
 """Correlation in stock ops: a slice of the padded second map for each displacement."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -32,10 +34,15 @@ class _Search(NamedTuple):
     def padding(self) -> list[Size]:
         return [-self._within_reach(self.shifts[0]), self._within_reach(self.shifts[-1])]
 
-    def slices(self) -> list[slice]:
-        before = self.padding[0]
-        starts = [before + self._within_reach(shift) for shift in self.shifts]
-        return [slice(start, start + self.size) for start in starts]
+    def shifted(self, axis: int, gathers: bool) -> list[Callable[[tf.Tensor], tf.Tensor]]:
+        """Returns a function for each shift, which cuts the map's size out of the padded map."""
+        first = self.padding[0]
+        starts = [first + self._within_reach(shift) for shift in self.shifts]
+        if gathers and tf.is_tensor(self.size):
+            pixels = tf.range(self.size)
+            return [functools.partial(tf.gather, indices=pixels + x, axis=axis) for x in starts]
+        before = [slice(None)] * axis
+        return [operator.itemgetter((*before, slice(x, x + self.size))) for x in starts]
 
     def on_map(self, steps: NDArray[np.int64]) -> tf.Tensor:
         """Returns `[size, len(steps)]`: whether each pixel's partner at each step exists."""
@@ -50,6 +57,7 @@ def correlation(
     dilation: Sequence[int],
     groups: int,
     reduction: str,
+    gathers: bool = False,
 ) -> tf.Tensor:
     shape = batch, height, width, channels = sizes(features1, 4)
     up, down, left, right = radius
@@ -68,10 +76,10 @@ def correlation(
         with_shape("features2", features2, shape), [[0, 0], y.padding, x.padding, [0, 0]]
     )
 
-    runs, columns, sums = [batch * height * width * groups, depth], x.slices(), []
-    for rows in y.slices():
-        band = padded[:, rows]
-        sums += [tf.reduce_sum(reshape(features1 * band[:, :, own], runs), 1) for own in columns]
+    runs, columns, sums = [batch * height * width * groups, depth], x.shifted(2, gathers), []
+    for rows in y.shifted(1, gathers):
+        band = rows(padded)
+        sums += [tf.reduce_sum(reshape(features1 * own(band), runs), 1) for own in columns]
     volume = reshape(tf.stack(sums, 1), [batch, height, width, groups * window])
     if reduction == "mean":
         volume /= tf.cast(at_least(depth, 1), volume.dtype)
@@ -79,3 +87,8 @@ def correlation(
     # The padding alone would give NaN beside an infinity.
     on_map = tf.expand_dims(y.on_map(i), 1) & x.on_map(j)
     return tf.where(on_map, volume, tf.zeros([], volume.dtype))
+
+
+def for_onnx(opset: int, **arguments: Any) -> tf.Tensor:
+    """tf2onnx writes a dozen nodes for a slice of unknown size, and one for a gather."""
+    return correlation(**arguments, gathers=True)

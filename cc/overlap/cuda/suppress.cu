@@ -46,7 +46,9 @@ struct Lists {
   uint32_t* matrices;
   int block, words;
 
-  TF_ROIOPS_DEVICE Entry<Shape>* Entries(int64_t set) const { return entries + set * list.capacity; }
+  TF_ROIOPS_DEVICE Entry<Shape>* Entries(int64_t set) const {
+    return entries + set * list.capacity;
+  }
   TF_ROIOPS_DEVICE Entry<Shape>* Kept(int64_t set) const { return kept + set * most; }
   TF_ROIOPS_DEVICE uint32_t* Row(int64_t set, int box) const {
     return matrices + (set * (block + 1) + box) * words;
@@ -294,7 +296,8 @@ void SuppressAs(const Suppression<P>& problem, int32_t* result, const Device& de
   int64_t begin = 0;
   for (; begin < Min<int64_t>(wanted, list.capacity); begin += kBlock) {
     const int rank = begin, droppers = block * kWarp, comparers = (block + 1) * words;
-    if (rank) Launch(device, sets * droppers, BlockKernel<P, Shape, Step::kDrop>{lists, rank, droppers});
+    if (rank)
+      Launch(device, sets * droppers, BlockKernel<P, Shape, Step::kDrop>{lists, rank, droppers});
     Launch(device, sets * comparers, BlockKernel<P, Shape, Step::kCompare>{lists, rank, comparers});
     Launch(device, sets, BlockKernel<P, Shape, Step::kChoose>{lists, rank, 1});
   }

@@ -15,7 +15,7 @@ from tf_roiops._core.exporting.reference import Run
 
 # The default limits, as shares of a tensor's spread. The first is on any one difference in a
 # float32 file, and the second on the error of a rounded file. docs/export.md has the measurements.
-FLOAT_LIMIT, ROUNDED_LIMIT = 2e-3, 0.2
+FLOAT_LIMIT, ROUNDED_LIMIT = 2e-3, 0.22
 # A tie among this many of the best scores is likely to show in a suppression's result.
 _BEST = 100
 

@@ -36,7 +36,8 @@ class Distance:
         counted = np.isfinite(wanted)
         self.is_compared |= bool(counted.any())
         if wanted.dtype.kind == "f":  # Rows of padding would make the others' errors look small.
-            counted &= (wanted != 0) | (found != 0)
+            is_used = (wanted != 0) | (found != 0)
+            counted &= is_used.any(-1, keepdims=True) if wanted.ndim else is_used
         ours, theirs = (x[counted].astype(np.float64) for x in (wanted, found))
         if not ours.size:
             return

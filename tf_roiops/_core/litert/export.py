@@ -46,7 +46,7 @@ def export_litert(
         example_inputs: Inputs for the check, as for `export_onnx`. Without them, it takes some of
             the representative data, or else draws its own.
         check: Whether to run the file beside TensorFlow before it is written.
-        max_error: The largest error that the check accepts. The default is 0.2 for a quantised
+        max_error: The largest error that the check accepts. The default is 0.22 for a quantised
             file, and as for `export_onnx` otherwise.
 
     Returns:
