@@ -11,6 +11,7 @@ DISTRIBUTION = tensorflow
 ARCH = $(shell uname -m)
 
 BIN = $(VENV)/bin
+SITE_TOOLS = .build/docs
 WHEEL_TOOLS = .build/wheel/python
 BUILD = $(BIN)/python setup.py --quiet build_ext --inplace
 PYTEST = $(BIN)/python -m pytest
@@ -91,8 +92,14 @@ $(VENV)/.extra-%: $(VENV)/.ready pyproject.toml
 	touch $@
 
 .PHONY: docs
-docs: $(VENV)/.extra-docs
-	$(BIN)/python -m mkdocs build --strict
+docs: $(SITE_TOOLS)/.ready
+	PATH="$(abspath $(SITE_TOOLS))/bin:$$PATH" mkdocs build --strict
+
+# The reference is read from the source, so the site needs neither TensorFlow nor the library.
+$(SITE_TOOLS)/.ready: docs/requirements.txt
+	$(PYTHON) -m venv $(SITE_TOOLS)
+	$(SITE_TOOLS)/bin/python -m pip install --quiet --requirement $<
+	touch $@
 
 .PHONY: detector
 detector: build $(VENV)/.extra-detector

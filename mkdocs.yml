@@ -3,7 +3,9 @@ site_description: Region, sampling and deformable operators for TensorFlow
 site_dir: .build/site
 # So that the pages can be opened from disk. Searching needs `mkdocs serve`.
 use_directory_urls: false
-exclude_docs: "*.py"
+exclude_docs: |
+  *.py
+  requirements.txt
 
 theme:
   name: material

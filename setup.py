@@ -38,7 +38,7 @@ class BuildLibraries(build_ext):
 
 setup(
     license="Apache-2.0",
-    install_requires=["numpy", *tensorflow_install.requirements()],
+    install_requires=["keras>=3.5", "numpy", *tensorflow_install.requirements()],
     # The placeholder makes setuptools run build_ext and tag the wheel with its platform.
     ext_modules=[Extension("tf_roiops.libtf_roiops", sources=[])],
     cmdclass={"build_ext": BuildLibraries},

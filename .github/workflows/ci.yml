@@ -58,6 +58,7 @@ jobs:
           - --ignore=tests/backends --ignore=tests/export --ignore=tests/project
     env:
       TF_ROIOPS_CUDA: "1"
+      TF_ROIOPS_CUDA_ARCHS: "80"
     steps:
       - uses: actions/checkout@v7
       - uses: actions/setup-python@v7
@@ -65,6 +66,10 @@ jobs:
           python-version: "3.11"
       - uses: mamba-org/setup-micromamba@v3
       - run: sudo apt-get update && sudo apt-get install --yes ${{ env.SYSTEM_PACKAGES }}
+      - name: Install nvcc
+        run: |
+          micromamba create --yes --prefix "$RUNNER_TEMP/cuda" --channel conda-forge cuda-nvcc=12.9
+          echo "CUDA_HOME=$RUNNER_TEMP/cuda" >> "$GITHUB_ENV"
       - run: make test-slow ARGS="${{ matrix.tests }}"
 
   wheel:

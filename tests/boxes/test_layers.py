@@ -253,3 +253,15 @@ def test_a_keras_tensor_given_to_the_function_is_sent_to_the_layer(case):
         ]
         with pytest.raises(TypeError, match=rf"KerasTensor.*layers\.{case.kind.__name__},"):
             case.expected(*mixed)
+
+
+def test_a_rotated_layer_takes_the_image_size_as_the_others_do():
+    features, boxes = tf.random.normal([1, 6, 6, 2]), tf.constant([[3.0, 3, 4, 2, 0.5]])
+    single, pyramid = (
+        layers.RoIAlignRotated(2),
+        layers.MultilevelRoIAlignRotated(2, spatial_scales=[1]),
+    )
+    for layer, maps in (single, features), (pyramid, [features]):
+        np.testing.assert_array_equal(
+            layer(maps, boxes, image_size=(6, 6)), single(features, boxes)
+        )

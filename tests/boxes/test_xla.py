@@ -107,3 +107,20 @@ def test_second_orders_compile_for_a_ratio_whose_twin_has_a_loop(outer, device):
     with tf_roiops.portable():
         expected = derivatives.in_reverse(case, direction, **tensors)
     assert_same(compiled(lambda x: outer(case, direction, **x))(tensors), expected)
+
+
+def test_second_derivatives_of_boxes_compile_or_name_the_ratio_that_does():
+    features = tf.constant(np.random.default_rng(0).standard_normal([1, 8, 8, 2], "f"))
+
+    def second(ratio, **options):
+        def run(boxes):
+            crops = tf_roiops.roi_align(
+                features, boxes, 2, sampling_ratio=ratio, box_gradients=True
+            )
+            return tf.gradients(tf.gradients(crops**2, boxes)[0] ** 2, boxes)[0]
+
+        return tf.function(run, autograph=False, **options)(tf.constant([[0.3, 0.2, 4.1, 4.4]]))
+
+    np.testing.assert_allclose(second(2, jit_compile=True), second(2), atol=1e-3)
+    with pytest.raises(tf.errors.OpError, match="give_a_sampling_ratio"):
+        second(0, jit_compile=True)

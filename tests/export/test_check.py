@@ -75,10 +75,13 @@ def test_max_error_moves_the_limit_either_way(export, path, monkeypatch):
         export(model, path, max_error=float("nan"))
 
 
-def test_a_quantised_output_that_is_off_by_a_quarter_is_refused(path, monkeypatch):
-    plant(monkeypatch, "doubled$", lambda x, _: 2.5 * x)
+@pytest.mark.parametrize(("quantization", "factor"), [("weights", 2.5), ("float16", 2.2)])
+def test_a_quantised_output_that_is_out_of_scale_is_refused(
+    quantization, factor, path, monkeypatch
+):
+    plant(monkeypatch, "doubled$", lambda x, _: factor * x)
     with pytest.raises(ValueError, match="'twice' differs"):
-        tf_roiops.export_litert(function(_doubled, [40, 30]), path, quantization="weights")
+        tf_roiops.export_litert(function(_doubled, [40, 30]), path, quantization=quantization)
 
 
 def test_nan_in_one_output_leaves_the_others_compared(path, monkeypatch):
@@ -88,12 +91,21 @@ def test_nan_in_one_output_leaves_the_others_compared(path, monkeypatch):
         tf_roiops.export_onnx(model, path)
 
 
-def test_a_file_that_fails_on_no_rows_is_refused(export, path, monkeypatch):
+def test_a_file_that_fails_on_no_boxes_is_refused(export, path, monkeypatch):
+    def pool(boxes):
+        return tf_roiops.roi_align(
+            np.ones((2, 4, 4, 1), "f"), _doubled(boxes)["twice"], 1, sampling_ratio=1
+        )
+
     plant(monkeypatch, "doubled$", lambda x, _: 2 * x + 1e-9 * tf.gather(x, [0], axis=1))
-    model = function(_doubled, [None, None, 4])
     with pytest.raises(ValueError, match=r"given a \(2, 0, 4\).*never meets.*example_inputs"):
-        export(model, path)
-    export(model, path, example_inputs=np.ones((1, 3, 4)))
+        export(function(pool, [2, None, 4]), path)
+    export(function(pool, [2, None, 4]), path, example_inputs=np.ones((2, 3, 4)))
+
+
+def test_a_sequence_model_is_not_asked_to_take_no_steps(export, path):
+    model = keras.Sequential([keras.Input((None, 4)), keras.layers.Conv1D(3, 3, padding="same")])
+    assert max(export(model, path).values()) < 1e-5
 
 
 def test_one_runner_serves_an_image_without_boxes_after_one_with_boxes(export, path):

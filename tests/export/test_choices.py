@@ -1,4 +1,4 @@
-"""The check sees past top-k, thresholds and suppression: it refuses faults there, and only those."""
+"""After top-k, thresholds and suppression, the check refuses faults, and only faults."""
 
 import functools
 
@@ -159,15 +159,15 @@ def test_an_overlap_at_the_threshold_may_fall_the_other_way(path, monkeypatch):
         tf_roiops.export_litert(function(lambda x: tf_roiops.nms(close, x, 2), [2]), path)
 
 
-def test_an_integer_that_a_loop_rounded_may_be_off_by_one_and_no_more(path, monkeypatch):
+def test_an_integer_that_a_loop_rounded_may_seldom_be_off_by_one(path, monkeypatch):
     def rounded(row):
         return tf.cast(tf.round(100 * tf.tanh(row)), tf.int32)
 
     model = function(lambda x: tf.map_fn(rounded, x, fn_output_signature=tf.int32), [2, 500])
     with monkeypatch.context() as patch:
-        plant(patch, "Tanh$", lambda x: tf.tanh(x) + 1e-3)
+        plant(patch, "Tanh$", lambda x: tf.tanh(x) + 2e-4)
         assert max(tf_roiops.export_onnx(model, path).values()) > 0
-    plant(monkeypatch, "Tanh$", lambda x: tf.tanh(x) + 0.02)
+    plant(monkeypatch, "Tanh$", lambda x: tf.tanh(x) + 0.01)
     with pytest.raises(ValueError, match=r"The file is wrong.*cannot see inside"):
         tf_roiops.export_onnx(model, path)
 
@@ -181,7 +181,7 @@ def _scores_of_bright_pixels(x):
 _LAST_STEPS = {
     "ours": lambda x: tf_roiops.select_detections(in_a_row(16)[None], x, 5),
     "stock": lambda x: tf.image.non_max_suppression(in_a_row(16), x[0, :, 0], 5, 0.5, 0.05),
-    "threshold": lambda x: tf.where(x[0] > 0.05, in_a_row(16), 0.0),
+    "threshold": lambda x: tf.where(x[0] > 0.05, in_a_row(16) + tf.round(x[0]), 0.0),
 }
 
 
@@ -232,3 +232,32 @@ def test_clipped_peaks_are_refused_although_they_hardly_move_the_mean(path, monk
         tf_roiops.export_litert(
             function(tf.negative, heat.shape), path, quantization="float16", example_inputs=-heat
         )
+
+
+@pytest.mark.parametrize("mask", [-1e9, -1e3])
+def test_masked_scores_do_not_hide_a_fault(mask, path, monkeypatch):
+    is_masked = np.arange(400) % 3 == 0
+    model = function(lambda x: tf.math.top_k(tf.tanh(x) + mask * is_masked, 9).indices, [1, 400])
+    assert max(tf_roiops.export_onnx(model, path).values()) < 1e-3
+    plant(monkeypatch, "Tanh$", lambda x: 0.8 * tf.tanh(x))
+    with pytest.raises(ValueError, match="go wrong is Tanh"):
+        tf_roiops.export_onnx(model, path)
+
+
+def test_only_ties_that_pass_the_threshold_excuse_a_stock_suppression(path, monkeypatch):
+    def kept(x):
+        return tf.abs(tf.gather(x, tf.image.non_max_suppression(in_a_row(4), x, 4, 0.5, 0.1)))
+
+    plant(monkeypatch, "Abs$", lambda x: x + 1)
+    with pytest.raises(ValueError, match="The file is wrong"):
+        tf_roiops.export_onnx(function(kept, [4]), path, example_inputs=np.float32([1, 2, 0, 0]))
+    with pytest.raises(ValueError, match=r"could not be compared.*tied scores"):
+        tf_roiops.export_onnx(function(kept, [4]), path, example_inputs=np.float32([2, 2, 0, 0]))
+
+
+def test_a_flag_that_is_never_set_and_a_test_of_rounding_error_are_accepted(export, path):
+    def flags(x):
+        shares = tf.nn.softmax(x)
+        return tf.cast(shares > 2, tf.float32), abs(tf.reduce_sum(shares, 1) - 1) < 1e-3
+
+    assert len(export(function(flags, [40, 30]), path)) == 2

@@ -108,3 +108,8 @@ def test_a_model_that_computes_gradients_is_exported_inside_portable(path):
     with tf_roiops.portable():
         errors = tf_roiops.export_litert(function(saliency, [1, 4, 4, 1]), path)
     assert errors["output_0"] < 1e-4
+
+
+def test_one_hot_gives_zeros_for_the_padding_of_minus_one(export, path):
+    export(function(lambda x: tf.one_hot(x, 3), [None], dtype="int32"), path)
+    assert run(path, a=np.int32([2, -1, 3])).tolist() == [[0, 0, 1], [0, 0, 0], [0, 0, 0]]

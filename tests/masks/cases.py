@@ -10,6 +10,7 @@ def _paste_masks(draw):
     size = (300, 1100) if draw.large else (draw.map_size[0] + 9, draw.channels + 13)
     leading = (3,) if draw.large else draw.cycle(((6,), (2, 3), (5,), (2, 1, 2)))
     threshold = draw.cycle((0.375, 0.5, -0.25, 0.125))
+    options = {"image_size": size} | draw.cycle(({}, {}, {"convention": "torchvision"}, {}, {}))
     while True:
         centres = draw.rng.uniform(0, 1, (*leading, 2))
         sides = draw.rng.uniform(-0.1, 0.9, (*leading, 2)) * (0.1 if draw.large else 1)
@@ -20,12 +21,9 @@ def _paste_masks(draw):
             ),
             "boxes": np.float32(corners * (size[::-1] * 2)),
         }
-        pasted = reference.paste_masks(**arrays, image_size=size, threshold=None).output
+        pasted = reference.paste_masks(**arrays, **options, threshold=None).output
         if abs(pasted - threshold).min() > 3e-5:
-            return arrays, {
-                "image_size": size,
-                "threshold": None if draw.seed % 3 == 1 else threshold,
-            }
+            return arrays, options | {"threshold": None if draw.seed % 3 == 1 else threshold}
 
 
 class MaskCase(Case):
@@ -46,7 +44,8 @@ class MaskCase(Case):
         return self.arrays | {"canvas": np.zeros((*self.options["image_size"], 0), np.int32)}
 
     def raw_attributes(self):
-        return {} if self.options["threshold"] is None else {"threshold": self.options["threshold"]}
+        given = {name: self.options.get(name) for name in ("threshold", "convention")}
+        return {name: value for name, value in given.items() if value is not None}
 
 
 FAMILY = MaskCase

@@ -5,6 +5,7 @@ import numpy as np
 from tests.support import cases, harness
 
 CASES = {x: cases.small(x) for x in ("paste_masks", "paste_masks-values")}
+CASES["paste_masks-torchvision"] = cases.get("paste_masks", "small2")
 OWN_NODES = {}
 NOT_IN_OPENVINO = ()
 ONNX_TWINS = CASES

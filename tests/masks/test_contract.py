@@ -130,3 +130,29 @@ def test_an_unknown_image_size_gets_its_cure():
     images, masks, boxes = (keras.Input(x) for x in ((None, None), (None, 2, 2), (None, 4)))
     with pytest.raises(ValueError, match=r"unknown side.*tf.shape"):
         layers.PasteMasks()(masks, boxes, keras.ops.shape(images)[1:])
+
+
+def test_logits_paste_nothing_beyond_their_reach(either):
+    masks = np.full([1, 28, 28], 5.0, "f")
+    pasted = tf_roiops.paste_masks(masks, [[40, 40, 60, 60]], (100, 100), threshold=0).numpy()
+    assert pasted.sum() == pasted[0, 40:60, 40:60].sum() == 400
+
+
+def test_torchvisions_box_is_widened_and_cut_to_whole_pixels(either):
+    """The box from 2 to 6 becomes pixels 0 to 8, over which the row 0, 9, 9, 0 is stretched."""
+    options = {"threshold": None, "convention": "torchvision"}
+    pasted = tf_roiops.paste_masks(np.full([2, 2], 9.0, "f"), [2, 2, 6, 6], (9, 10), **options)
+    np.testing.assert_allclose(pasted[4], [0, 1.5, 5.5, 9, 9, 9, 5.5, 1.5, 0, 0], atol=1e-5)
+
+
+def test_the_layer_gives_its_shape_without_an_image_size():
+    shape = tf_roiops.layers.PasteMasks().compute_output_shape((2, None, 28, 28), (2, 5, 4))
+    assert shape == (2, 5, None, None)
+
+
+def test_padding_gives_empty_masks_whatever_it_holds(either):
+    boxes = np.float32([[[0, 0, 2, 2], [0, 0, np.nan, 2], [0, 0, 2, 2]]])
+    pasted = tf_roiops.layers.PasteMasks()(
+        tf.ones([1, 3, 2, 2]), boxes, (2, 2), boxes_per_image=[1]
+    )
+    assert np.sum(pasted, (2, 3)).tolist() == [[4, 0, 0]]

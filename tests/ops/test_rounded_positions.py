@@ -123,3 +123,45 @@ def test_each_new_layer_refuses_them_also_after_a_trip_through_its_config(name):
 @functools.cache
 def _old_model():
     return keras.saving.load_model(FIXTURES / "rounded_positions/model.keras")
+
+
+@pytest.mark.parametrize("more", [{}, {"name": "pool", "trainable": True, "dtype": "float32"}])
+def test_a_config_written_by_hand_refuses_them(more):
+    layer = tf_roiops.layers.RoIAlign.from_config({"output_size": 1} | more)
+    with pytest.raises(TypeError, match="is in bfloat16"):
+        layer(tf.ones([1, 4, 4, 1]), tf.ones([1, 4], tf.bfloat16))
+
+
+def test_theta_is_held_to_what_a_grid_is_unless_its_layer_was_stored():
+    theta = tf.cast([[[0.9981, 0, 0.3019], [0, 1, 0]]], tf.bfloat16)
+    assert tf_roiops.affine_grid(theta, (28, 128)).shape == (1, 28, 128, 2)
+    layer = tf_roiops.layers.AffineGrid((2, 129))
+    with pytest.raises(TypeError, match="theta is in bfloat16"):
+        layer(theta)
+    stored = layer.get_config()
+    del stored["refuses_rounded_positions"]
+    assert tf_roiops.layers.AffineGrid.from_config(stored)(theta).shape == (1, 2, 129, 2)
+
+
+_ON_LABELS = {
+    "GridSample": ({"mode": "nearest"}, lambda x: (x, tf.zeros([1, 1, 2]))),
+    "DenseImageWarp": ({}, lambda x: (x, tf.zeros([1, 2, 2, 2]))),
+    "RoIPool": ({"output_size": 1}, lambda x: (x, tf.constant([[0.0, 0, 1, 1]]))),
+    "MultilevelRoIAlign": (
+        {"output_size": 1, "spatial_scales": [1.0]},
+        lambda x: ([x], tf.constant([[0.0, 0, 2, 2]])),
+    ),
+    "PasteMasks": (
+        {"threshold": None},
+        lambda x: (x[..., 0], tf.constant([[0.0, 0, 2, 2]]), (2, 2)),
+    ),
+}
+
+
+@pytest.mark.parametrize("policy", ["mixed_bfloat16", "mixed_float16"])
+@pytest.mark.parametrize("name", _ON_LABELS)
+def test_labels_stay_exact_under_mixed_precision(name, policy):
+    options, arguments = _ON_LABELS[name]
+    layer = getattr(tf_roiops.layers, name)(**options, dtype=policy)
+    result = layer(*arguments(tf.fill([1, 2, 2, 1], 4847)))
+    assert result.dtype == tf.float32 and set(result.numpy().flat) == {4847}

@@ -90,7 +90,14 @@ def test_a_non_finite_pixel_reaches_only_the_outputs_near_it(variant, where, poi
     case = cases.small(variant).off_pixel_centres()
 
     def patch(x, radius):
-        y0, x0 = (0, 0) if where == "corner" else (x.shape[1] // 2, x.shape[2] // 2)
+        """Lies at the pixel that is nearest to `where`, of those that the op reads."""
+        level = [each.shape for each in tf.nest.flatten(case.maps)].index(x.shape)
+        slopes = abs(tf.nest.flatten(case.gradients[case.map_name])[level])
+        read = (
+            np.argwhere(slopes > 0.1 * slopes.max())[:, 1:3] if slopes.any() else np.zeros((1, 2))
+        )
+        aim = np.multiply(x.shape[1:3], 0 if where == "corner" else 0.5)
+        y0, x0 = read[abs(read - aim).sum(1).argmin()]
         rows, columns = np.ogrid[: x.shape[1], : x.shape[2]]
         near = (abs(rows - y0) <= radius) & (abs(columns - x0) <= radius)
         return np.broadcast_to(near.reshape(near.shape + (1,) * (x.ndim - 3)), x.shape)
@@ -108,7 +115,9 @@ def test_a_non_finite_pixel_reaches_only_the_outputs_near_it(variant, where, poi
     output = harness.output_of(case.with_maps(poisoned))
     far = weight_on_patch(radius=1) == 0
     harness.assert_close(output[far], case.output[far])
-    assert not np.isfinite(output[weight_on_patch(radius=0) > 1e-4]).any()
+    near = weight_on_patch(radius=0) > 1e-4
+    assert far.any() and near.any()
+    assert not np.isfinite(output[near]).any()
 
 
 @pytest.mark.parametrize("variant", cases.VARIANTS)
@@ -118,14 +127,18 @@ def test_a_function_converted_by_autograph_matches_the_reference(variant, device
     harness.check(case, function=traced)
 
 
-@pytest.mark.parametrize("op", cases.OPS)
+def _numeric_options(op):
+    numbers = int | float | tuple
+    options = cases.small(op).options.items()
+    return {k: x for k, x in options if isinstance(x, numbers) and not isinstance(x, bool)}
+
+
+@pytest.mark.parametrize("op", [x for x in cases.OPS if _numeric_options(x)])
 def test_an_option_past_64_bits_is_named(op):
-    case = cases.small(op)
-    for name, value in case.options.items():
-        if isinstance(value, int | float | tuple) and not isinstance(value, bool):
-            real = isinstance(value, float) or name == "canonical_size"  # A float holds 2^63.
-            for huge in [-(10**400)] + [2**63] * (not real):
-                absurd = (1, huge) if isinstance(value, tuple) else huge
-                with warnings.catch_warnings(), pytest.raises(ValueError, match=name):
-                    warnings.simplefilter("ignore")
-                    harness.output_of(case.replace(**{name: absurd}))
+    for name, value in _numeric_options(op).items():
+        real = isinstance(value, float) or name == "canonical_size"  # A float holds 2^63.
+        for huge in [-(10**400)] + [2**63] * (not real):
+            absurd = (1, huge) if isinstance(value, tuple) else huge
+            with warnings.catch_warnings(), pytest.raises(ValueError, match=name):
+                warnings.simplefilter("ignore")
+                harness.output_of(cases.small(op).replace(**{name: absurd}))

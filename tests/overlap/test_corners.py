@@ -101,3 +101,37 @@ def test_both_convert(export, tmp_path):
 def test_bad_input_is_named(call, message):
     with pytest.raises(harness.MISTAKE, match=message):
         call()
+
+
+def test_a_contour_from_opencv_is_not_read_as_single_points():
+    contour = np.int32([[[0, 0]], [[4, 0]], [[4, 2]], [[0, 2]]])
+    with pytest.raises(ValueError, match=r"points\[:, 0\]"):
+        enclosing_rotated_box(contour)
+    np.testing.assert_allclose(enclosing_rotated_box(contour[:, 0]), [2, 1, 4, 2, 0], atol=1e-6)
+
+
+@pytest.mark.parametrize("sides", [(8, 20), (20, 8)])
+@pytest.mark.parametrize("angle", [0, 0.3, np.pi / 2])
+def test_the_angle_keeps_its_gradient_when_upright(sides, angle):
+    box = tf.Variable([50.0, 40, *sides, angle])
+    with tf.GradientTape() as tape:
+        found = there_and_back(box)[4]
+    np.testing.assert_allclose(tape.gradient(found, box), [0, 0, 0, 0, 1], atol=1e-3)
+
+
+def test_the_least_area_is_found_among_repeated_and_inner_points():
+    points = np.random.default_rng(0).integers(0, 5, (400, 7, 2)).astype("f8")
+    points[:20, :, 1] = 2 * points[:20, :, 0]
+    turns = np.arctan2(*np.mgrid[-8:9, 0:9].reshape(2, -1))
+    along, across = (points @ np.stack([np.cos(x), np.sin(x)]) for x in (turns, turns + np.pi / 2))
+    least = (np.ptp(along, axis=1) * np.ptp(across, axis=1)).min(1)
+    boxes = enclosing_rotated_box(points).numpy()
+    np.testing.assert_allclose(boxes[:, 2] * boxes[:, 3], least, atol=1e-9)
+
+
+def test_no_tensor_grows_with_the_cube_of_the_points():
+    graph = (
+        tf.function(enclosing_rotated_box).get_concrete_function(tf.TensorSpec([3, 32, 2])).graph
+    )
+    sizes = [x.shape.num_elements() for op in graph.get_operations() for x in op.outputs]
+    assert max(sizes) == 3 * 32 * 32

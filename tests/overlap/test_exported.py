@@ -1,4 +1,4 @@
-"""Suppression in ONNX and LiteRT files gives the native op's picks, for any number of candidates."""
+"""Suppression in ONNX and LiteRT files gives the native picks, for any number of candidates."""
 
 import numpy as np
 import pytest

@@ -167,3 +167,22 @@ def test_the_library_neither_needs_nor_exports_the_cuda_runtime():
 @pytest.mark.bazel
 def test_bazel_tests_the_library_that_it_built():
     assert "bazel-out" in Path(library.library_path()).resolve().parts
+
+
+@pytest.mark.extended
+def test_the_import_needs_no_private_module_of_tensorflows():
+    """TensorFlow has loaded its own modules by then, so only our imports of them fail."""
+    script = """
+import builtins, keras, tensorflow as tf
+plain = builtins.__import__
+def guarded(name, scope=None, *others, **options):
+    if name.startswith("tensorflow.python") and "tf_roiops" in (scope or {}).get("__name__", ""):
+        raise ImportError(name)
+    return plain(name, scope, *others, **options)
+builtins.__import__ = guarded
+import tf_roiops
+pool = tf_roiops.layers.RoIAlign(1)
+maps = tf.ones([3, 1, 4, 4, 1])
+assert tf.vectorized_map(lambda x: pool(x, [[0, 0, 2, 2]]), maps).numpy().sum() == 3
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -7,8 +7,8 @@ from typing import Any
 import keras
 
 from tf_roiops._boxes.call import Pooled
-from tf_roiops._boxes.raggedness import Raggedness
 from tf_roiops._core.layer import OpLayer
+from tf_roiops._core.raggedness import Raggedness
 from tf_roiops._core.tensors import TensorLike
 from tf_roiops._core.tracing import Shape, stand_in, trace_specs
 
@@ -18,7 +18,7 @@ class BoxLayer(OpLayer):
 
     _function: Callable[..., Pooled]
     _coordinates = 4
-    _takes_positions = True
+    _takes_positions = _once_took_rounded = True
 
     def __init__(self, options: dict[str, Any], name: str | None = None, **kwargs: Any) -> None:
         super().__init__(
@@ -48,10 +48,11 @@ class BoxLayer(OpLayer):
         self, features: Any, boxes: TensorLike, *more: TensorLike, **optional: TensorLike | None
     ) -> Pooled:
         self._raggedness.see(boxes, has_counts=optional["boxes_per_image"] is not None)
-        optional["image_size"] = self._positions(optional["image_size"])
-        return self._in_compute_type(
-            self._pool(features, self._positions(boxes), *more, **optional)
-        )
+        # Rotated boxes are always in pixels, so like "xyxy" they have no use for the image's size.
+        size = optional["image_size"] if "box_format" in self._option_names else None
+        optional["image_size"] = self._positions(size)
+        pooled = self._pool(features, self._positions(boxes), *more, **optional)
+        return self._in_compute_type(pooled, features)
 
     def compute_output_spec(
         self, features: Any, boxes: Any, *args: Any, **kwargs: Any

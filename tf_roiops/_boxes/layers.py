@@ -95,7 +95,7 @@ class _PyramidLayer(BoxLayer):
         levels: TensorLike | None = None,
     ) -> Pooled:
         return self._pool_given(
-            _each_level(lambda level: self._cast("features", level), features),
+            _each_level(lambda level: self._cast_exactly("features", level), features),
             boxes,
             box_indices=box_indices,
             boxes_per_image=boxes_per_image,
@@ -304,6 +304,7 @@ class MultilevelRoIAlignRotated(_PyramidLayer):
     """
 
     _function = staticmethod(multilevel_roi_align_rotated)
+    _once_took_rounded = False
     _coordinates = 5
 
     def __init__(

@@ -1,15 +1,17 @@
 """How boxes are divided among images. The native ops read the dense layouts themselves."""
 
 import dataclasses
-import itertools
-from typing import Any
 
 import tensorflow as tf
 
 from tf_roiops._core import rounding, tensors
-from tf_roiops._core.sizes import at_least, sizes
+from tf_roiops._core.padding import (
+    dense_rows,
+    is_list_of_arrays,
+    refuse_counts_beside_ragged,
+    refused_unless,
+)
 from tf_roiops._core.tensors import TensorLike
-from tf_roiops._core.twins.selection import nan_unless
 
 
 @dataclasses.dataclass
@@ -29,8 +31,8 @@ class Boxes:
         if self.ragged_like is not None and isinstance(per_box, tf.RaggedTensor):
             splits = self.ragged_like.row_splits
             same = tf.reduce_all(tf.equal(tf.cast(per_box.row_splits, splits.dtype), splits))
-            return _refused_unless(same, _dense_rows(per_box), message)
-        if self.list_lengths is not None and _is_list_of_arrays(per_box, rank + 1):
+            return refused_unless(same, dense_rows(per_box), message)
+        if self.list_lengths is not None and is_list_of_arrays(per_box, rank + 1):
             parts = [tensors.real_tensor(name, part) for part in per_box]
             lengths = [_known_rows(part) for part in parts]
             if not tf.TensorShape(lengths).is_compatible_with(self.list_lengths):
@@ -52,17 +54,15 @@ def read(
     """Takes boxes of `columns` coordinates in any layout."""
     dtype = tensors.position_type(features)
     ragged = isinstance(boxes, tf.RaggedTensor)
-    if not ragged and not _is_list_of_arrays(boxes, 2):
+    if not ragged and not is_list_of_arrays(boxes, 2):
         return Boxes(
             _coordinates(boxes, dtype, columns),
             tensors.indices("box_indices", box_indices),
             tensors.indices("boxes_per_image", boxes_per_image),
         )
-    if box_indices is not None or boxes_per_image is not None:
-        raise ValueError(
-            "Ragged boxes and lists of boxes already say which image each box belongs to: "
-            "leave out box_indices and boxes_per_image."
-        )
+    refuse_counts_beside_ragged(
+        box_indices, boxes_per_image, names="box_indices and boxes_per_image"
+    )
     images = _known_rows(boxes) if ragged else len(boxes)
     if features.shape.rank == 4 and not features.shape[:1].is_compatible_with([images]):
         raise ValueError(
@@ -76,7 +76,7 @@ def read(
             raise ValueError(
                 f"Ragged boxes must have shape [B, None, {columns}], got {boxes.shape}."
             )
-        coordinates = _coordinates(_dense_rows(boxes, columns), dtype, columns)
+        coordinates = _coordinates(dense_rows(boxes, columns), dtype, columns)
         return Boxes(coordinates, [], [boxes.row_lengths()], ragged_like=boxes)
     parts = [_coordinates(part, dtype, columns) for part in boxes]
     for image, part in enumerate(parts):
@@ -88,14 +88,6 @@ def read(
     )
 
 
-def _is_list_of_arrays(value: Any, rank: int) -> bool:
-    """Tells a list with an array for each image from a nested list that spells out one array."""
-    if not isinstance(value, list | tuple):
-        return False
-    shapes = (tf.TensorShape(item.shape) for item in value if hasattr(item, "shape"))
-    return any(shape.rank is None or shape.rank >= rank or shape == [0] for shape in shapes)
-
-
 def _known_rows(tensor: tf.Tensor | tf.RaggedTensor) -> int | None:
     return tensor.shape[0] if tensor.shape.rank else None
 
@@ -103,35 +95,6 @@ def _known_rows(tensor: tf.Tensor | tf.RaggedTensor) -> int | None:
 def _row_count(tensor: tf.Tensor) -> int | tf.Tensor:
     known = _known_rows(tensor)
     return tf.shape(tensor)[0] if known is None else known
-
-
-def _dense_rows(ragged: tf.RaggedTensor, columns: int | None = None) -> tf.Tensor:
-    rows = ragged.values
-    if not isinstance(rows, tf.RaggedTensor):
-        return rows
-    # tf.ragged.constant makes every dimension ragged unless told otherwise. XLA has no kernel for
-    # to_tensor, so the sizes are worked out from how many rows each level has.
-    flat = sizes(rows.flat_values, rows.flat_values.shape.rank)
-    counts = [*(sizes(splits, 1)[0] - 1 for splits in rows.nested_row_splits), flat[0]]
-    widths = [columns or inner // at_least(outer, 1) for outer, inner in itertools.pairwise(counts)]
-    even = tf.reduce_all(
-        [
-            tf.reduce_all(tf.equal(lengths, tf.cast(width, lengths.dtype)))
-            for lengths, width in zip(rows.nested_row_lengths(), widths, strict=True)
-        ]
-    )
-    message = "boxes, offsets and levels may be ragged only in the number of boxes per image"
-    return tf.reshape(
-        _refused_unless(even, rows.flat_values, message), [counts[0], *widths, *flat[1:]]
-    )
-
-
-def _refused_unless(holds: tf.Tensor, values: tf.Tensor, message: str) -> tf.Tensor:
-    """XLA drops assertions, so there the values become ones that no op takes in silence."""
-    with tf.control_dependencies([tf.debugging.Assert(holds, [message])]):
-        if values.dtype.is_floating:
-            return values + nan_unless(holds, values.dtype)
-        return tf.where(holds, tf.cast(values, tf.int64), 2**40)
 
 
 def _coordinates(value: TensorLike, dtype: tf.DType, columns: int) -> tf.Tensor:

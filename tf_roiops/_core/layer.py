@@ -10,8 +10,10 @@ import tensorflow as tf
 from tf_roiops._core import devices, rounding, tensors
 
 register = keras.saving.register_keras_serializable(package="tf_roiops")
-# A key of the config. Versions before 0.5 did not store it, and took positions in 16 bits.
+# A key of the config. A version that took a layer's positions in 16 bits did not store it.
 _REFUSES_ROUNDED = "refuses_rounded_positions"
+# Such a version stored these keys of Keras', and every option but the one that came after it.
+_ALWAYS_STORED, _LATER_OPTIONS = {"name", "trainable", "dtype"}, {"box_gradients"}
 
 
 class OpLayer(keras.layers.Layer):
@@ -19,6 +21,8 @@ class OpLayer(keras.layers.Layer):
 
     # Whether a call takes positions that `rounding` may refuse.
     _takes_positions = False
+    # Whether a released version of the layer took them in 16 bits.
+    _once_took_rounded = False
 
     def __init__(self, options: dict[str, Any], **kwargs: Any) -> None:
         if keras.backend.backend() != "tensorflow":
@@ -48,15 +52,25 @@ class OpLayer(keras.layers.Layer):
             return values  # For the function to refuse, with its own cure.
         return tensors.cast(tensors.as_map(name, values), tf.as_dtype(self.compute_dtype))
 
+    def _cast_exactly(self, name: str, values: Any) -> Any:
+        """As `_cast`, but wide integers go no lower than float32. They may be labels."""
+        if tensors.is_several_maps(values) or self.compute_dtype not in ("float16", "bfloat16"):
+            return self._cast(name, values)
+        given = tensors.dense(name, values)
+        is_wide_integer = given.dtype.is_integer and given.dtype.size > 1
+        return tensors.as_map(name, given) if is_wide_integer else self._cast(name, given)
+
     def _cast_unless_bytes(self, name: str, values: Any) -> Any:
         """For an op that reads bytes as they are. Its result then needs `_in_compute_type`."""
         if tensors.is_several_maps(values) or self.compute_dtype == "float64":
             return self._cast(name, values)
-        tensor = tensors.as_map_or_bytes(name, values)
-        return tensor if tensor.dtype in tensors.BYTES else self._cast(name, tensor)
+        tensor = tensors.dense(name, values)
+        return tensor if tensor.dtype in tensors.BYTES else self._cast_exactly(name, tensor)
 
-    def _in_compute_type(self, result: Any) -> Any:
-        return tensors.cast(result, tf.as_dtype(self.compute_dtype))
+    def _in_compute_type(self, result: Any, maps: Any) -> Any:
+        """Takes an op's result, and the map that the op was given."""
+        has_bytes = getattr(maps, "dtype", None) in tensors.BYTES
+        return tensors.cast(result, tf.as_dtype(self.compute_dtype)) if has_bytes else result
 
     def _positions(self, positions: Any) -> Any:
         """Lets a layer that an earlier version stored give the results that it gave then."""
@@ -74,8 +88,12 @@ class OpLayer(keras.layers.Layer):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Any:
-        earlier = {_REFUSES_ROUNDED: False} if cls._takes_positions else {}
-        return super().from_config(earlier | config)
+        layer = super().from_config(config)
+        if cls._once_took_rounded and _REFUSES_ROUNDED not in config:
+            # A config that was written by hand lacks some of these.
+            stored = _ALWAYS_STORED.union(layer._option_names) - _LATER_OPTIONS
+            layer._refuses_rounded = not stored <= config.keys()
+        return layer
 
 
 def size_symbol(size: Any) -> Any:

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import tensorflow as tf
-from tensorflow.python.framework import op_def_registry
 
+from tf_roiops._core import library
 from tf_roiops._core.library import c_functions
 
 # A value is a tensor or, for an input that is optional or several, a list of them.
@@ -30,15 +30,21 @@ class Declared(NamedTuple):
     gradient_apart: bool
 
 
+@functools.cache
+def _definition(name: str) -> Any:
+    """Returns None if there is no such op."""
+    return tf.Graph().op_def_for_type(name) if hasattr(library.ops, name) else None
+
+
 class Spec:
     def __init__(self, name: str) -> None:
-        definition = op_def_registry.get(name)
+        definition = _definition(name)
         arguments = definition.input_arg
         self.name, self.output = name, definition.output_arg[0].name
-        self.has_gradient = op_def_registry.get(name + "Grad") is not None
-        self.has_tangent = op_def_registry.get(name + "Tangent") is not None
+        self.has_gradient = _definition(name + "Grad") is not None
+        self.has_tangent = _definition(name + "Tangent") is not None
         # The ops that compute its result: itself, and any other for a first input of bytes.
-        self.bytes_op = name + "Bytes" if op_def_registry.get(name + "Bytes") else None
+        self.bytes_op = name + "Bytes" if _definition(name + "Bytes") else None
         self.forward_ops = [name, *filter(None, [self.bytes_op])]
         # In order. The value is the attribute that says how long a list is, or "" for one tensor.
         self.inputs: dict[str, str] = {x.name: x.number_attr or x.type_list_attr for x in arguments}
@@ -87,7 +93,7 @@ def _length(stated: int | list[Any]) -> int:
 
 def _stored(node: tf.compat.v1.NodeDef, attribute: str) -> Any:
     """As `Operation.get_attr`. A SavedModel leaves out an attribute that has its default."""
-    defaults = {x.name: x.default_value for x in op_def_registry.get(node.op).attr}
+    defaults = {x.name: x.default_value for x in _definition(node.op).attr}
     value = node.attr.get(attribute, defaults[attribute])
     if value.HasField("list"):
         return [item for _, items in value.list.ListFields() for item in items]

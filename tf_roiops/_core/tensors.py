@@ -21,13 +21,13 @@ class SymbolicError(TypeError):
 
 def real_tensor(name: str, value: TensorLike, hint: tf.DType | None = None) -> tf.Tensor:
     """Converts to a dense tensor of floats or integers. Python numbers become `hint`, if given."""
-    tensor = _dense(name, value, hint)
+    tensor = dense(name, value, hint)
     if not (tensor.dtype.is_floating or tensor.dtype.is_integer):
         raise TypeError(f"{name} must hold floats or integers, got {tensor.dtype.name}.")
     return tensor
 
 
-def _dense(name: str, value: TensorLike, hint: tf.DType | None = None) -> tf.Tensor:
+def dense(name: str, value: TensorLike, hint: tf.DType | None = None) -> tf.Tensor:
     if isinstance(value, tf.Tensor):
         return value
     try:
@@ -82,7 +82,7 @@ def as_map_or_bytes(
         raise TypeError(
             f"{name} must be one tensor, got a {type(value).__name__} of {len(value)} maps. {cure}"
         )
-    tensor = _dense(name, value)
+    tensor = dense(name, value)
     if tensor.dtype in BYTES:
         return tensor
     return tf.cast(tensor, tf.float32) if tensor.dtype.is_integer else real_tensor(name, tensor)

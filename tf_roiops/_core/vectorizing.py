@@ -6,15 +6,13 @@ from typing import Any, TypeAlias
 
 import tensorflow as tf
 
-# TensorFlow's own ops register here too. There is no public way.
-from tensorflow.python.ops.parallel_for import pfor
-
 from tf_roiops._core import library
 from tf_roiops._core.sizes import Size, at_least, sizes
 from tf_roiops._core.specs import Attributes, Inputs, Spec, decode
 
-# Raise it to leave a node to TensorFlow's loop.
-CannotFold = pfor.ConversionNotImplementedError
+
+class CannotFold(Exception):
+    """Leaves a node to TensorFlow's loop."""
 
 
 @dataclasses.dataclass
@@ -86,6 +84,11 @@ def _sizes(tensor: tf.Tensor) -> list[Size]:
 
 
 def register(spec: Spec, rule: Rule) -> None:
+    try:  # TensorFlow's own ops register here too. There is no public way.
+        from tensorflow.python.ops.parallel_for import pfor
+    except ImportError:  # TensorFlow then runs the op once for each iteration.
+        return
+
     def convert(looped: Any) -> list[Any]:
         node = looped.op
         items = [_Item(x.t, x.is_stacked) for x in looped.inputs]
@@ -110,9 +113,11 @@ def register(spec: Spec, rule: Rule) -> None:
             )
 
         count = tf.get_static_value(length := looped.pfor.loop_len_vector)
-        results = rule(
-            Loop(length[0] if count is None else int(count[0]), inputs, attributes, names, run)
-        )
+        loop = Loop(length[0] if count is None else int(count[0]), inputs, attributes, names, run)
+        try:
+            results = rule(loop)
+        except CannotFold as reason:
+            raise pfor.ConversionNotImplementedError(str(reason)) from None
         in_order = [results[name] for name in names] if names else results
         return [pfor.wrap(tensor, True) for tensor in tf.nest.flatten(in_order)]
 

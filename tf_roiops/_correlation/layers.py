@@ -65,7 +65,10 @@ class Correlation(OpLayer):
         self.compute_output_shape([None] * 4, [None] * 4)
 
     def call(self, features1: TensorLike, features2: TensorLike) -> tf.Tensor:
-        maps = self._cast("features1", features1), self._cast("features2", features2)
+        maps = (
+            self._cast_exactly("features1", features1),
+            self._cast_exactly("features2", features2),
+        )
         return correlation(*maps, **self._options())
 
     def compute_output_shape(self, features1_shape: Shape, features2_shape: Shape) -> Shape:

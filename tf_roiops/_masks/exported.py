@@ -16,10 +16,12 @@ _OUTSIDE = -5e37
 _FAINT = 1e-25
 
 
-def paste_masks(*opset: int, threshold: float, **inputs: tf.Tensor) -> tf.Tensor | None:
+def paste_masks(
+    *opset: int, threshold: float, convention: str, **inputs: tf.Tensor
+) -> tf.Tensor | None:
     if inputs["masks"].dtype != tf.float32 or threshold <= _OUTSIDE * _FAINT:
         return None
-    masks, across, down, _ = twins.read(**inputs)
+    masks, across, down, _ = twins.read(convention, **inputs)
     wide = tf.transpose(across.stretched(tf.transpose(masks, [0, 2, 1])), [0, 2, 1])
     # In a product, a value that is not finite would spread over its whole column.
     wide = tf.where(tf.math.is_nan(wide), _OUTSIDE, wide)

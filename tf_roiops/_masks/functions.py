@@ -4,7 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_roiops._core import arguments, box_formats, rounding, tensors
+from tf_roiops._core import arguments, box_formats, padding, rounding, tensors
 from tf_roiops._core.native_op import Choosing, NativeOp
 from tf_roiops._core.tensors import TensorLike
 from tf_roiops._core.vectorizing import Loop
@@ -30,7 +30,11 @@ _PASTE = NativeOp(
     choosing=Choosing(("masks", "boxes"), threshold="threshold"),
 )
 _PASTE_VALUES = NativeOp(
-    "RoiopsPasteMaskValues", twins.paste_values, layer="PasteMasks", fold=_fold
+    "RoiopsPasteMaskValues",
+    twins.paste_values,
+    layer="PasteMasks",
+    fold=_fold,
+    choosing=Choosing(("boxes",), applies=lambda options: options["convention"] == "torchvision"),
 )
 
 
@@ -40,19 +44,25 @@ def paste_masks(
     image_size: TensorLike,
     *,
     threshold: float | None = 0.5,
+    convention: str = "detectron2",
+    boxes_per_image: TensorLike | None = None,
     box_format: str = "xyxy",
     name: str | None = None,
 ) -> tf.Tensor:
     """Stretches each mask over its box in an image, as the last step of Mask R-CNN does.
 
-    The mask is interpolated bilinearly, with zeros around it, as in detectron2. A box with no area
-    gives nothing, so rows of zeros can pad a batch. There is no gradient.
+    The mask is interpolated bilinearly, with zeros around it. A pixel that it does not reach is
+    never part of it, and a box with no area gives nothing. There is no gradient.
 
     Args:
         masks: `[..., h, w]`, such as probabilities. Integers and booleans are taken as float32.
         boxes: `[..., 4]`, one for each mask, in the image's pixels.
         image_size: The `(height, width)` of the result. It may be a tensor.
         threshold: The least value that counts as inside. None gives the values themselves.
+        convention: "detectron2" uses the box as it is. "torchvision" first widens it, and cuts it
+            to whole pixels.
+        boxes_per_image: For `[batch, N, 4]` boxes, how many of each image's are real. The others
+            give empty masks.
         box_format: The order of the four coordinates, as in `roi_align`.
         name: A name for the op.
 
@@ -68,7 +78,11 @@ def paste_masks(
         values = tensors.as_map("masks", masks, rank=4)
         rows = tensors.real_tensor("boxes", boxes, tensors.position_type(values))
         size = _read_size(image_size)
-    rounding.refuse("boxes", rows)
+        rounding.refuse("boxes", rows)
+        rows = padding.zeroed(rows, boxes_per_image, "boxes")
+    attributes: dict[str, Any] = {
+        "convention": arguments.choice("convention", convention, ("detectron2", "torchvision"))
+    }
     rows = box_formats.plain_to_xyxy(tensors.positions("boxes", rows, values), box_format, size)
     # The op reads the image's size from the shape of an empty tensor.
     canvas = tf.zeros([size[0], size[1], 0], tf.int32)
@@ -78,9 +92,11 @@ def paste_masks(
         values, rows = values[None], rows[None]
     inputs = {"masks": values, "boxes": rows, "canvas": canvas}
     if threshold is None:
-        pasted = _PASTE_VALUES(inputs, {}, name)
+        pasted = _PASTE_VALUES(inputs, attributes, name)
     else:
-        pasted = _PASTE(inputs, {"threshold": arguments.number("threshold", threshold)}, name)
+        pasted = _PASTE(
+            inputs, attributes | {"threshold": arguments.number("threshold", threshold)}, name
+        )
     return pasted[0] if is_alone else pasted
 
 

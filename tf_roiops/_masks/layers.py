@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from tf_roiops._core.layer import OpLayer, register, size_symbol
 from tf_roiops._core.tensors import TensorLike
-from tf_roiops._core.tracing import stand_in, trace_specs
+from tf_roiops._core.tracing import Shape, stand_in, trace_specs
 from tf_roiops._masks.functions import paste_masks
 
 
@@ -18,6 +18,8 @@ class PasteMasks(OpLayer):
 
     Args:
         threshold: The least value that counts as inside. None gives the values themselves.
+        convention: "detectron2" uses the box as it is. "torchvision" first widens it, and cuts it
+            to whole pixels.
         box_format: The order of the four coordinates, as in `roi_align`.
         **kwargs: The arguments of any Keras layer, such as `name` and `dtype`.
 
@@ -26,6 +28,7 @@ class PasteMasks(OpLayer):
         - `boxes`: `[..., 4]`, one for each mask, in the image's pixels.
         - `image_size`: The `(height, width)` of the result. If it varies, pass the output of a
           layer of your own that returns `tf.shape(images)[1:3]`.
+        - `boxes_per_image`: For `[batch, N, 4]` boxes, how many of each image's are real.
 
     Output:
         `[..., height, width]`: booleans. With `threshold=None`, it holds the interpolated values.
@@ -39,16 +42,42 @@ class PasteMasks(OpLayer):
     _takes_positions = True
 
     def __init__(
-        self, *, threshold: float | None = 0.5, box_format: str = "xyxy", **kwargs: Any
+        self,
+        *,
+        threshold: float | None = 0.5,
+        convention: str = "detectron2",
+        box_format: str = "xyxy",
+        **kwargs: Any,
     ) -> None:
-        super().__init__({"threshold": threshold, "box_format": box_format}, **kwargs)
+        super().__init__(
+            {"threshold": threshold, "convention": convention, "box_format": box_format}, **kwargs
+        )
         # A bad option should fail on the line that gives it, not at the first call.
         trace_specs(lambda: self.call(stand_in([None] * 3), stand_in([None, 4]), (1, 1)))
 
-    def call(self, masks: TensorLike, boxes: TensorLike, image_size: TensorLike) -> tf.Tensor:
+    def call(
+        self,
+        masks: TensorLike,
+        boxes: TensorLike,
+        image_size: TensorLike,
+        boxes_per_image: TensorLike | None = None,
+    ) -> tf.Tensor:
         # Booleans are the same size in any policy, so rounding their masks would gain nothing.
-        values = self._cast("masks", masks) if self.threshold is None else masks
-        return paste_masks(values, self._positions(boxes), image_size, **self._options())
+        values = self._cast_exactly("masks", masks) if self.threshold is None else masks
+        rows = self._positions(boxes)
+        return paste_masks(
+            values, rows, image_size, boxes_per_image=boxes_per_image, **self._options()
+        )
 
-    def compute_output_spec(self, masks: Any, boxes: Any, image_size: Any) -> Any:
-        return super().compute_output_spec(masks, boxes, size_symbol(image_size))
+    def compute_output_spec(
+        self, masks: Any, boxes: Any, image_size: Any, boxes_per_image: Any = None
+    ) -> Any:
+        return super().compute_output_spec(masks, boxes, size_symbol(image_size), boxes_per_image)
+
+    def compute_output_shape(self, masks_shape: Shape, boxes_shape: Shape) -> Shape:
+        """The image's size is a value, so shapes alone leave it unknown."""
+
+        def paste() -> tf.Tensor:
+            return self.call(stand_in(masks_shape), stand_in(boxes_shape), stand_in([2], "int32"))
+
+        return tuple(trace_specs(paste).shape)

@@ -32,15 +32,15 @@ class Axis(NamedTuple):
         return reshape(before * (1 - share) + after * share, [*sizes(self.low, 2), columns])
 
 
-def paste_masks(threshold: float, **inputs: tf.Tensor) -> tf.Tensor:
-    masks, across, down, _ = read(**inputs)
+def paste_masks(threshold: float, convention: str, **inputs: tf.Tensor) -> tf.Tensor:
+    masks, across, down, _ = read(convention, **inputs)
     is_near = tf.expand_dims(down.is_near, 2) & tf.expand_dims(across.is_near, 1)
     values = tf.cast(_pasted(masks, across, down), tf.float32)
     return in_shape((values >= threshold) & is_near, **inputs)
 
 
-def paste_values(**inputs: tf.Tensor) -> tf.Tensor:
-    masks, across, down, is_sound = read(**inputs)
+def paste_values(convention: str, **inputs: tf.Tensor) -> tf.Tensor:
+    masks, across, down, is_sound = read(convention, **inputs)
     values = _pasted(masks, across, down)
     return in_shape(values + nan_unless(is_sound, values.dtype)[..., None], **inputs)
 
@@ -62,7 +62,7 @@ def in_shape(flat: tf.Tensor, masks: tf.Tensor, boxes: tf.Tensor, canvas: tf.Ten
 
 
 def read(
-    masks: tf.Tensor, boxes: tf.Tensor, canvas: tf.Tensor
+    convention: str, masks: tf.Tensor, boxes: tf.Tensor, canvas: tf.Tensor
 ) -> tuple[tf.Tensor, Axis, Axis, tf.Tensor]:
     """Returns `[masks, rows, columns]`, the x and y axes, and which boxes are sound."""
     leading = _leading(masks)
@@ -73,18 +73,25 @@ def read(
     left, top, right, bottom = tf.split(select(is_sound, corners), 4, 1)
     has_area = (right > left) & (bottom > top)
     height, width, _ = sizes(canvas, 3)
-    return (
-        reshape(tf.stop_gradient(masks), [count, rows, columns]),
-        _axis(left, right, has_area, columns, width),
-        _axis(top, bottom, has_area, rows, height),
-        is_sound,
-    )
+
+    def axis(start: tf.Tensor, end: tf.Tensor, length: Size, side: Size) -> Axis:
+        size, centres = tf.cast(length, start.dtype), tf.cast(tf.range(side), start.dtype) + 0.5
+        if convention == "torchvision":
+            first, last = _whole_pixels(start, end, tf.cast(columns, start.dtype))
+            position = (centres - first) * ((size + 2) / tf.maximum(last - first + 1, 1)) - 1.5
+        else:
+            is_used = tf.cast(has_area, start.dtype)
+            position = (centres - start) * (size / ((end - start) * is_used + (1 - is_used))) - 0.5
+        is_near = has_area & (position > -1) & (position < size)
+        position = tf.minimum(tf.maximum(position, -1), size)
+        return Axis(low := tf.floor(position), position - low, is_near)
+
+    flat = reshape(tf.stop_gradient(masks), [count, rows, columns])
+    return flat, axis(left, right, columns, width), axis(top, bottom, rows, height), is_sound
 
 
-def _axis(start: tf.Tensor, end: tf.Tensor, has_area: tf.Tensor, length: Size, side: Size) -> Axis:
-    size, is_used = tf.cast(length, start.dtype), tf.cast(has_area, start.dtype)
-    centres = tf.cast(tf.range(side), start.dtype) + 0.5
-    position = (centres - start) * (size / ((end - start) * is_used + (1 - is_used))) - 0.5
-    is_near = has_area & (position > -1) & (position < size)
-    position = tf.minimum(tf.maximum(position, -1), size)
-    return Axis(low := tf.floor(position), position - low, is_near)
+def _whole_pixels(start: tf.Tensor, end: tf.Tensor, columns: tf.Tensor) -> list[tf.Tensor]:
+    """Widens a box by a pixel of its mask on each side, and rounds its ends towards zero."""
+    centre = (end + start) * 0.5
+    reach = (end - start) * 0.5 * ((columns + 2) / tf.maximum(columns, 1))
+    return [tf.sign(x) * tf.floor(abs(x)) for x in (centre - reach, centre + reach)]

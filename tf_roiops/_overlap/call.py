@@ -4,7 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_roiops._core import rounding, tensors
+from tf_roiops._core import padding, rounding, tensors
 from tf_roiops._core.tensors import TensorLike
 from tf_roiops._core.vectorizing import CannotFold, Loop
 
@@ -31,3 +31,16 @@ def in_one_precision(**values: TensorLike) -> dict[str, Any]:
         if name != "scores":
             rounding.refuse(name, tensor)
     return {name: tensors.cast(x, dtype) for name, x in given.items()}
+
+
+def without_padding(
+    boxes1: tf.Tensor, boxes2: tf.Tensor, counts: TensorLike | None
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Takes the counts of `boxes2`, or a pair for both. Padding becomes boxes with no area."""
+    first, second = None, counts
+    if isinstance(counts, list | tuple) and len(counts) == 2:
+        # Two plain numbers are the counts of two images, unless there is no batch.
+        are_numbers = all(isinstance(x, int) or getattr(x, "shape", None) == () for x in counts)
+        if not are_numbers or boxes2.shape.rank == 2:
+            first, second = counts
+    return padding.zeroed(boxes1, first, "boxes1"), padding.zeroed(boxes2, second, "boxes2")

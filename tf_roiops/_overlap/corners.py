@@ -1,11 +1,10 @@
 """Converts between rotated boxes and their corners with stock ops, which run anywhere."""
 
-import itertools
 import math
 
 import tensorflow as tf
 
-from tf_roiops._core import arguments, tensors
+from tf_roiops._core import arguments, padding, tensors
 from tf_roiops._core.tensors import TensorLike
 from tf_roiops._core.twins import as_position
 from tf_roiops._overlap.call import in_one_precision
@@ -17,6 +16,7 @@ _MOST_POINTS = 32
 def rotated_box_corners(
     boxes: TensorLike,
     *,
+    boxes_per_image: TensorLike | None = None,
     clockwise: bool = False,
     angle_unit: str = "radians",
     name: str | None = None,
@@ -25,6 +25,8 @@ def rotated_box_corners(
 
     Args:
         boxes: `[..., 5]` as (cx, cy, w, h, angle).
+        boxes_per_image: For `[batch, N, 5]` boxes, how many of each image's are real. The others
+            give zeros.
         clockwise: Whether a positive angle turns a box clockwise on screen, where y points down.
             OpenCV and mmrotate need True, and detectron2 needs False.
         angle_unit: "radians" or "degrees".
@@ -44,6 +46,7 @@ def rotated_box_corners(
             f"boxes must have shape [..., 5], as (cx, cy, w, h, angle), got {rows.shape}."
         )
     with tf.name_scope(name or "rotated_box_corners"):
+        rows = padding.zeroed(rows, boxes_per_image, "boxes")
         x, y, width, height, angle = (each[..., None] for each in tensors.columns(rows, 5))
         cosine, sine = cosine_and_sine(angle, **angles)
         along, across = width * [-0.5, 0.5, 0.5, -0.5], height * [-0.5, -0.5, 0.5, 0.5]
@@ -86,6 +89,11 @@ def enclosing_rotated_box(
             f"points must have shape [..., P, 2] with a known P from 1 to {_MOST_POINTS}, got "
             f"{given.shape}. Reshape rows of 8 numbers to [..., 4, 2]."
         )
+    if count == 1 and given.shape.rank == 3 and given.shape[0] != 1:
+        raise ValueError(
+            f"points has shape {given.shape}, as a contour from OpenCV does, which would be read "
+            "as polygons of one point each. For one polygon, pass points[:, 0]."
+        )
     with tf.name_scope(name or "enclosing_rotated_box"):
         x, y = tensors.columns(given, 2)
         # Measured from the first point, a small box far from the origin keeps its precision.
@@ -115,33 +123,65 @@ def _ranges(
 ) -> list[tuple[tf.Tensor, tf.Tensor]]:
     """Returns the middle and the length of the points' range along a direction, and across it."""
     cosine, sine = cosine[..., None], sine[..., None]
-    projections = x * cosine + y * sine, y * cosine - x * sine
-    # tf2onnx would turn reduce_max into a pooling, which fails when there are no boxes.
-    ends = ((tf.reduce_min(each, -1), -tf.reduce_min(-each, -1)) for each in projections)
-    return [((low + high) / 2, high - low) for low, high in ends]
+    found = []
+    for first, second in (cosine, sine), (-sine, cosine):
+        projected = x * first + y * second
+        # tf2onnx would turn reduce_max into a pooling, which fails when there are no boxes.
+        low, high = tf.reduce_min(projected, -1), -tf.reduce_min(-projected, -1)
+        found.append(((low + high) / 2, high - low))
+        del projected
+    return found
 
 
 def _best_direction(x: tf.Tensor, y: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """One side of the least box passes through two of the points, so every pair is tried."""
-    pairs = list(itertools.combinations(range(x.shape[-1]), 2)) or [(0, 0)]
-    starts, ends = (list(side) for side in zip(*pairs, strict=True))
-    run, rise = (
-        tf.gather(each, ends, axis=-1) - tf.gather(each, starts, axis=-1) for each in (x, y)
+    """One side of the least box lies along an edge of the convex hull, so each edge is tried."""
+    count, fixed = x.shape[-1], (tf.stop_gradient(x), tf.stop_gradient(y))
+
+    def at(places: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+        return tf.reduce_sum(tf.one_hot(places, count, dtype=values.dtype) * values, -1)
+
+    ends = _next_on_hull(*fixed)
+    cosines, sines = _unit(*(at(ends, each[..., None, :]) - each for each in fixed))
+    (_, widths), (_, heights) = _ranges(
+        fixed[0][..., None, :], fixed[1][..., None, :], cosines, sines
     )
-    run += tf.cast(
-        tf.equal(run * run + rise * rise, 0), run.dtype
-    )  # Equal points stand for upright.
+    start = tf.argmin(widths * heights, -1, tf.int32)
+    return _unit(*(at(at(start, ends), each) - at(start, each) for each in (x, y)))
+
+
+def _next_on_hull(x: tf.Tensor, y: tf.Tensor) -> tf.Tensor:
+    """Returns, for each point, the one that it sees farthest round from the points' mean.
+
+    From a corner of the hull, that is the next corner. From any other point it does no harm.
+    """
+    inward_x, inward_y = ((tf.reduce_mean(v, -1, keepdims=True) - v)[..., None] for v in (x, y))
+    # Each tensor here is P times as large as the points, so few are held at once.
+    step = x[..., None, :] - x[..., None]
+    along, across = step * inward_x, step * -inward_y
+    step = y[..., None, :] - y[..., None]
+    along += step * inward_y
+    across += step * inward_x
+    del step
+    # This rises with the angle, from -2 to 2, and is exact for a sliver.
+    is_behind, turn = along < 0, abs(along) + abs(across)
+    del along
+    is_apart = turn > 0
+    turn = across / tf.where(is_apart, turn, 1)
+    del across
+    turn = tf.where(is_behind, 2 * tf.sign(turn) - turn, turn)
+    return tf.argmax(tf.where(is_apart, turn, -3), -1, tf.int32)
+
+
+def _unit(run: tf.Tensor, rise: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    run += tf.cast(tf.equal(run * run + rise * rise, 0), run.dtype)  # No edge stands for upright.
     length = tf.sqrt(run * run + rise * rise)
-    cosines, sines = run / length, rise / length
-    (_, widths), (_, heights) = _ranges(x[..., None, :], y[..., None, :], cosines, sines)
-    is_best = tf.one_hot(tf.argmin(widths * heights, -1, tf.int32), len(pairs), dtype=x.dtype)
-    return tf.reduce_sum(cosines * is_best, -1), tf.reduce_sum(sines * is_best, -1)
+    return run / length, rise / length
 
 
 def _angle_of(cosine: tf.Tensor, sine: tf.Tensor, clockwise: bool, angle_unit: str) -> tf.Tensor:
     half_turn = math.pi if angle_unit == "radians" else 180.0
     # A line has two directions. This takes the one that points right.
     way = 1 - 2 * tf.cast(cosine < 0, cosine.dtype)
-    angle = tf.atan2(way * (sine if clockwise else -sine), abs(cosine)) / math.pi
+    angle = tf.atan2(way * (sine if clockwise else -sine), way * cosine) / math.pi
     angle = tf.maximum(angle - tf.cast(angle >= 0.5, angle.dtype), -0.5)
     return angle * half_turn

@@ -5,7 +5,7 @@ import tensorflow as tf
 from tf_roiops._core import arguments
 from tf_roiops._core.native_op import NativeOp
 from tf_roiops._core.tensors import TensorLike
-from tf_roiops._overlap.call import fold, in_one_precision
+from tf_roiops._overlap.call import fold, in_one_precision, without_padding
 from tf_roiops._overlap.twins import overlaps
 
 _IOU = NativeOp("RoiopsRotatedIou", overlaps.rotated_iou, layer="RotatedIoU", fold=fold)
@@ -17,14 +17,15 @@ def rotated_iou(
     *,
     pairwise: bool = True,
     mode: str = "iou",
+    boxes_per_image: TensorLike | None = None,
     clockwise: bool = False,
     angle_unit: str = "radians",
     name: str | None = None,
 ) -> tf.Tensor:
     """Gives the intersection over union of rotated boxes, with gradients for both sets.
 
-    A box without a positive width and height overlaps nothing, so rows of zeros can pad a batch. A
-    box that is not finite gives NaN in its own pairs.
+    A box without a positive width and height overlaps nothing, and nor does padding. A box that is
+    not finite gives NaN in its own pairs.
 
     Args:
         boxes1: `[..., N, 5]` as (cx, cy, w, h, angle).
@@ -33,6 +34,8 @@ def rotated_iou(
         pairwise: Whether to compare every pair. If not, N equals M, and each box is compared with
             the one in its own row, as for a loss.
         mode: "iou" divides the intersection by the union, and "iof" by the first box's area.
+        boxes_per_image: How many of each image's `boxes2` are real. If `boxes1` is padded, give a
+            pair of such tensors, for `boxes1` and `boxes2`. Either may be None.
         clockwise: Whether a positive angle turns a box clockwise on screen, where y points down.
             OpenCV and mmrotate need True, and detectron2 needs False.
         angle_unit: "radians" or "degrees".
@@ -54,6 +57,7 @@ def rotated_iou(
     }
     with _IOU.reading_arguments():
         first, second = in_one_precision(boxes1=boxes1, boxes2=boxes2).values()
+        first, second = without_padding(first, second, boxes_per_image)
     # The name shows in TensorFlow's message, if sizes that were unknown turn out not to fit.
     with tf.name_scope("broadcast_boxes1_and_boxes2"):
         inputs = {"boxes1": _broadcast(first, second), "boxes2": _broadcast(second, first)}

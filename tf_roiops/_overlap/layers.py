@@ -1,11 +1,13 @@
 """The overlap functions as layers. Options go to the constructor, and tensors to the call."""
 
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
 
 from tf_roiops._core import arguments
 from tf_roiops._core.layer import OpLayer, register
+from tf_roiops._core.raggedness import Raggedness
 from tf_roiops._core.tensors import TensorLike
 from tf_roiops._core.tracing import Shape, stand_in, trace_specs
 from tf_roiops._overlap.iou import rotated_iou
@@ -19,6 +21,36 @@ class _OverlapLayer(OpLayer):
         """Also checks the options, so that a bad one can fail on the line that gives it."""
         specs = trace_specs(lambda: self.call(*map(stand_in, shapes)))
         return tf.nest.map_structure(lambda spec: tuple(spec.shape), specs)
+
+
+class _SuppressionLayer(_OverlapLayer):
+    _function: Callable[..., Any]
+
+    def __init__(self, options: dict[str, Any], **kwargs: Any) -> None:
+        super().__init__(options, **kwargs)
+        self._raggedness = Raggedness()
+
+    def call(
+        self,
+        boxes: TensorLike,
+        scores: TensorLike,
+        classes: TensorLike | None = None,
+        boxes_per_image: TensorLike | None = None,
+    ) -> Any:
+        return self._suppress(boxes, scores, boxes_per_image, classes=classes)
+
+    def _suppress(self, boxes: TensorLike, scores: TensorLike, counts: Any, **more: Any) -> Any:
+        self._raggedness.see(boxes, has_counts=counts is not None)
+        options = self._options() | more
+        return self._function(self._positions(boxes), scores, boxes_per_image=counts, **options)
+
+    def compute_output_spec(self, boxes: Any, *args: Any, **kwargs: Any) -> Any:
+        # Keras traces a ragged input as a dense one.
+        self._raggedness.declared.add(bool(getattr(boxes, "ragged", False)))
+        return super().compute_output_spec(boxes, *args, **kwargs)
+
+    def compute_output_shape(self, boxes_shape: Shape, scores_shape: Shape) -> Any:
+        return self._output_shape(boxes_shape, scores_shape)
 
 
 @register
@@ -41,6 +73,7 @@ class RotatedIoU(_OverlapLayer):
         - `boxes1`: `[..., N, 5]` as (cx, cy, w, h, angle).
         - `boxes2`: `[..., M, 5]`. The leading axes of the two broadcast, so `[N, 5]` anchors can
           meet `[batch, M, 5]` true boxes.
+        - `boxes_per_image`: How many of each image's `boxes2` are real, or a pair for both sets.
 
     Output:
         `[..., N, M]`, or `[..., N]` without `pairwise`, from 0 to 1. It is float64 if either set
@@ -50,6 +83,8 @@ class RotatedIoU(_OverlapLayer):
         >>> RotatedIoU()([[0, 0, 4, 2, 0]], [[0, 0, 2, 2, 0]]).numpy().tolist()
         [[0.5]]
     """
+
+    _once_took_rounded = True
 
     def __init__(
         self,
@@ -69,15 +104,18 @@ class RotatedIoU(_OverlapLayer):
         super().__init__(options, **kwargs)
         self._output_shape((None, 5), (None, 5))
 
-    def call(self, boxes1: TensorLike, boxes2: TensorLike) -> tf.Tensor:
-        return rotated_iou(self._positions(boxes1), self._positions(boxes2), **self._options())
+    def call(
+        self, boxes1: TensorLike, boxes2: TensorLike, boxes_per_image: TensorLike | None = None
+    ) -> tf.Tensor:
+        boxes = self._positions(boxes1), self._positions(boxes2)
+        return rotated_iou(*boxes, boxes_per_image=boxes_per_image, **self._options())
 
     def compute_output_shape(self, boxes1_shape: Shape, boxes2_shape: Shape) -> Any:
         return self._output_shape(boxes1_shape, boxes2_shape)
 
 
 @register
-class RotatedNMS(_OverlapLayer):
+class RotatedNMS(_SuppressionLayer):
     """Applies non-maximum suppression to rotated boxes.
 
     The layer has no weights. [`rotated_nms`][tf_roiops.rotated_nms] describes what it computes.
@@ -96,6 +134,7 @@ class RotatedNMS(_OverlapLayer):
         - `scores`: `[N]` or `[batch, N]`.
         - `classes`: Integers shaped as `scores`. A box then suppresses only boxes of the same
           class.
+        - `boxes_per_image`: How many of each image's boxes are real. Ragged boxes need none.
 
     Output:
         The int32 indices of the kept boxes, `[max_output_size]` or `[batch, max_output_size]`, best
@@ -106,6 +145,9 @@ class RotatedNMS(_OverlapLayer):
         >>> RotatedNMS(3)(boxes, [0.8, 0.9, 0.7]).numpy().tolist()
         [1, 2, -1]
     """
+
+    _function = staticmethod(rotated_nms)
+    _once_took_rounded = True
 
     def __init__(
         self,
@@ -127,17 +169,9 @@ class RotatedNMS(_OverlapLayer):
         super().__init__(options, **kwargs)
         self._output_shape((None, 5), (None,))
 
-    def call(
-        self, boxes: TensorLike, scores: TensorLike, classes: TensorLike | None = None
-    ) -> tf.Tensor:
-        return rotated_nms(self._positions(boxes), scores, classes=classes, **self._options())
-
-    def compute_output_shape(self, boxes_shape: Shape, scores_shape: Shape) -> Any:
-        return self._output_shape(boxes_shape, scores_shape)
-
 
 @register
-class NMS(_OverlapLayer):
+class NMS(_SuppressionLayer):
     """Applies non-maximum suppression to upright boxes.
 
     The layer has no weights. [`nms`][tf_roiops.nms] describes what it computes.
@@ -155,6 +189,7 @@ class NMS(_OverlapLayer):
         - `scores`: `[N]` or `[batch, N]`.
         - `classes`: Integers shaped as `scores`. A box then suppresses only boxes of the same
           class.
+        - `boxes_per_image`: How many of each image's boxes are real. Ragged boxes need none.
 
     Output:
         The int32 indices of the kept boxes, `[max_output_size]` or `[batch, max_output_size]`, best
@@ -164,6 +199,8 @@ class NMS(_OverlapLayer):
         >>> NMS(3)([[0, 0, 4, 2], [1, 0, 5, 2], [6, 0, 9, 2]], [0.8, 0.9, 0.7]).numpy().tolist()
         [1, 2, -1]
     """
+
+    _function = staticmethod(nms)
 
     def __init__(
         self,
@@ -183,17 +220,9 @@ class NMS(_OverlapLayer):
         super().__init__(options, **kwargs)
         self._output_shape((None, 4), (None,))
 
-    def call(
-        self, boxes: TensorLike, scores: TensorLike, classes: TensorLike | None = None
-    ) -> tf.Tensor:
-        return nms(self._positions(boxes), scores, classes=classes, **self._options())
-
-    def compute_output_shape(self, boxes_shape: Shape, scores_shape: Shape) -> Any:
-        return self._output_shape(boxes_shape, scores_shape)
-
 
 @register
-class SelectDetections(_OverlapLayer):
+class SelectDetections(_SuppressionLayer):
     """Turns a detector's boxes and class scores into its final detections, with fixed shapes.
 
     Under mixed precision, the boxes stay in float32 and the scores keep their type. The layer has
@@ -214,8 +243,8 @@ class SelectDetections(_OverlapLayer):
     Call arguments:
         - `boxes`: `[batch, N, 4]`, or `[batch, N, classes, 4]` with a box for each class. With five
           columns the boxes are rotated, as (cx, cy, w, h, angle).
-        - `scores`: `[batch, N, classes]`, with no background class. Give boxes that only pad the
-          batch a score of NaN, or one below the threshold.
+        - `scores`: `[batch, N, classes]`, with no background class.
+        - `boxes_per_image`: How many of each image's boxes are real. Ragged boxes need none.
 
     Output:
         A dict of the detections, best first. `"boxes"` is `[batch, max_detections, 4 or 5]`, in the
@@ -228,6 +257,8 @@ class SelectDetections(_OverlapLayer):
         >>> found["indices"].numpy().tolist(), found["count"].numpy().tolist()
         ([[1, -1, -1]], [1])
     """
+
+    _function = staticmethod(select_detections)
 
     def __init__(
         self,
@@ -253,11 +284,10 @@ class SelectDetections(_OverlapLayer):
         super().__init__(options, **kwargs)
         self._output_shape((None, None, 4), (None, None, None))
 
-    def call(self, boxes: TensorLike, scores: TensorLike) -> dict[str, tf.Tensor]:
-        return select_detections(self._positions(boxes), scores, **self._options())
-
-    def compute_output_shape(self, boxes_shape: Shape, scores_shape: Shape) -> Any:
-        return self._output_shape(boxes_shape, scores_shape)
+    def call(  # type: ignore[override]
+        self, boxes: TensorLike, scores: TensorLike, boxes_per_image: TensorLike | None = None
+    ) -> Any:
+        return self._suppress(boxes, scores, boxes_per_image)
 
 
 def _threshold(value: float | None) -> float | None:

@@ -1,18 +1,15 @@
 """Non-maximum suppression of upright and rotated boxes, and a detector's final selection."""
 
-import math
-import numbers
-from typing import Any
-
 import tensorflow as tf
 
-from tf_roiops._core import arguments, box_formats, tensors
+from tf_roiops._core import arguments, box_formats
 from tf_roiops._core.native_op import Choosing, NativeOp
 from tf_roiops._core.sizes import sizes
-from tf_roiops._core.specs import Attributes, Inputs
+from tf_roiops._core.specs import Attributes
 from tf_roiops._core.tensors import TensorLike
-from tf_roiops._overlap import detections
-from tf_roiops._overlap.call import fold, in_one_precision, precision_of
+from tf_roiops._overlap import candidates, detections
+from tf_roiops._overlap.call import fold
+from tf_roiops._overlap.candidates import Candidates
 from tf_roiops._overlap.exported import litert, onnx
 from tf_roiops._overlap.twins import suppression as twins
 
@@ -50,6 +47,7 @@ def nms(
     iou_threshold: float = 0.5,
     score_threshold: TensorLike | None = None,
     classes: TensorLike | None = None,
+    boxes_per_image: TensorLike | None = None,
     box_format: str = "xyxy",
     name: str | None = None,
 ) -> tf.Tensor:
@@ -57,15 +55,16 @@ def nms(
 
     Of equal scores, the earlier box goes first. A box whose score is NaN is left out. The result is
     padded with -1, which a gather may read as a real box. To get the boxes themselves, use
-    `select_detections`. Give boxes that only pad the batch a score of NaN.
+    `select_detections`.
 
     Args:
-        boxes: `[N, 4]` or `[batch, N, 4]`.
+        boxes: `[N, 4]` or `[batch, N, 4]`. A batch may be ragged, or a list of arrays.
         scores: `[N]` or `[batch, N]`.
         max_output_size: The most boxes to keep for each image, as a Python integer.
         iou_threshold: From 0 to 1. A box is dropped if its IoU with a kept one is above this.
         score_threshold: A number or a scalar tensor. Only scores above it count.
         classes: Integers shaped as `scores`. A box then suppresses only boxes of the same class.
+        boxes_per_image: How many of each image's boxes are real. The others are never kept.
         box_format: The order of the four coordinates, as in `roi_align`. The "rel_" formats need no
             image size here.
         name: A name for the op.
@@ -80,11 +79,10 @@ def nms(
         [1, 2, -1]
     """
     with _NMS.reading_arguments():
-        inputs, _ = _read_candidates(boxes, scores, score_threshold)
-        inputs["classes"] = tensors.indices("classes", classes)
-    inputs["boxes"] = box_formats.plain_to_xyxy(inputs["boxes"], box_format, _ANY_IMAGE)
+        given = candidates.read(boxes, scores, score_threshold, boxes_per_image, classes=classes)
+    given.inputs["boxes"] = box_formats.plain_to_xyxy(given.inputs["boxes"], box_format, _ANY_IMAGE)
     attributes = _limits("max_output_size", max_output_size, iou_threshold)
-    return _suppress(_NMS, inputs, attributes, name)
+    return _suppress(_NMS, given, attributes, name)
 
 
 def rotated_nms(
@@ -95,6 +93,7 @@ def rotated_nms(
     iou_threshold: float = 0.5,
     score_threshold: TensorLike | None = None,
     classes: TensorLike | None = None,
+    boxes_per_image: TensorLike | None = None,
     clockwise: bool = False,
     angle_unit: str = "radians",
     name: str | None = None,
@@ -102,12 +101,14 @@ def rotated_nms(
     """Applies non-maximum suppression to rotated boxes, by the rules of `nms`.
 
     Args:
-        boxes: `[N, 5]` or `[batch, N, 5]`, as (cx, cy, w, h, angle).
+        boxes: `[N, 5]` or `[batch, N, 5]`, as (cx, cy, w, h, angle). A batch may be ragged, or a
+            list of arrays.
         scores: `[N]` or `[batch, N]`.
         max_output_size: The most boxes to keep for each image, as a Python integer.
         iou_threshold: From 0 to 1. A box is dropped if its IoU with a kept one is above this.
         score_threshold: A number or a scalar tensor. Only scores above it count.
         classes: Integers shaped as `scores`. A box then suppresses only boxes of the same class.
+        boxes_per_image: How many of each image's boxes are real. The others are never kept.
         clockwise: Whether a positive angle turns a box clockwise on screen, where y points down.
             OpenCV and mmrotate need True, and detectron2 needs False.
         angle_unit: "radians" or "degrees".
@@ -123,11 +124,10 @@ def rotated_nms(
         [1, 2, -1]
     """
     with _ROTATED_NMS.reading_arguments():
-        inputs, _ = _read_candidates(boxes, scores, score_threshold)
-        inputs["classes"] = tensors.indices("classes", classes)
+        given = candidates.read(boxes, scores, score_threshold, boxes_per_image, classes=classes)
     attributes = _limits("max_output_size", max_output_size, iou_threshold)
     return _suppress(
-        _ROTATED_NMS, inputs, attributes | arguments.angles(clockwise, angle_unit), name
+        _ROTATED_NMS, given, attributes | arguments.angles(clockwise, angle_unit), name
     )
 
 
@@ -139,6 +139,7 @@ def select_detections(
     iou_threshold: float = 0.5,
     score_threshold: TensorLike | None = 0.05,
     class_agnostic: bool = False,
+    boxes_per_image: TensorLike | None = None,
     box_format: str = "xyxy",
     clockwise: bool = False,
     angle_unit: str = "radians",
@@ -151,14 +152,15 @@ def select_detections(
 
     Args:
         boxes: `[batch, N, 4]`, or `[batch, N, classes, 4]` with a box for each class. With five
-            columns the boxes are rotated, as (cx, cy, w, h, angle).
-        scores: `[batch, N, classes]`, with no background class. Give boxes that only pad the batch
-            a score of NaN, or one below the threshold.
+            columns the boxes are rotated, as (cx, cy, w, h, angle). The batch may be ragged, or a
+            list of arrays.
+        scores: `[batch, N, classes]`, with no background class.
         max_detections: The most detections for each image, as a Python integer.
         iou_threshold: From 0 to 1. A box is dropped if its IoU with a kept one is above this.
         score_threshold: A number, a scalar tensor or None. Only scores above it count.
         class_agnostic: If True, each box is a candidate only for its best class, and boxes of
             different classes suppress each other too.
+        boxes_per_image: How many of each image's boxes are real. The others are never kept.
         box_format: For upright boxes, the order of the four coordinates, as in `roi_align`.
         clockwise: Whether a positive angle turns a box clockwise on screen, where y points down.
             OpenCV and mmrotate need True, and detectron2 needs False.
@@ -178,8 +180,8 @@ def select_detections(
         ([[0.75, 0.25, 0.0]], [[0, 1, -1]])
     """
     with _SELECT.reading_arguments():
-        inputs, given_scores = _read_candidates(boxes, scores, score_threshold)
-    given_boxes = inputs["boxes"]
+        given = candidates.read(boxes, scores, score_threshold, boxes_per_image, class_axes=1)
+    given_boxes, given_scores = given.inputs["boxes"], given.scores
     for label, tensor in ("boxes", given_boxes), ("scores", given_scores):
         if tensor.shape.rank is None:
             raise ValueError(f"{label} must have a known rank. Give it one with tf.ensure_shape.")
@@ -191,10 +193,10 @@ def select_detections(
         )
     if given_boxes.shape[-1:] == [5]:
         arguments.choice("box_format of rotated boxes", box_format, ("xyxy", "center_xywh"))
-    inputs["boxes"] = box_formats.plain_to_xyxy(given_boxes, box_format, _ANY_IMAGE)
+    given.inputs["boxes"] = box_formats.plain_to_xyxy(given_boxes, box_format, _ANY_IMAGE)
     attributes = _limits("max_detections", max_detections, iou_threshold)
     attributes["class_agnostic"] = arguments.flag("class_agnostic", class_agnostic)
-    kept = _suppress(_SELECT, inputs, attributes | arguments.angles(clockwise, angle_unit), name)
+    kept = _suppress(_SELECT, given, attributes | arguments.angles(clockwise, angle_unit), name)
     return detections.gathered(given_boxes, given_scores, kept)
 
 
@@ -205,37 +207,16 @@ def _limits(size_name: str, size: int, iou_threshold: float) -> Attributes:
     }
 
 
-def _read_candidates(
-    boxes: TensorLike, scores: TensorLike, threshold: TensorLike | None
-) -> tuple[Inputs, tf.Tensor]:
-    """Also returns the scores in their own type."""
-    given_scores = tensors.real_tensor("scores", scores, precision_of(boxes))
-    inputs: dict[str, Any] = in_one_precision(boxes=boxes, scores=given_scores)
-    thresholds = _score_threshold(threshold, given_scores)
-    inputs["score_threshold"] = [tensors.cast(x, inputs["scores"].dtype) for x in thresholds]
-    return inputs, given_scores
-
-
-def _score_threshold(value: TensorLike | None, scores: tf.Tensor) -> list[tf.Tensor]:
-    """A number is rounded as in `scores > value`, so that a score of 0.3 is not above 0.3."""
-    if value is None:
-        return []
-    if isinstance(value, numbers.Real):
-        value = float(value)
-        if math.isnan(value):
-            raise ValueError("score_threshold must not be NaN. For no threshold, give None.")
-    dtype = scores.dtype if scores.dtype.is_floating else tf.float32
-    return [tensors.real_tensor("score_threshold", value, dtype)]
-
-
-def _suppress(op: NativeOp, inputs: Inputs, attributes: Attributes, name: str | None) -> tf.Tensor:
+def _suppress(
+    op: NativeOp, given: Candidates, attributes: Attributes, name: str | None
+) -> tf.Tensor:
     size_name, wanted = next(iter(attributes.items()))
     room = _rounded_up(wanted)
     if room == wanted or not tf.executing_eagerly():
-        return op(inputs, attributes, name)
+        return given.without_padding(op(given.inputs, attributes, name))
     # TensorFlow keeps a kernel for every size that it has seen, and a server may ask for a new size
     # with each image. So eager calls round the size up, and cut the result afterwards.
-    kept = op(inputs, attributes | {size_name: room}, name)
+    kept = given.without_padding(op(given.inputs, attributes | {size_name: room}, name))
     shape = sizes(kept, kept.ndim)
     shape[-2 if op is _SELECT else -1] = wanted
     return tf.raw_ops.Slice(input=kept, begin=[0] * kept.ndim, size=shape)

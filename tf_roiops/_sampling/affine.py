@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from tf_roiops._core import arguments, tensors
+from tf_roiops._core import arguments, rounding, tensors
 from tf_roiops._core.sizes import Size, sizes, with_shape
 from tf_roiops._core.tensors import TensorLike
 from tf_roiops._core.twins import as_position
@@ -31,8 +31,10 @@ def affine_grid(
     shrink = arguments.flag("align_corners", align_corners)
     with tf.name_scope(name or "affine_grid"):
         matrix = tensors.real_tensor("theta", theta)
-        matrix = as_position(tensors.cast(matrix, tensors.position_type(matrix)))
         sides = _read_sides(size, matrix)
+        known = [None if tf.is_tensor(side) else side for side in sides]
+        rounding.refuse_unless_small("theta", matrix, known, span=2)
+        matrix = as_position(tensors.cast(matrix, tensors.position_type(matrix)))
         axes = len(sides)
         if not matrix.shape.is_compatible_with([None, axes, axes + 1]):
             raise ValueError(

@@ -61,7 +61,7 @@ class DeformAttention(OpLayer):
         TensorShape([1, 5, 8])
     """
 
-    _takes_positions = True
+    _takes_positions = _once_took_rounded = True
 
     def __init__(
         self,

@@ -27,7 +27,7 @@ class _SamplingLayer(OpLayer):
 
     def _sample(self, name: str, maps: TensorLike, *others: TensorLike) -> tf.Tensor:
         given = self._cast_unless_bytes(name, maps)
-        return self._in_compute_type(self._function(given, *others, **self._options()))
+        return self._in_compute_type(self._function(given, *others, **self._options()), given)
 
     def _output_shape(self, *shapes: Shape | None) -> Shape:
         return tuple(trace_specs(lambda: self._sample("features", *map(stand_in, shapes))).shape)
@@ -65,7 +65,7 @@ class GridSample(_SamplingLayer):
     """
 
     _function = staticmethod(grid_sample)
-    _takes_positions = True
+    _takes_positions = _once_took_rounded = True
 
     def __init__(
         self,
@@ -117,6 +117,8 @@ class AffineGrid(OpLayer):
         TensorShape([1, 3, 5, 2])
     """
 
+    _takes_positions = _once_took_rounded = True
+
     def __init__(
         self, size: Sequence[int] | None = None, *, align_corners: bool = False, **kwargs: Any
     ) -> None:
@@ -131,7 +133,7 @@ class AffineGrid(OpLayer):
         if size is None and self.size is None:
             raise ValueError("AffineGrid needs a size. Give one to its constructor or to the call.")
         size = self.size if size is None else size
-        return affine_grid(theta, size, align_corners=self.align_corners)
+        return affine_grid(self._positions(theta), size, align_corners=self.align_corners)
 
     def compute_output_spec(self, theta: Any, size: Any = None) -> Any:
         return super().compute_output_spec(theta, size_symbol(size))

@@ -138,7 +138,7 @@ def _sum_samples(
 
 
 def _taps(position: tf.Tensor, size: tf.Tensor, rule: Rule) -> list[tuple[tf.Tensor, Any]]:
-    """Returns the pixels along one axis and their weights, as cc/sampling/core/stencil.h does."""
+    """Returns the pixels along one axis and their weights, as cc/core/stencil.h does."""
     position = positions.near_map(position, size, rule)
     if rule.mode != "bicubic":
         position = positions.bordered(position, size, rule)

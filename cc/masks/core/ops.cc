@@ -36,25 +36,32 @@ std::vector<Shape> Shapes(const Op&, const Operands& inputs) {
   return {shape};
 }
 
+bool TakesWholePixels(const Attributes& given) {
+  return given.Choice("convention", {"detectron2", "torchvision"}) == 1;
+}
+
 TF_ROIOPS_REGISTRATION void DeclareOps() {
+  const char* convention = "convention: {'detectron2', 'torchvision'} = 'detectron2'";
   const auto with_threshold = [](const Attributes& given) {
-    return Options{true, given.Float("threshold")};
+    return Options{true, given.Float("threshold"), TakesWholePixels(given)};
   };
   Register({kFamily,
             "RoiopsPasteMasks",
             "paste_masks",
             {kMasks, kBoxes, kCanvas},
             {kPasted},
-            {"threshold: float = 0.5"},
+            {"threshold: float = 0.5", convention},
             with_threshold,
             Shapes});
-  const auto without = [](const Attributes&) { return Options{false, 0}; };
+  const auto without = [](const Attributes& given) {
+    return Options{false, 0, TakesWholePixels(given)};
+  };
   Register({kFamily,
             "RoiopsPasteMaskValues",
             "paste_masks",
             {kMasks, kBoxes, kCanvas},
             {kPastedValues},
-            {},
+            {convention},
             without,
             Shapes});
 }

@@ -1,6 +1,8 @@
 // One call, as the kernels see it, and where an image's pixels lie in a mask.
 #pragma once
 
+#include <math.h>
+
 #include "cc/core/one_lane.h"
 #include "cc/core/op.h"
 #include "cc/core/span.h"
@@ -16,6 +18,8 @@ constexpr float kLargestCoordinate = 1 << 30, kShortestSide = 1e-18f;
 struct Options {
   bool thresholded;
   float threshold;
+  // Whether boxes are widened and cut to whole pixels, as torchvision does.
+  bool whole_pixels;
 };
 
 // One axis of a box that has an area.
@@ -68,6 +72,12 @@ struct Problem : Options {
           !(Max(start, -start) <= kLargestCoordinate && Max(end, -end) <= kLargestCoordinate);
       box.has_area &= end - start >= kShortestSide;
       box.axis[axis].frame = {-start, size / Max<P>(end - start, kShortestSide), P(-0.5), size, 1};
+      if (!whole_pixels) continue;
+      // The mask, with a border of one pixel, is stretched over the pixels from first to last.
+      const P widening = (mask_size[kX] + 2.0) / Max(mask_size[kX], 1);
+      const P centre = (end + start) * P(0.5), reach = (end - start) * P(0.5) * widening;
+      const P first = trunc(centre - reach), last = trunc(centre + reach);
+      box.axis[axis].frame = {-first, (size + 2) / Max<P>(last - first + 1, 1), P(-1.5), size, 1};
     }
     box.has_area &= !box.bad;
     return box;

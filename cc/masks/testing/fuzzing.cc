@@ -9,6 +9,7 @@ using namespace testing;
 
 void Draw(Drawing& draw) {
   draw.Pick("threshold", {"0.5", "0.1", "0", "-1", "1"});
+  draw.Pick("convention", {"detectron2", "torchvision"});
   Sizes masks(draw.choose.Below(3));
   for (int64_t& size : masks) size = draw.Images();
   Sizes boxes = masks;

@@ -18,6 +18,7 @@ from tf_roiops._core.twins.table import Corners, Table, after_a_row_of_zeros, re
 _MAX_UNROLLED = 16
 # A box with more samples in a bin than this may be cut into runs that are visited side by side.
 _SHORTEST_RUN = 32
+_NOT_UNDER_XLA = "under_XLA_give_a_sampling_ratio_from_1_to_4"
 
 
 class Comb(NamedTuple):
@@ -126,7 +127,9 @@ def reduce_samples(
     if FOR_DERIVATIVES.get() and not (adaptive or maximum):
         return _in_one_read(visit, tensors, y, x, depth)
     if adaptive or y.steps * x.steps > _MAX_UNROLLED:
-        return _loop(visit, tensors, y, x, table, maximum)
+        # A trace cannot tell that XLA will compile it, but XLA's error shows this name.
+        with tf.name_scope(_NOT_UNDER_XLA):
+            return _loop(visit, tensors, y, x, table, maximum)
     if FOR_LITERT.get() and not maximum:
         samples = [find(tensors, divide(step, x.steps)) for step in range(y.steps * x.steps)]
         return table.blend(Corners(*(tf.concat(parts, 0) for parts in zip(*samples, strict=True))))

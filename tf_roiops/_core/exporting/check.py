@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from tf_roiops._core.exporting import choices, inputs
 from tf_roiops._core.exporting.choices import Choice, Kind
-from tf_roiops._core.exporting.comparison import Comparison, Limits
+from tf_roiops._core.exporting.comparison import Comparison
 from tf_roiops._core.exporting.model import Arrays, Trace
 from tf_roiops._core.exporting.reference import Reference, Run
 
@@ -24,14 +24,16 @@ _MOST_WATCHED, _MOST_SEARCHES = 100, 3
 class Check:
     """Holds the inputs on which a file is tried: the examples, or else drawn ones."""
 
-    def __init__(self, trace: Trace, examples: list[Arrays] | None, limits: Limits) -> None:
-        self._trace, self._limits = trace, limits
+    def __init__(self, trace: Trace, examples: list[Arrays] | None, limit: float | None) -> None:
+        self._trace, self._limit = trace, limit
         self._choices = choices.find(trace.function)
         self._reference = Reference(trace.function, self._choices)
         self.probes = self._reference.probes
         self.is_drawn = examples is None
         self._last_failure = ""
-        self.samples = inputs.draw(trace.specs, self._flaws) if examples is None else examples
+        self.samples = examples or inputs.draw(
+            trace.specs, self._flaws, choices.lists(trace.function)
+        )
 
     def _run_alone(self, arrays: Arrays) -> Run:
         with self._reference.keeping_state():
@@ -58,10 +60,10 @@ class Check:
         """int8 clips what calibration never saw. Returns the first item that gives a detection."""
         if not any(x.kind in (Kind.SUPPRESSES, Kind.COMPARES) for x in self._choices):
             return None
-        seen = Comparison(self._trace, self._choices, self._limits)
+        seen = Comparison(self._trace, self._choices, self._limit)
         for arrays in calibration:
             run = self._run_given(arrays)
-            seen.add([run], run.values)
+            seen.add([run], {x.name: run.values[x.name] for x in self._trace.function.outputs})
             if not (padding := seen.only_padding()):
                 return arrays
         raise ValueError(
@@ -86,7 +88,7 @@ class Check:
     ) -> Comparison:
         exact, *nudged = references
         names = [x.name for x in [*self._trace.function.outputs, *exact.probes]]
-        run_file, comparison = load(), Comparison(self._trace, self._choices, self._limits)
+        run_file, comparison = load(), Comparison(self._trace, self._choices, self._limit)
         with exact.keeping_state():
             for arrays in samples:
                 try:
@@ -107,14 +109,20 @@ class Check:
 
     def require_every_output(self, comparison: Comparison) -> None:
         source = "drawn" if self.is_drawn else "given"
+        value = "a finite value there"
+        if comparison.has_excused:
+            value = "equal results, and the runtime may rank tied scores or NaN in another order"
         for names, lack in (
-            (comparison.only_padding(), "a detection, so there was only padding"),
-            (comparison.never_compared(), "a finite value there"),
+            (
+                comparison.only_padding(),
+                "a detection, or anything that passes the threshold, so there was only padding",
+            ),
+            (comparison.never_compared(), value),
         ):
             if names:
                 raise ValueError(
                     f"{', '.join(names)} could not be compared with TensorFlow, so nothing was "
-                    f"written. No {source} input gave {lack}. Pass example_inputs that do."
+                    f"written. No {source} input gave {lack}. Pass other inputs as example_inputs."
                     + self._last_failure
                     * (not self.samples)
                 )

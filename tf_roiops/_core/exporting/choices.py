@@ -4,6 +4,7 @@ The least rounding can change a choice, and with it whole rows of every later te
 """
 
 import enum
+import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
@@ -116,6 +117,20 @@ def origin(tensor: tf.Tensor) -> tf.Tensor:
     while tensor.op.type == "Identity":
         tensor = tensor.op.inputs[0]
     return tensor
+
+
+def lists(function: Concrete) -> set[int]:
+    """Returns the arguments that reach a native op or a suppression, with no layer on the way."""
+    ops = upstream(function.outputs)
+    takers = (x for x in ops if x.type in NativeOp.BY_NAME or _STOCK.get(x.type) is Kind.SUPPRESSES)
+
+    def ends_a_layer(tensor: tf.Tensor) -> bool:
+        return bool(re.search("MatMul|Conv[23]|Einsum|ResourceGather", tensor.op.type))
+
+    near = set(
+        upstream([x for op in takers for x in op.inputs if not ends_a_layer(x)], ends_a_layer)
+    )
+    return {index for index, x in enumerate(function.inputs) if x.op in near}
 
 
 def computed_from_inputs(function: Concrete) -> set[tf.Operation]:

@@ -2,7 +2,6 @@
 
 import collections
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -13,30 +12,31 @@ from tf_roiops._core.exporting.distance import Distance
 from tf_roiops._core.exporting.model import Trace
 from tf_roiops._core.exporting.reference import Run
 
-# The default limits, as shares of a tensor's spread. The first is on any one difference in a
-# float32 file, and the second on the error of a rounded file. docs/export.md has the measurements.
-FLOAT_LIMIT, ROUNDED_LIMIT = 2e-3, 0.22
+# The default limit on any one difference in a float32 file, as a share of its tensor's spread.
+FLOAT_LIMIT = 2e-3
+# The default limits on a tensor's error in other files. docs/export.md has the measurements.
+FLOAT16_LIMIT, INT8_LIMIT = 0.05, 0.22
+# What is compared with a threshold may be nothing but rounding error, such as a sum less 1.
+_NEGLIGIBLE = 1e-5
+# The share of a loop's rounded integers that near ties may put off by one.
+_NEAR_TIES = 0.05
 # A tie among this many of the best scores is likely to show in a suppression's result.
 _BEST = 100
 
 
-class Limits(NamedTuple):
-    # Whether the file has rounded weights or features.
-    is_rounded: bool
-    max_error: float | None
-
-    @property
-    def error(self) -> float | None:
-        """The limit on a tensor's error, or None if each single value is held to FLOAT_LIMIT."""
-        return ROUNDED_LIMIT if self.max_error is None and self.is_rounded else self.max_error
-
-
 class Comparison:
-    def __init__(self, trace: Trace, found: Sequence[Choice], limits: Limits) -> None:
-        self._graph, self._found, self._limits = trace.function.graph, found, limits
+    """`limit` is on each tensor's error. With None, each single value is held to FLOAT_LIMIT."""
+
+    def __init__(self, trace: Trace, found: Sequence[Choice], limit: float | None) -> None:
+        self._graph, self._found, self._limit = trace.function.graph, found, limit
         self._outputs = dict(zip(trace.output_names, trace.function.outputs, strict=True))
         self.distances: dict[str, Distance] = collections.defaultdict(Distance)
         self._active: set[str] = set()
+        # Whether a difference was put down to the order in which a runtime takes ties or NaN.
+        self.has_excused = False
+        self._arguments = {x.op for x in trace.function.inputs[: len(trace.specs)]}
+        unranked = {x.name for each in found if each.scores is None for x in each.inputs}
+        self._only_compared = unranked - {x.name for x in trace.function.outputs}
         # For each op, the places in `found` of the choices that it makes or depends on.
         self._after: dict[tf.Operation, frozenset[int]] = {}
         places = {x.op: frozenset([i]) for i, x in enumerate(found)}
@@ -59,6 +59,7 @@ class Comparison:
             if unclear & self._after[tensor.op]:  # Then a difference proves nothing.
                 (alone := Distance()).add(wanted, found)
                 if not self._agrees(tensor, alone):
+                    self.has_excused = True
                     continue
             self.distances[name].add(wanted, found)
 
@@ -69,16 +70,19 @@ class Comparison:
         return [x for op in ops for x in op.outputs if x.name in wrong]
 
     def _agrees(self, tensor: tf.Tensor, distance: Distance) -> bool:
-        limit = self._limits.error
+        limit = self._limit
         if distance.shapes:
             return False
         if tensor.dtype.is_floating:
+            if tensor.name in self._only_compared and distance.largest <= _NEGLIGIBLE:
+                return True
             if limit is None:
                 return distance.largest <= FLOAT_LIMIT * distance.spread
             return distance.error <= limit
         # Integers are equal, unless they come from a choice that TensorFlow made alone.
         unseen = {kind for x in self.choices_before(tensor) for kind in x.inside}
-        if distance.largest <= (Kind.ROUNDS in unseen and tensor.dtype.is_integer):
+        may_slip = Kind.ROUNDS in unseen and distance.typical**2 <= _NEAR_TIES
+        if distance.largest <= (may_slip and tensor.dtype.is_integer):
             return True
         return bool(unseen) and limit is not None and distance.error <= limit
 
@@ -107,11 +111,14 @@ class Comparison:
                 return not any(
                     x.op.name in self._active for x in suppressions if x.op not in earlier
                 )
-            has_failed = any(
-                x.kind is Kind.COMPARES and x.op.name not in self._active for x in before
-            )
-            is_blank = tensor.dtype.is_floating and not self.distances[tensor.name].has_content
-            return has_failed and is_blank
+            if not tensor.dtype.is_floating or self.distances[tensor.name].has_content:
+                return False
+            # A threshold that nothing passed has hidden other values. A mere flag hides none.
+            failed = {
+                x.op for x in before if x.kind is Kind.COMPARES and x.op.name not in self._active
+            }
+            beside = choices.upstream([tensor], lambda x: x.op in failed)
+            return bool(failed) and any(op in self._arguments for op in beside)
 
         return [name for name, x in self._outputs.items() if is_padding(x)]
 
@@ -138,10 +145,8 @@ class Comparison:
             f"differs from TensorFlow's by {distance.typical:.3g} on average and up to "
             f"{distance.largest:.3g}, where the values have a spread of {distance.spread:.3g}"
         )
-        if tensor.dtype.is_floating and self._limits.error is not None:
-            return (
-                f"{differs}. That is an error of {distance.error:.3g}, above {self._limits.error}"
-            )
+        if tensor.dtype.is_floating and self._limit is not None:
+            return f"{differs}. That is an error of {distance.error:.3g}, above {self._limit}"
         return differs
 
 
@@ -150,9 +155,18 @@ def _is_unclear(choice: Choice, values: Mapping[str, np.ndarray]) -> bool:
     if choice.threshold or choice.scores is None or choice.scores.name not in values:
         return False
     scores = values[choice.scores.name]
-    if choice.kind is Kind.SUPPRESSES and (np.diff(np.sort(scores, None)[-_BEST:]) == 0).any():
-        return True
+    if choice.kind is Kind.SUPPRESSES:
+        best = np.sort(scores[scores > _score_threshold(choice.op)])[-_BEST:]
+        if (np.diff(best) == 0).any():
+            return True
     return bool(np.isnan(scores).any())
+
+
+def _score_threshold(op: tf.Operation) -> float:
+    place = 5 if op.type == "CombinedNonMaxSuppression" else 4
+    given = op.inputs[place] if place < len(op.inputs) else None
+    known = None if given is None else tf.get_static_value(choices.origin(given))
+    return -np.inf if known is None else float(known)
 
 
 def _nearest(candidates: Sequence[np.ndarray], found: np.ndarray) -> np.ndarray:

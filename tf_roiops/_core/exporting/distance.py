@@ -10,6 +10,8 @@ _FEW = 16
 _RELATIVE_ROUNDING = 1e-4
 # One value in this many is a peak. Detections come from the peaks, which hardly move the mean.
 _VALUES_PER_PEAK = 1000
+# Values below the first or above the second are taken for a mask, if they dwarf all the others.
+_MASKS, _DWARFS = (-99, 1e6), 10
 
 
 class Distance:
@@ -39,6 +41,8 @@ class Distance:
             is_used = (wanted != 0) | (found != 0)
             counted &= is_used.any(-1, keepdims=True) if wanted.ndim else is_used
         ours, theirs = (x[counted].astype(np.float64) for x in (wanted, found))
+        kept = ~_is_masked(ours, theirs)
+        ours, theirs = ours[kept], theirs[kept]
         if not ours.size:
             return
         self.has_content |= bool(ours.any())
@@ -78,3 +82,11 @@ class Distance:
             return math.inf
         of_peaks = math.sqrt(self._peak_differences / (self._peak_heights or 1))
         return max(self.typical / self.spread, of_peaks)
+
+
+def _is_masked(wanted: np.ndarray, found: np.ndarray) -> np.ndarray:
+    """Finds where both sides hold a huge number such as -1e9, which would swamp the spread."""
+    is_huge, sizes = (wanted < _MASKS[0]) | (wanted > _MASKS[1]), np.abs(wanted)
+    if is_huge.all() or sizes[is_huge].min(initial=np.inf) < _DWARFS * sizes[~is_huge].max():
+        return np.zeros(wanted.shape, bool)
+    return np.asarray(is_huge & (np.abs(found - wanted) <= sizes / _DWARFS))

@@ -15,7 +15,7 @@ import tensorflow as tf
 from tf_roiops._core import arguments
 from tf_roiops._core.exporting import choices, graphs, inputs, precision, runner, worker
 from tf_roiops._core.exporting.check import Check, Load
-from tf_roiops._core.exporting.comparison import Comparison, Limits
+from tf_roiops._core.exporting.comparison import FLOAT16_LIMIT, Comparison
 from tf_roiops._core.exporting.graphs import Concrete
 from tf_roiops._core.exporting.model import Arrays, Trace
 
@@ -38,7 +38,8 @@ class Target(NamedTuple):
     # Keeps a file's first few outputs, and drops what only the others need.
     keep_outputs: Callable[[bytes, int], bytes]
     load: runner.Loader
-    is_rounded: bool = False
+    # The default limit on errors, if the file's weights or features are rounded.
+    rounded_limit: float | None = None
     # The inputs on which int8 is calibrated.
     calibration: Sequence[Arrays] = ()
 
@@ -67,9 +68,10 @@ class Export:
         self, path: str | os.PathLike[str], examples: list[Arrays] | None, max_error: float | None
     ) -> dict[str, float]:
         target = self._target
-        is_rounded = target.is_rounded or precision.has_float16(self._trace.function)
+        has_float16 = precision.has_float16(self._trace.function)
+        default = target.rounded_limit or (FLOAT16_LIMIT if has_float16 else None)
         self._stage("running the model in TensorFlow")
-        check = Check(self._trace, examples, Limits(is_rounded, max_error))
+        check = Check(self._trace, examples, default if max_error is None else max_error)
         telling = check.require_detections(target.calibration) if target.calibration else None
         if telling is not None and not any(x is telling for x in check.samples):
             check.samples = [*check.samples, telling]
@@ -80,7 +82,7 @@ class Export:
             load = functools.partial(self._load, contents, check.probes, check.is_drawn)
             comparison = check.compare(load, check.samples)
             if comparison.faults():
-                raise self._wrong_file(check, comparison, load, is_rounded)
+                raise self._wrong_file(check, comparison, load)
             check.require_every_output(comparison)
             if check.probes:
                 contents = worker.call(target.keep_outputs, contents, len(target.outputs))
@@ -146,9 +148,7 @@ class Export:
             message += "\nIf the op needs known sizes, give them in input_signature."
         return ValueError(message)
 
-    def _wrong_file(
-        self, check: Check, comparison: Comparison, load: Load, is_rounded: bool
-    ) -> ValueError:
+    def _wrong_file(self, check: Check, comparison: Comparison, load: Load) -> ValueError:
         def convert(probes: Sequence[tf.Tensor]) -> Load:
             return functools.partial(self._load, self._converted(probes), probes)
 
@@ -177,7 +177,7 @@ class Export:
                 "The file is right on representative_dataset, so that data does not cover "
                 "example_inputs. Calibrate on data that is like the examples."
             )
-        elif is_rounded:
+        elif target.rounded_limit:
             message += "Replace that op, use a finer quantization, or accept more with max_error."
         else:
             message += "Replace that op, or accept the difference with max_error."

@@ -1,7 +1,7 @@
 """The inputs on which a file is tried: the user's own, or drawn ones."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -66,10 +66,13 @@ def spread_over(samples: Sequence[Arrays]) -> list[Arrays]:
     return list(samples[:: math.ceil(len(samples) / _MOST_CHECKED) or 1])
 
 
-def draw(specs: Sequence[tf.TensorSpec], flaws: Callable[[Arrays], float]) -> list[Arrays]:
+def draw(
+    specs: Sequence[tf.TensorSpec], flaws: Callable[[Arrays], float], lists: Collection[int]
+) -> list[Arrays]:
     """Returns inputs of even sizes, then empty ones, then sparse ones, and then ones of odd sizes.
 
     `flaws` says how badly an input suits the model: 0 if it does, and infinity if it is refused.
+    Only the inputs at the places in `lists` are emptied: runtimes refuse many other empty tensors.
     """
     if any(x.shape.rank is None or not (x.dtype.is_numeric or x.dtype.is_bool) for x in specs):
         return []
@@ -87,7 +90,7 @@ def draw(specs: Sequence[tf.TensorSpec], flaws: Callable[[Arrays], float]) -> li
     )
     if not (full := even + odd):
         return []
-    empty = _best(_emptied(specs, full[0]), flaws)
+    empty = _best(_emptied(specs, full[0], lists), flaws)
     return [full[0], *empty, *_best([list(map(_sparse, full[0]))], flaws), *full[1:]]
 
 
@@ -111,7 +114,9 @@ def _sparse(values: np.ndarray) -> np.ndarray:
     return sparse
 
 
-def _emptied(specs: Sequence[tf.TensorSpec], arrays: Arrays) -> Iterator[Arrays]:
+def _emptied(
+    specs: Sequence[tf.TensorSpec], arrays: Arrays, lists: Collection[int]
+) -> Iterator[Arrays]:
     """Yields inputs whose lists, such as of boxes, have no rows. Batches and images stay whole.
 
     A list is an input with one free axis, or with one beside the batch.
@@ -124,7 +129,7 @@ def _emptied(specs: Sequence[tf.TensorSpec], arrays: Arrays) -> Iterator[Arrays]
         is_one_of_several = len(specs) > 1 and shape[1:].num_elements() in range(_SHORT_ROW + 1)
         return 0 if free == [0] and is_one_of_several else None
 
-    axes = [rows_axis(x.shape) for x in specs]
+    axes = [rows_axis(x.shape) if i in lists else None for i, x in enumerate(specs)]
     # An input of two free axes may be an image, and the first axis of a table a batch.
     surely = [
         axis if x.shape.as_list() != [None, None] else None

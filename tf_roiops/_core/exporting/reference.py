@@ -19,7 +19,7 @@ from tf_roiops._core.exporting.model import Arrays
 
 
 class Run(NamedTuple):
-    # TensorFlow's own values of the outputs and of the probes, by the tensors' names.
+    # TensorFlow's own values of the inputs, the outputs and the probes, by the tensors' names.
     values: dict[str, np.ndarray]
     # The suppressions that kept a box and the comparisons that held somewhere, by the ops' names.
     active: set[str]
@@ -43,6 +43,7 @@ class Reference:
         self._steered = list({x.name: x for choice in found for x in choice.inputs}.values())
         self.probes = list({x.name: x for x in [*self._steered, *watched]}.values())
         self._given = [x.name for x in [*function.outputs, *self.probes]]
+        self._arguments = [x.name for x in function.inputs[: len(graphs.specs_of(function))]]
         self._pickers = [x for x in found if x.kind in (Kind.SUPPRESSES, Kind.COMPARES)]
         graph = function.graph.as_graph_def(add_shapes=True)
         is_stateful = any(x.op.startswith("Assign") for x in graphs.nodes(graph))
@@ -67,7 +68,7 @@ class Reference:
             results = [np.asarray(x) for x in self._function(*map(tf.constant, arrays), *given)]
         picks = zip(self._pickers, results[len(self._given) :], strict=True)
         return Run(
-            dict(zip(self._given, results, strict=False)),
+            dict(zip([*self._arguments, *self._given], [*arrays, *results], strict=False)),
             {choice.op.name for choice, x in picks if _has_picked(choice, x)},
         )
 

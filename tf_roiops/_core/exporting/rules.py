@@ -73,6 +73,20 @@ def _constant_index(body: Body, node: Node) -> list[Any]:
     return [entry(place, *x) for place, x in enumerate(zip(*bounds, strict=True))]
 
 
+def one_hot(body: Body, node: Node) -> None:
+    """ONNX counts a negative index from the end, where TensorFlow gives no one at all."""
+    if node.op != "OneHot" or (rank := body.spec(node.input[0]).shape.rank) is None:
+        return
+    axis = (node.attr["axis"].i if "axis" in node.attr else -1) % (rank + 1)
+
+    def by_comparing(indices: tf.Tensor, depth: tf.Tensor, *on_and_off: tf.Tensor) -> tf.Tensor:
+        places = tf.reshape(tf.range(depth), [-1, *[1] * (rank - axis)])
+        given = tf.cast(tf.expand_dims(indices, axis), tf.int64)
+        return tf.where(tf.equal(given, tf.cast(places, tf.int64)), *on_and_off)
+
+    body.replace(node, by_comparing)
+
+
 def floor_division(body: Body, node: Node) -> None:
     """tf2onnx rounds an integer quotient towards zero, where `//` and `%` round it down."""
     if node.op in ("FloorDiv", "FloorMod"):

@@ -9,6 +9,7 @@ from typing import Any
 
 from tf_roiops._core import arguments
 from tf_roiops._core.exporting import graphs, inputs, progress, rules, worker
+from tf_roiops._core.exporting.comparison import FLOAT16_LIMIT, INT8_LIMIT
 from tf_roiops._core.exporting.export import Export, Target, read_max_error
 from tf_roiops._core.exporting.graphs import Body, Concrete, Node
 from tf_roiops._core.exporting.model import Arrays, Model
@@ -46,8 +47,8 @@ def export_litert(
         example_inputs: Inputs for the check, as for `export_onnx`. Without them, it takes some of
             the representative data, or else draws its own.
         check: Whether to run the file beside TensorFlow before it is written.
-        max_error: The largest error that the check accepts. The default is 0.22 for a quantised
-            file, and as for `export_onnx` otherwise.
+        max_error: The largest error that the check accepts. The default is 0.05 for "float16", 0.22
+            for "weights" and "int8", and as for `export_onnx` otherwise.
 
     Returns:
         Each output's error, as for `export_onnx`.
@@ -102,7 +103,7 @@ def _target(
         saved_inputs=names,
         keep_outputs=conversion.keep_outputs,
         load=conversion.load,
-        is_rounded=quantization is not None,
+        rounded_limit={None: None, "float16": FLOAT16_LIMIT}.get(quantization, INT8_LIMIT),
         calibration=calibration,
     )
 

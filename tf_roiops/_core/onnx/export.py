@@ -87,7 +87,9 @@ def _target(trace: Trace, opset: int) -> Target:
         runtime="ONNX Runtime",
         inputs=names,
         outputs=distinct(trace.output_names if trace.has_keys else trace.result_names, names),
-        prepare=lambda x: graphs.rewritten(x, [rules.sign_bit, rules.floor_division]),
+        prepare=lambda x: graphs.rewritten(
+            x, [rules.sign_bit, rules.one_hot, rules.floor_division]
+        ),
         convert=functools.partial(conversion.convert, input_names=saved_as, opset=opset),
         saved_inputs=list(saved_as),
         keep_outputs=conversion.keep_outputs,

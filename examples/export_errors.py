@@ -5,19 +5,19 @@ Needs the `detector` and `demo` extras, and downloads a pretrained ResNet-18.
 
 import functools
 import math
-import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import flow
 import keras
 import numpy as np
 import skimage
 import tensorflow as tf
+from detector import backbone, downloads
 
 import tf_roiops
-from examples.detector import backbone, downloads
 
 _PHOTOGRAPHS = ("astronaut", "coffee", "chelsea", "rocket")
 _FLOW_STEPS = 300
@@ -50,11 +50,9 @@ def _keypoints() -> tuple[Any, list[Any]]:
 
 
 def _flow() -> tuple[keras.Model, list[Any]]:
-    sys.path.append(str(Path(__file__).parents[1] / "examples"))  # Its scripts import each other.
-    example: Any = __import__("flow")
-    model, image = example.network(), tf.constant(skimage.data.astronaut()[None] / 255, "float32")
-    example.train(model, image, _FLOW_STEPS)
-    return model, [list(example.random_warps(image)[:2]) for _ in range(16)]
+    model, image = flow.network(), tf.constant(skimage.data.astronaut()[None] / 255, "float32")
+    flow.train(model, image, _FLOW_STEPS)
+    return model, [list(flow.random_warps(image)[:2]) for _ in range(16)]
 
 
 _MODELS: dict[str, Callable[[], tuple[Any, list[Any]]]] = {
