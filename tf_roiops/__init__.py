@@ -20,9 +20,13 @@ from tf_roiops._core.onnx.export import export_onnx
 from tf_roiops._core.portable import portable
 from tf_roiops._correlation.functions import correlation
 from tf_roiops._masks.functions import paste_masks
+from tf_roiops._matching.coding import decode_boxes, encode_boxes
+from tf_roiops._matching.functions import linear_assignment, match_boxes
+from tf_roiops._matching.rows import take_rows
 from tf_roiops._overlap.corners import enclosing_rotated_box, rotated_box_corners
 from tf_roiops._overlap.iou import rotated_iou
 from tf_roiops._overlap.suppression import nms, rotated_nms, select_detections
+from tf_roiops._overlap.upright_iou import box_iou
 from tf_roiops._sampling.affine import affine_grid
 from tf_roiops._sampling.deformable import deform_aggregate, deform_attention
 from tf_roiops._sampling.warping import dense_image_warp, grid_sample
@@ -33,7 +37,9 @@ __version__: str = _library.BUILD_INFO["version"]
 
 __all__ = [
     "affine_grid",
+    "box_iou",
     "correlation",
+    "decode_boxes",
     "deform_aggregate",
     "deform_attention",
     "deform_conv2d",
@@ -41,11 +47,14 @@ __all__ = [
     "deform_ps_roi_pool",
     "dense_image_warp",
     "enclosing_rotated_box",
+    "encode_boxes",
     "export_litert",
     "export_onnx",
     "grid_sample",
     "layers",
     "library_path",
+    "linear_assignment",
+    "match_boxes",
     "multilevel_roi_align",
     "multilevel_roi_align_rotated",
     "nms",
@@ -61,4 +70,5 @@ __all__ = [
     "rotated_iou",
     "rotated_nms",
     "select_detections",
+    "take_rows",
 ]

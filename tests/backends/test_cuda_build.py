@@ -17,7 +17,7 @@ _REPORT = re.compile(
 # These run only under determinism.
 # By a pattern in a kernel's name. A volume's sample has 8 corners, and a bicubic one 16.
 _MAY_TAKE = {
-    r"GatherKernel|CollectKernel|RowSlopesKernel|FinishKernel|, 3, 2>": 128,
+    r"GatherKernel|CollectKernel|RowSlopesKernel|FinishKernel|SolveKernel|, 3, 2>": 128,
     r", 2, 4>": 168,
 }
 

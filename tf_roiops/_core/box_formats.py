@@ -53,6 +53,42 @@ def plain_to_xyxy(boxes: tf.Tensor, box_format: str, image_size: TensorLike) -> 
     return to_xyxy(boxes, box_format, image_size)
 
 
+def unscaled_xyxy(boxes: tf.Tensor, box_format: str) -> tf.Tensor:
+    """As `plain_to_xyxy`, for work that does not depend on the scale of either axis."""
+    return plain_to_xyxy(boxes, box_format, (1, 1))
+
+
+def from_xyxy(boxes: tf.Tensor, box_format: str) -> tf.Tensor:
+    """Undoes `unscaled_xyxy`."""
+    box_format = arguments.choice("box_format", box_format, BOX_FORMATS).removeprefix("rel_")
+    if box_format == "xyxy":
+        return boxes
+    x, y, x2, y2 = tensors.columns(boxes, 4)
+    if "center" in box_format:
+        x, y, x2, y2 = (x + x2) / 2, (y + y2) / 2, x2 - x, y2 - y
+    elif "wh" in box_format:
+        x2, y2 = x2 - x, y2 - y
+    return tf.stack([y, x, y2, x2] if "yx" in box_format else [x, y, x2, y2], -1)
+
+
+def with_four_columns(name: str, rows: tf.Tensor) -> tf.Tensor:
+    """For a function of stock ops, which has no native op to check that."""
+    if rows.shape.rank == 0 or not rows.shape[-1:].is_compatible_with([4]):
+        raise ValueError(f"{name} must have shape [..., 4], got {rows.shape}.")
+    if rows.shape[-1:].is_fully_defined():
+        return rows
+    width = tf.shape(rows)[-1]
+    rows = checked(rows, tf.equal(width, 4), f"{name} must have 4 columns, got", width)
+    if rows.shape.rank:
+        rows.set_shape([*rows.shape[:-1], 4])
+    return rows
+
+
+def halves(rows: tf.Tensor) -> list[tf.Tensor]:
+    """Splits four columns into the first two and the last two."""
+    return list(tf.split(rows, [2, 2], -1))
+
+
 def _image_size(image_size: TensorLike | None, box_format: str, dtype: tf.DType) -> Any:
     if image_size is None:
         raise ValueError(f"box_format={box_format!r} needs image_size=(height, width).")

@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_roiops._core import devices, rounding, tensors
+from tf_roiops._core.tracing import Shape, stand_in, trace_specs
 
 register = keras.saving.register_keras_serializable(package="tf_roiops")
 # A key of the config. A version that took a layer's positions in 16 bits did not store it.
@@ -77,6 +78,11 @@ class OpLayer(keras.layers.Layer):
         if self._refuses_rounded:
             return positions
         return tf.nest.map_structure(rounding.accept, positions)
+
+    def _output_shape(self, *shapes: Shape | None) -> Any:
+        """Also checks the options, so that a bad one can fail on the line that gives it."""
+        specs = trace_specs(lambda: self.call(*map(stand_in, shapes)))
+        return tf.nest.map_structure(lambda spec: tuple(spec.shape), specs)
 
     def compute_output_spec(self, *args: Any, **kwargs: Any) -> Any:
         # Traces `call`, so that the op checks every argument while the model is being built.

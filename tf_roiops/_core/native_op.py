@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import tensorflow as tf
@@ -73,16 +73,8 @@ class NativeOp:
         if fold:
             vectorizing.register(self.spec, fold)
 
-    @contextlib.contextmanager
-    def reading_arguments(self) -> Iterator[None]:
-        """Sends a user who is building a Keras model to the op's layer."""
-        try:
-            yield
-        except tensors.SymbolicError as error:
-            raise TypeError(
-                f"{error} In a Functional model use tf_roiops.layers.{self._layer}, or call the "
-                "function inside a layer of your own."
-            ) from None
+    def reading_arguments(self) -> contextlib.AbstractContextManager[None]:
+        return tensors.reading_arguments(self._layer)
 
     # AutoGraph cannot read the source of a loaded op's wrapper, and would warn of it.
     @tf.autograph.experimental.do_not_convert

@@ -1,12 +1,13 @@
 """Converts users' arrays to the types that the native ops take."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, TypeAlias
 
 import keras
 import tensorflow as tf
 
-from tf_roiops._core import channels
+from tf_roiops._core import channels, rounding
 
 # Anything that tf.convert_to_tensor takes.
 TensorLike: TypeAlias = Any
@@ -17,6 +18,21 @@ BYTES = (tf.uint8, tf.bool)
 
 class SymbolicError(TypeError):
     """An argument is a placeholder of Keras', which holds no values."""
+
+
+@contextlib.contextmanager
+def reading_arguments(layer: str | None) -> Iterator[None]:
+    """Sends a user who is building a Keras model to the function's layer, if it has one."""
+    try:
+        yield
+    except SymbolicError as error:
+        cure = "Call it inside a layer of your own."
+        if layer:
+            cure = (
+                f"In a Functional model use tf_roiops.layers.{layer}, or call the function inside "
+                "a layer of your own."
+            )
+        raise TypeError(f"{error} {cure}") from None
 
 
 def real_tensor(name: str, value: TensorLike, hint: tf.DType | None = None) -> tf.Tensor:
@@ -48,6 +64,22 @@ def dense(name: str, value: TensorLike, hint: tf.DType | None = None) -> tf.Tens
 def cast(tensor: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
     """As tf.cast, whose own shortcut is slow enough to show in an eager call."""
     return tensor if tensor.dtype == dtype else tf.cast(tensor, dtype)
+
+
+def precision_of(*values: TensorLike) -> tf.DType:
+    """Returns the precision for arrays, and for Python's numbers beside them."""
+    wide = any(getattr(x, "dtype", None) in ("float64", tf.float64) for x in values)
+    return tf.float64 if wide else tf.float32
+
+
+def in_one_precision(may_be_rounded: Collection[str] = (), **values: TensorLike) -> dict[str, Any]:
+    """Refuses 16 bits, as for boxes, in all but the arguments that `may_be_rounded`."""
+    dtype = precision_of(*values.values())
+    given = {name: real_tensor(name, x, dtype) for name, x in values.items()}
+    for name, tensor in given.items():
+        if name not in may_be_rounded:
+            rounding.refuse(name, tensor)
+    return {name: cast(x, dtype) for name, x in given.items()}
 
 
 def position_type(values: tf.Tensor) -> tf.DType:

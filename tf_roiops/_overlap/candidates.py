@@ -11,7 +11,6 @@ from tf_roiops._core import padding, tensors
 from tf_roiops._core.sizes import sizes
 from tf_roiops._core.specs import Inputs
 from tf_roiops._core.tensors import TensorLike
-from tf_roiops._overlap.call import in_one_precision, precision_of
 from tf_roiops._overlap.twins.suppression import without_nan
 
 
@@ -50,8 +49,10 @@ def read(
     if isinstance(boxes, tf.RaggedTensor) or _has_ragged_arrays(boxes):
         padding.refuse_counts_beside_ragged(counts, names="boxes_per_image")
         counts, boxes, scores, classes = _padded(boxes, scores=scores, classes=classes)
-    given_scores = tensors.real_tensor("scores", scores, precision_of(boxes))
-    inputs: dict[str, Any] = in_one_precision(boxes=boxes, scores=given_scores)
+    given_scores = tensors.real_tensor("scores", scores, tensors.precision_of(boxes))
+    inputs: dict[str, Any] = tensors.in_one_precision(
+        boxes=boxes, scores=given_scores, may_be_rounded=["scores"]
+    )
     dtype = inputs["scores"].dtype
     inputs["score_threshold"] = [
         tensors.cast(x, dtype) for x in _threshold(threshold, given_scores)

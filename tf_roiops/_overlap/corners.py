@@ -7,7 +7,6 @@ import tensorflow as tf
 from tf_roiops._core import arguments, padding, tensors
 from tf_roiops._core.tensors import TensorLike
 from tf_roiops._core.twins import as_position
-from tf_roiops._overlap.call import in_one_precision
 from tf_roiops._overlap.twins.overlaps import cosine_and_sine
 
 _MOST_POINTS = 32
@@ -112,10 +111,8 @@ def enclosing_rotated_box(
 
 
 def _read(name: str, value: TensorLike) -> tf.Tensor:
-    try:
-        return as_position(in_one_precision(**{name: value})[name])
-    except tensors.SymbolicError as error:
-        raise TypeError(f"{error} Call it inside a layer of your own.") from None
+    with tensors.reading_arguments(None):
+        return as_position(tensors.in_one_precision(**{name: value})[name])
 
 
 def _ranges(

@@ -2,10 +2,10 @@
 
 import tensorflow as tf
 
-from tf_roiops._core import arguments
+from tf_roiops._core import arguments, padding, tensors
 from tf_roiops._core.native_op import NativeOp
 from tf_roiops._core.tensors import TensorLike
-from tf_roiops._overlap.call import fold, in_one_precision, without_padding
+from tf_roiops._overlap.call import counts_of_both, fold
 from tf_roiops._overlap.twins import overlaps
 
 _IOU = NativeOp("RoiopsRotatedIou", overlaps.rotated_iou, layer="RotatedIoU", fold=fold)
@@ -56,8 +56,10 @@ def rotated_iou(
         **arguments.angles(clockwise, angle_unit),
     }
     with _IOU.reading_arguments():
-        first, second = in_one_precision(boxes1=boxes1, boxes2=boxes2).values()
-        first, second = without_padding(first, second, boxes_per_image)
+        first, second = tensors.in_one_precision(boxes1=boxes1, boxes2=boxes2).values()
+        counts = counts_of_both(boxes_per_image, second)
+        first = padding.zeroed(first, counts[0], "boxes1")
+        second = padding.zeroed(second, counts[1], "boxes2")
     # The name shows in TensorFlow's message, if sizes that were unknown turn out not to fit.
     with tf.name_scope("broadcast_boxes1_and_boxes2"):
         inputs = {"boxes1": _broadcast(first, second), "boxes2": _broadcast(second, first)}

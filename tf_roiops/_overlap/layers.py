@@ -9,22 +9,29 @@ from tf_roiops._core import arguments
 from tf_roiops._core.layer import OpLayer, register
 from tf_roiops._core.raggedness import Raggedness
 from tf_roiops._core.tensors import TensorLike
-from tf_roiops._core.tracing import Shape, stand_in, trace_specs
+from tf_roiops._core.tracing import Shape
 from tf_roiops._overlap.iou import rotated_iou
 from tf_roiops._overlap.suppression import nms, rotated_nms, select_detections
+from tf_roiops._overlap.upright_iou import box_iou
 
 
-class _OverlapLayer(OpLayer):
+class _ComparingLayer(OpLayer):
+    _function: Callable[..., tf.Tensor]
     _takes_positions = True
 
-    def _output_shape(self, *shapes: Shape) -> Any:
-        """Also checks the options, so that a bad one can fail on the line that gives it."""
-        specs = trace_specs(lambda: self.call(*map(stand_in, shapes)))
-        return tf.nest.map_structure(lambda spec: tuple(spec.shape), specs)
+    def call(
+        self, boxes1: TensorLike, boxes2: TensorLike, boxes_per_image: TensorLike | None = None
+    ) -> tf.Tensor:
+        boxes = self._positions(boxes1), self._positions(boxes2)
+        return self._function(*boxes, boxes_per_image=boxes_per_image, **self._options())
+
+    def compute_output_shape(self, boxes1_shape: Shape, boxes2_shape: Shape) -> Any:
+        return self._output_shape(boxes1_shape, boxes2_shape)
 
 
-class _SuppressionLayer(_OverlapLayer):
+class _SuppressionLayer(OpLayer):
     _function: Callable[..., Any]
+    _takes_positions = True
 
     def __init__(self, options: dict[str, Any], **kwargs: Any) -> None:
         super().__init__(options, **kwargs)
@@ -54,7 +61,43 @@ class _SuppressionLayer(_OverlapLayer):
 
 
 @register
-class RotatedIoU(_OverlapLayer):
+class BoxIoU(_ComparingLayer):
+    """Gives the intersection over union of upright boxes, with gradients for both sets.
+
+    The result stays in float32 under mixed precision. The layer has no weights.
+    [`box_iou`][tf_roiops.box_iou] describes what it computes.
+
+    Args:
+        pairwise: Whether to compare every pair. If not, each box is compared with the one in its
+            own row, as for a loss.
+        mode: "iou", "iof", "giou", "diou" or "ciou".
+        box_format: The order of the four coordinates, as in `roi_align`.
+        **kwargs: The arguments of any Keras layer, such as `name` and `dtype`.
+
+    Call arguments:
+        - `boxes1`: `[..., N, 4]`.
+        - `boxes2`: `[..., M, 4]`. The leading axes of the two broadcast.
+        - `boxes_per_image`: How many of each image's `boxes2` are real, or a pair for both sets.
+
+    Output:
+        `[..., N, M]`, or `[..., N]` without `pairwise`.
+
+    Examples:
+        >>> BoxIoU()([[0, 0, 2, 2]], [[0, 0, 2, 1]]).numpy().tolist()
+        [[0.5]]
+    """
+
+    _function = staticmethod(box_iou)
+
+    def __init__(
+        self, *, pairwise: bool = True, mode: str = "iou", box_format: str = "xyxy", **kwargs: Any
+    ) -> None:
+        super().__init__({"pairwise": pairwise, "mode": mode, "box_format": box_format}, **kwargs)
+        self._output_shape((None, 4), (None, 4))
+
+
+@register
+class RotatedIoU(_ComparingLayer):
     """Gives the intersection over union of rotated boxes, with gradients for both sets.
 
     The result stays in float32 under mixed precision. The layer has no weights.
@@ -84,6 +127,7 @@ class RotatedIoU(_OverlapLayer):
         [[0.5]]
     """
 
+    _function = staticmethod(rotated_iou)
     _once_took_rounded = True
 
     def __init__(
@@ -103,15 +147,6 @@ class RotatedIoU(_OverlapLayer):
         }
         super().__init__(options, **kwargs)
         self._output_shape((None, 5), (None, 5))
-
-    def call(
-        self, boxes1: TensorLike, boxes2: TensorLike, boxes_per_image: TensorLike | None = None
-    ) -> tf.Tensor:
-        boxes = self._positions(boxes1), self._positions(boxes2)
-        return rotated_iou(*boxes, boxes_per_image=boxes_per_image, **self._options())
-
-    def compute_output_shape(self, boxes1_shape: Shape, boxes2_shape: Shape) -> Any:
-        return self._output_shape(boxes1_shape, boxes2_shape)
 
 
 @register

@@ -35,8 +35,6 @@ _SELECT = NativeOp(
     onnx=onnx.select_detections,
     litert=litert.select_detections,
 )
-# Scaling an axis changes no IoU, so relative formats need no real size.
-_ANY_IMAGE = (1, 1)
 
 
 def nms(
@@ -54,8 +52,7 @@ def nms(
     """Keeps the best boxes, and drops each box that overlaps a better one that was kept.
 
     Of equal scores, the earlier box goes first. A box whose score is NaN is left out. The result is
-    padded with -1, which a gather may read as a real box. To get the boxes themselves, use
-    `select_detections`.
+    padded with -1, which a plain gather may read as a real box. So gather with `take_rows`.
 
     Args:
         boxes: `[N, 4]` or `[batch, N, 4]`. A batch may be ragged, or a list of arrays.
@@ -80,7 +77,7 @@ def nms(
     """
     with _NMS.reading_arguments():
         given = candidates.read(boxes, scores, score_threshold, boxes_per_image, classes=classes)
-    given.inputs["boxes"] = box_formats.plain_to_xyxy(given.inputs["boxes"], box_format, _ANY_IMAGE)
+    given.inputs["boxes"] = box_formats.unscaled_xyxy(given.inputs["boxes"], box_format)
     attributes = _limits("max_output_size", max_output_size, iou_threshold)
     return _suppress(_NMS, given, attributes, name)
 
@@ -193,7 +190,7 @@ def select_detections(
         )
     if given_boxes.shape[-1:] == [5]:
         arguments.choice("box_format of rotated boxes", box_format, ("xyxy", "center_xywh"))
-    given.inputs["boxes"] = box_formats.plain_to_xyxy(given_boxes, box_format, _ANY_IMAGE)
+    given.inputs["boxes"] = box_formats.unscaled_xyxy(given_boxes, box_format)
     attributes = _limits("max_detections", max_detections, iou_threshold)
     attributes["class_agnostic"] = arguments.flag("class_agnostic", class_agnostic)
     kept = _suppress(_SELECT, given, attributes | arguments.angles(clockwise, angle_unit), name)

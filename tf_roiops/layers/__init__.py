@@ -14,14 +14,17 @@ from tf_roiops._boxes.layers import (
 from tf_roiops._convolution.layers import DeformConv2D
 from tf_roiops._correlation.layers import Correlation
 from tf_roiops._masks.layers import PasteMasks
-from tf_roiops._overlap.layers import NMS, RotatedIoU, RotatedNMS, SelectDetections
+from tf_roiops._matching.layers import DecodeBoxes, LinearAssignment, MatchBoxes, TakeRows
+from tf_roiops._overlap.layers import NMS, BoxIoU, RotatedIoU, RotatedNMS, SelectDetections
 from tf_roiops._sampling.attention_layer import DeformAttention
 from tf_roiops._sampling.layers import AffineGrid, DeformAggregate, DenseImageWarp, GridSample
 
 __all__ = [
     "NMS",
     "AffineGrid",
+    "BoxIoU",
     "Correlation",
+    "DecodeBoxes",
     "DeformAggregate",
     "DeformAttention",
     "DeformConv2D",
@@ -29,6 +32,8 @@ __all__ = [
     "DeformRoIPool",
     "DenseImageWarp",
     "GridSample",
+    "LinearAssignment",
+    "MatchBoxes",
     "MultilevelRoIAlign",
     "MultilevelRoIAlignRotated",
     "PSRoIAlign",
@@ -40,4 +45,5 @@ __all__ = [
     "RotatedIoU",
     "RotatedNMS",
     "SelectDetections",
+    "TakeRows",
 ]

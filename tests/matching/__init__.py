@@ -1,0 +1,1 @@
+"""The tests of matching, and of the box arithmetic around it."""

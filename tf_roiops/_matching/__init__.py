@@ -1,0 +1,1 @@
+"""Matching predictions with targets, and the arithmetic that turns matches into a loss."""

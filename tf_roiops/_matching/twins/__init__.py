@@ -1,0 +1,1 @@
+"""The matching ops in stock TensorFlow ops."""
