@@ -67,6 +67,7 @@ nav:
       - Overview: reference/index.md
       - Cropping and pooling: reference/pooling.md
       - Detections and masks: reference/detections.md
+      - Matching and box arithmetic: reference/matching.md
       - Deformable layers: reference/deformable.md
       - Warping and flow: reference/warping.md
       - Exporting: reference/exporting.md

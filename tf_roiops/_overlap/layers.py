@@ -173,7 +173,7 @@ class RotatedNMS(_SuppressionLayer):
 
     Output:
         The int32 indices of the kept boxes, `[max_output_size]` or `[batch, max_output_size]`, best
-        first and padded with -1.
+        first and padded with -1. `TakeRows` gathers by them.
 
     Examples:
         >>> boxes = [[0, 0, 4, 2, 0.0], [0, 0, 4, 2, 0.1], [0, 0, 4, 2, 1.5]]
@@ -228,7 +228,7 @@ class NMS(_SuppressionLayer):
 
     Output:
         The int32 indices of the kept boxes, `[max_output_size]` or `[batch, max_output_size]`, best
-        first and padded with -1.
+        first and padded with -1. `TakeRows` gathers by them.
 
     Examples:
         >>> NMS(3)([[0, 0, 4, 2], [1, 0, 5, 2], [6, 0, 9, 2]], [0.8, 0.9, 0.7]).numpy().tolist()

@@ -68,7 +68,7 @@ def nms(
 
     Returns:
         The int32 indices of the kept boxes, `[max_output_size]` or `[batch, max_output_size]`, best
-        first and padded with -1.
+        first and padded with -1. `take_rows` gathers by them.
 
     Examples:
         >>> boxes = [[0, 0, 4, 2], [1, 0, 5, 2], [6, 0, 9, 2]]
@@ -113,7 +113,7 @@ def rotated_nms(
 
     Returns:
         The int32 indices of the kept boxes, `[max_output_size]` or `[batch, max_output_size]`, best
-        first and padded with -1.
+        first and padded with -1. `take_rows` gathers by them.
 
     Examples:
         >>> boxes = [[0, 0, 4, 2, 0.0], [0, 0, 4, 2, 0.1], [0, 0, 4, 2, 1.5]]
