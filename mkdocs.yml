@@ -48,7 +48,7 @@ nav:
   - Getting started: index.md
   - Installing: building.md
   - Recipes:
-      - Mask R-CNN's heads: recipes/mask_rcnn.md
+      - Mask R-CNN: recipes/mask_rcnn.md
       - An oriented detector: recipes/oriented_detector.md
       - A DETR decoder: recipes/detr_decoder.md
       - A spatial transformer: recipes/spatial_transformer.md

@@ -35,6 +35,14 @@ def make_inputs(workload: Workload) -> Inputs:
             _rotated_boxes(workload, count, random) for count in (workload.shape[0], workload.boxes)
         )
         return Inputs([first], {"boxes2": second}, normal(*workload.output_shape))
+    if workload.op == "linear_assignment":
+        return Inputs([_costs(workload, random).astype("float32")], {}, no_gradient)
+    if workload.op == "match_boxes":
+        anchors, targets = (
+            _corners(_rotated_boxes(workload, count, random))
+            for count in (workload.shape[0], 2 * workload.boxes)
+        )
+        return Inputs([anchors], {"targets": targets.reshape(2, -1, 4)}, no_gradient)
     if workload.op in OVERLAP_OPS:
         boxes, scores = _candidates(workload, random)
         others = {"scores": scores.astype("float32")}
@@ -136,8 +144,7 @@ def _candidates(workload: Workload, random: np.random.RandomState) -> tuple[Arra
     count = int(np.prod(leading))
     boxes = _rotated_boxes(workload, count, random)
     if columns == 4:
-        centres, sides = boxes[:, :2], boxes[:, 2:4]
-        boxes = np.hstack([centres - sides / 2, centres + sides / 2])
+        boxes = _corners(boxes)
     scores = (1 + random.permutation(count)) / count
     if workload.op == "select_detections":
         # As from a trained detector, a box has one likely class, and few boxes score highly.
@@ -146,6 +153,37 @@ def _candidates(workload: Workload, random: np.random.RandomState) -> tuple[Arra
             best *= best > (1 - workload.candidates / leading[-1]) ** 4
         scores[np.arange(count), random.randint(workload.classes, size=count)] = best
     return boxes.reshape(workload.shape), scores.reshape(*leading, *scores.shape[1:])
+
+
+def _corners(boxes: Array) -> Array:
+    centres, sides = boxes[..., :2], boxes[..., 2:4]
+    return np.concatenate([centres - sides / 2, centres + sides / 2], -1)
+
+
+def _costs(workload: Workload, random: np.random.RandomState) -> Array:
+    """DETR's cost is 5 times the boxes' L1 distance, less twice their GIoU and the probability."""
+    if workload.costs == "uniform":
+        return random.uniform(size=workload.shape)
+    if workload.costs in ("tied", "constant"):
+        return random.randint(3 if workload.costs == "tied" else 1, size=workload.shape)
+    problems, queries, targets = workload.shape
+    found, wanted = (
+        random.uniform([0.1, 0.1, 0.03, 0.03], [0.9, 0.9, 0.4, 0.4], (problems, count, 4))
+        for count in (queries, targets)
+    )
+    probability = random.uniform(0, 0.02, workload.shape)
+    if workload.costs == "early":  # Every query predicts a box of about the same size.
+        found[..., 2:] = random.normal(0.2, 0.02, (problems, queries, 2))
+    else:  # One query has found each target.
+        finders = random.permutation(queries)[:targets]
+        found[:, finders] = wanted * random.normal(1, 0.03, wanted.shape)
+        probability[:, finders, np.arange(targets)] = 0.8
+    first, second = found[:, :, None], wanted[:, None]
+    low, high = (pick(_corners(first), _corners(second)) for pick in (np.minimum, np.maximum))
+    shared = np.maximum(low[..., 2:] - high[..., :2], 0).prod(-1)
+    union = first[..., 2:].prod(-1) + second[..., 2:].prod(-1) - shared
+    giou = shared / union - 1 + union / (high[..., 2:] - low[..., :2]).prod(-1)
+    return np.asarray(5 * abs(first - second).sum(-1) - 2 * giou - probability)
 
 
 def _rotated_boxes(workload: Workload, count: int, random: np.random.RandomState) -> Array:

@@ -6,7 +6,8 @@ from typing import Any
 
 SAMPLING_OPS = ("grid_sample", "deform_attention", "deform_aggregate")
 OVERLAP_OPS = ("rotated_iou", "rotated_nms", "nms", "select_detections")
-OPS_WITHOUT_BINS = (*SAMPLING_OPS, *OVERLAP_OPS, "paste_masks")
+MATCHING_OPS = ("linear_assignment", "match_boxes")
+OPS_WITHOUT_BINS = (*SAMPLING_OPS, *OVERLAP_OPS, *MATCHING_OPS, "paste_masks")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Workload:
     spread: float = 1
     # If not 0, the points are a square of this many pixels on a side, as RAFT looks them up.
     window: int = 0
+    # An assignment's costs: DETR's "early" or "late" in training, "uniform", "tied" or "constant".
+    costs: str = ""
     dtype: str = "float32"
     channels_first: bool = False
     eager: bool = False
@@ -59,6 +62,7 @@ class Workload:
     def map_name(self) -> str:
         names = dict.fromkeys(OVERLAP_OPS, "boxes") | {"rotated_iou": "boxes1"}
         names |= {"deform_attention": "values", "correlation": "features1", "paste_masks": "masks"}
+        names |= {"linear_assignment": "costs", "match_boxes": "anchors"}
         return names.get(self.op, "features")
 
     @property
@@ -80,6 +84,8 @@ class Workload:
     def output_shape(self) -> tuple[int, ...]:
         if self.op == "rotated_iou":
             return self.shape[0], self.boxes
+        if self.op in MATCHING_OPS:
+            return self.shape[:-1] if self.costs else (2, self.shape[0])
         if self.op.endswith("nms"):
             return (self.options["max_output_size"],)
         if self.op == "select_detections":
@@ -208,6 +214,11 @@ def _attention(name: str, batch: int, shapes: list[tuple[int, int]], queries: in
     return Workload(name, "deform_attention", shape, {"level_shapes": shapes}, points=queries)
 
 
+def _assignment(costs: str, *shape: int) -> Workload:
+    name = f"assign_{'x'.join(map(str, shape))}_{costs}"
+    return Workload(name, "linear_assignment", shape, {}, costs=costs)
+
+
 def _by_threads(workload: Workload) -> list[Workload]:
     one = replace(workload, name=f"{workload.name}/1_thread", threads=1)
     return [one, replace(workload, name=f"{workload.name}/2_threads", threads=2, base=one)]
@@ -282,6 +293,24 @@ SUITES = {
             (100, 28, 28),
             {"image_size": (800, 1216)},
             sides=(32, 400),
+        ),
+    ],
+    # DETR's 6 decoder layers for 8 images, DINO's for 2, and a first stage's anchors on 2 images.
+    "matching": [
+        *(
+            _assignment(stage, *shape)
+            for shape in ((48, 300, 50), (12, 900, 300), (48, 300, 7))
+            for stage in ("early", "late")
+        ),
+        *(_assignment(costs, 1, 1000, 1000) for costs in ("uniform", "tied", "constant")),
+        _assignment("constant", 1, 1, 1),
+        Workload(
+            "match_boxes",
+            "match_boxes",
+            (200_000, 4),
+            {"positive_iou": 0.7, "negative_iou": 0.3, "best_anchors": True},
+            boxes=100,
+            sides=(32, 512),
         ),
     ],
     # A level of PWC-Net, FlowNetC's one cost volume, and GwcNet's for a quarter of a KITTI pair.

@@ -38,6 +38,7 @@ LIBRARIES = {
             "litert",
             "files",
             "correlation",
+            "matching",
         ),
         keeps_heaps=True,
     ),
@@ -47,8 +48,9 @@ LIBRARIES = {
     "torchvision": Library(
         "PyTorch",
         ("torchvision",),
-        (*_WITH_SAMPLING, "variations", "correlation"),
+        (*_WITH_SAMPLING, "variations", "correlation", "matching"),
     ),
+    "scipy": Library("SciPy", ("scipy",), ("matching",)),
     "mxnet": Library("MXNet", ("mxnet",), ("main", "convolutions", "correlation")),
     "onnxruntime": Library("ONNX Runtime", ("onnxruntime", "onnx"), _WITH_SAMPLING),
     "openvino": Library("OpenVINO", ("openvino", "onnx"), _WITH_SAMPLING),

@@ -1,4 +1,4 @@
-"""The last steps of a detector in PyTorch."""
+"""A detector's matching and its last steps in PyTorch."""
 
 import math
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch.nn.functional import grid_sample
 from torchvision import ops
+from torchvision.models.detection._utils import Matcher
 
 from benchmarks.inputs import Inputs, padded_indices
 from benchmarks.libraries import Calls
@@ -13,6 +14,8 @@ from benchmarks.workloads import Workload
 
 
 def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
+    if workload.op == "linear_assignment":
+        return None
     first, second = map(torch.from_numpy, (*inputs.maps, *inputs.others.values()))
     size = workload.output_shape[-1]
     calls = {
@@ -24,10 +27,15 @@ def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
             )
         ),
         "paste_masks": Calls(lambda: _paste(first, second, *workload.output_shape[1:])),
+        "match_boxes": Calls(lambda: _match(first, second, *workload.options.values())),
     }.get(workload.op)
     if calls:
         calls.read = calls.read or torch.Tensor.numpy
     return calls
+
+
+def _match(anchors: Any, targets: Any, *settings: Any) -> Any:
+    return torch.stack([Matcher(*settings)(ops.box_iou(image, anchors)) for image in targets])
 
 
 def _select(boxes: Any, scores: Any, most: int) -> Any:

@@ -7,7 +7,8 @@ import tensorflow as tf
 
 import tf_roiops
 
-from . import geometry, losses
+from . import losses
+from .anchors import anchor_grid
 from .backbone import STRIDES, WIDTH, Weights, build_pyramid
 from .heads import build_head
 
@@ -55,10 +56,9 @@ class Detector(keras.Model):
         levels, anchors, logits, deltas = self._first_stage(images)
         proposals, objectness = _propose(anchors, logits, deltas, images)
         logits, deltas = _second_stage(head, levels, proposals)
-        real = tf.cast(geometry.area(proposals) > 0, tf.float32)
         found = tf_roiops.select_detections(
-            geometry.decode(deltas, proposals, images),
-            tf.nn.softmax(logits)[..., 1:] * real[..., None],
+            _decode(deltas, proposals, images),
+            tf.nn.softmax(logits)[..., 1:] * losses.has_area(proposals)[..., None],
             MAX_PROPOSALS,
             iou_threshold=MAX_OVERLAP,
             score_threshold=MIN_SCORE,
@@ -95,7 +95,7 @@ class Detector(keras.Model):
         padded = tf.pad(images, [(0, 0), (0, below), (0, right), (0, 0)])
         levels = self.pyramid(tf.cast(padded, tf.float32), training=training)
         anchors = [
-            geometry.anchor_grid(level, stride, [side * stride for side in ANCHOR_SIDES])
+            anchor_grid(level, stride, [side * stride for side in ANCHOR_SIDES])
             for level, stride in zip(levels, STRIDES, strict=True)
         ]
         outputs = tf.concat([self.proposer(level) for level in levels], 1)
@@ -109,13 +109,18 @@ def _second_stage(
     return outputs[..., :-4], outputs[..., -4:]
 
 
+def _decode(deltas: tf.Tensor, anchors: tf.Tensor, images: tf.Tensor) -> tf.Tensor:
+    size = tf.shape(images)[1:3]
+    return tf_roiops.decode_boxes(deltas, anchors, weights=losses.DELTA_WEIGHTS, clip_to=size)
+
+
 def _propose(
     anchors: tf.Tensor, logits: tf.Tensor, deltas: tf.Tensor, images: tf.Tensor
 ) -> tuple[tf.Tensor, tf.Tensor]:
     # A count that follows the area shows the head the same mix on crops and on whole photographs.
     count = 1 + tf.reduce_prod(tf.shape(images)[1:3]) // PIXELS_PER_PROPOSAL
     logits, best = tf.math.top_k(logits, 8 * count)
-    boxes = geometry.decode(tf.gather(deltas, best, batch_dims=1), tf.gather(anchors, best), images)
+    boxes = _decode(tf.gather(deltas, best, batch_dims=1), tf.gather(anchors, best), images)
     kept = tf_roiops.select_detections(
         boxes, tf.sigmoid(logits)[..., None], MAX_PROPOSALS, iou_threshold=0.7, score_threshold=None
     )

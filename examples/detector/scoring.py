@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 import tf_roiops
 
-from . import geometry
 from .model import MAX_OVERLAP
 from .serve import Found
 from .voc import Photo
@@ -52,7 +51,7 @@ def _average_precision(
         difficult, claimed = photo.difficult[mine], set()
         objects += int(np.sum(~difficult))
         for overlaps, score in zip(
-            geometry.iou(boxes, photo.boxes[mine]).numpy(), scores, strict=True
+            tf_roiops.box_iou(boxes, photo.boxes[mine]).numpy(), scores, strict=True
         ):
             if overlaps.max(initial=0) < 0.5:
                 outcomes.append((score, False))

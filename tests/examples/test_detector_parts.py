@@ -6,7 +6,8 @@ import tensorflow as tf
 from numpy.testing import assert_allclose
 from PIL import Image
 
-from examples.detector import crops, geometry, losses, scoring
+from examples.detector import crops, losses, scoring
+from examples.detector.anchors import anchor_grid
 from examples.detector.voc import Photo
 
 A, B, C, NOWHERE = ([x, 0, x + 10, 10] for x in (0, 20, 40, 60))
@@ -56,14 +57,8 @@ def test_detections_need_the_right_class_and_proposals_do_not():
     assert scoring.proposal_ap50(photos, results) == 1
 
 
-def test_decoding_undoes_encoding_and_clips():
-    boxes, anchors = tf.constant([[3.0, 8, 70, 30]]), tf.constant([[10.0, 10, 30, 40]])
-    decoded = geometry.decode(geometry.encode(boxes, anchors), anchors, tf.zeros([1, 90, 50, 3]))
-    assert_allclose(decoded, [[3, 8, 50, 30]], atol=1e-4)
-
-
 def test_anchors_are_in_the_order_of_a_flattened_map():
-    anchors = geometry.anchor_grid(tf.zeros([1, 2, 3, 1]), 8, [4.0, 6.0])
+    anchors = anchor_grid(tf.zeros([1, 2, 3, 1]), 8, [4.0, 6.0])
     assert_allclose(tf.reshape(anchors, [2, 3, 2, 4])[1, 2, 1], [17, 9, 23, 15])
 
 

@@ -6,6 +6,7 @@ from tests.support import cases, harness
 
 CASES = {x: cases.small(x) for x in ("linear_assignment", "match_boxes")}
 CASES["linear_assignment-forbidden"] = cases.get("linear_assignment", "small3")
+CASES["linear_assignment-gated"] = cases.get("linear_assignment", "small1")
 OWN_NODES = {}
 ONNX_TWINS = CASES
 
@@ -24,7 +25,7 @@ def odd_inputs(case, finite_maps=False):
         costs = case.arrays["costs"]
         huge = np.where(np.arange(costs.shape[-1]) < 3, np.float32(1e9), costs)
         odd = [case.replace(costs=x) for x in (np.round(costs), huge)]
-        if case.arrays["row_counts"] is None:
+        if case.arrays["row_counts"] is case.arrays["column_counts"] is None:
             odd.append(case.replace(costs=costs[..., :0]))
     for each in odd:
         yield each, harness.output_of(each)

@@ -52,6 +52,8 @@ def dense(name: str, value: TensorLike, hint: tf.DType | None = None) -> tf.Tens
         parts = tf.nest.flatten(value)
         if any(isinstance(x, keras.KerasTensor) for x in parts):
             raise SymbolicError(f"{name} is a KerasTensor, which a function cannot take.") from None
+        if any(isinstance(x, tf.RaggedTensor) for x in parts):
+            raise TypeError(f"{name} must be dense. Pad it with {name}.to_tensor().") from None
         if any(kind.__name__ == "Tracer" for x in parts for kind in type(x).__mro__):
             raise TypeError(
                 f"{name} is a JAX tracer, but these ops run only in TensorFlow. Call them outside "

@@ -75,7 +75,7 @@ def linear_assignment(
         [1, 0, -1]
     """
     with _ASSIGN.reading_arguments():
-        matrix = tensors.real_tensor("costs", costs, tf.float32)
+        matrix = tensors.real_tensor("costs", costs, tf.float64)
         # float32 does not hold every wide integer.
         is_wide = matrix.dtype.size == 8 or (matrix.dtype.is_integer and matrix.dtype.size == 4)
         matrix = tensors.cast(matrix, tf.float64 if is_wide else tf.float32)

@@ -59,7 +59,8 @@ def box_iou(
         counts = counts_of_both(boxes_per_image, given["boxes2"])
         for (key, rows), own_counts, axis in zip(given.items(), counts, (-1, -2), strict=True):
             if own_counts is not None:
-                rows = padding.filled(rows, is_real := padding.real_rows(own_counts, rows, 1, key))
+                is_real = padding.real_rows(own_counts, rows, 1, key)
+                rows = padding.filled(rows, is_real)
                 are_real.append(tf.expand_dims(is_real, axis) if is_table else is_real)
             columns = tensors.columns(box_formats.unscaled_xyxy(as_position(rows), box_format), 4)
             sets.append(_Boxes.of(*(tf.expand_dims(x, axis) if is_table else x for x in columns)))

@@ -24,6 +24,7 @@ void ForNearTargets(const AnchorMatching<P>& problem, const Rectangle<P>* target
     tile.left[i] = box.left, tile.top[i] = box.top, tile.right[i] = box.right;
     tile.bottom[i] = box.bottom, tile.area[i] = box.area;
     tile.best[i] = tile.target[i] = tile.is_claimed[i] = 0;
+    if (!(box.area > 0)) continue;
     bounds = {Min(bounds.left, box.left), Min(bounds.top, box.top), Max(bounds.right, box.right),
               Max(bounds.bottom, box.bottom), 0};
   }

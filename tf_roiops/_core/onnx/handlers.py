@@ -9,7 +9,7 @@ import tensorflow as tf
 from tf2onnx import handler, tf_loader, tfonnx, utils
 
 from tf_roiops._core.native_op import NativeOp
-from tf_roiops._core.onnx import nodes, stock_ops
+from tf_roiops._core.onnx import nodes, stock_ops  # noqa: F401
 from tf_roiops._core.specs import Attributes, Inputs, Spec, decode
 
 
@@ -91,4 +91,3 @@ def _named(spec: Spec, node: Any, flat: tuple[tf.Tensor, ...]) -> Inputs:
 
 for _name, _op in NativeOp.BY_NAME.items():
     handler.tf_op(_name).register_compat_handler(functools.partial(_replace, _op), 1)
-stock_ops.register()

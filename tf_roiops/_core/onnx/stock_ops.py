@@ -43,8 +43,7 @@ def _reshape(graph: Any, node: Any, **options: Any) -> None:
         node.set_attr("allowzero", 1)
 
 
-def register() -> None:
-    """Each number is the last opset for which tf2onnx has a handler of its own."""
-    handler.tf_op(["Select", "SelectV2"]).register_compat_handler(_select, 9)
-    handler.tf_op("TopKV2", onnx_op="TopK").register_compat_handler(_top_k, 13)
-    handler.tf_op("Reshape").register_compat_handler(_reshape, 5)
+# Each number is the last opset for which tf2onnx has a handler of its own.
+handler.tf_op(["Select", "SelectV2"]).register_compat_handler(_select, 9)
+handler.tf_op("TopKV2", onnx_op="TopK").register_compat_handler(_top_k, 13)
+handler.tf_op("Reshape").register_compat_handler(_reshape, 5)

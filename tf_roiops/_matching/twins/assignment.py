@@ -27,11 +27,20 @@ class _Costs(NamedTuple):
     step: tf.Tensor
     is_job: tf.Tensor
     far: tf.Tensor
+    # LiteRT misreads sizes inside nested loops, so these come from outside: the number of jobs,
+    # each job's number, and where each problem starts in a flat `[problems, jobs]` tensor.
+    jobs: Any
+    numbers: tf.Tensor
+    starts: tf.Tensor
+
+    def at(self, values: tf.Tensor, jobs: tf.Tensor) -> tf.Tensor:
+        """Reads each problem's own row. A job of -1 reads the first."""
+        return tf.gather(tf.reshape(values, [-1]), self.starts + tf.maximum(jobs, 0))
 
     def of(self, agent: tf.Tensor, is_wanted: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         is_read = self.is_job & is_wanted
         places = (self.places + agent * self.step) * tf.cast(is_read, tf.int32)
-        return _take(self.values, places), is_read & (_take(self.is_allowed, places) > 0)
+        return tf.gather(self.values, places), is_read & (tf.gather(self.is_allowed, places) > 0)
 
 
 class _Market(NamedTuple):
@@ -76,7 +85,8 @@ def linear_assignment(
     is_real = tf.expand_dims(is_row, 2) & tf.expand_dims(is_column, 1)
     largest = _LARGEST_COST if costs.dtype == tf.float64 else costs.dtype.max
     is_allowed = is_real & (abs(matrices) <= largest)
-    is_sound = ~is_real | is_allowed | tf.equal(matrices, math.inf)
+    # LiteRT's converter turns a constant infinity into the largest number.
+    is_sound = ~is_real | is_allowed | (matrices > costs.dtype.max)
     is_sound = tf.reshape(tf.reduce_all(is_sound, [1, 2]), [count, 1]) & (
         tf.minimum(rows, columns) >= 0
     )
@@ -84,7 +94,8 @@ def linear_assignment(
 
     numbers, rows_are_jobs = tf.range(side), rows > columns
     agents = tf.minimum(rows, columns) * tf.cast(is_sound, tf.int32)
-    firsts = tf.expand_dims(tf.range(count), 1) * ((height + 1) * (width + 1))
+    problems = tf.expand_dims(tf.range(count), 1)
+    firsts = problems * ((height + 1) * (width + 1))
     values = _as_integers(values, side) if in_int64 else tf.cast(values, tf.float64)
     owners = _solve(
         _Costs(
@@ -94,6 +105,9 @@ def linear_assignment(
             tf.where(rows_are_jobs, 1, width + 1),
             numbers < tf.maximum(rows, columns),
             tf.constant(_FAR_INTEGER if in_int64 else math.inf, values.dtype),
+            side,
+            numbers,
+            problems * side,
         ),
         agents,
     )
@@ -134,24 +148,23 @@ def _solve(costs: _Costs, agents: tf.Tensor) -> tf.Tensor:
     def add(state: tuple[tf.Tensor, _Market]) -> tuple[tf.Tensor, _Market]:
         agent, market = state
         search = _search(costs, market, agent, agent < agents)
-        return agent + 1, _after(search, market, agent)
+        return agent + 1, _after(costs, search, market, agent)
 
     start = tf.constant(0), _Market(zeros, nobody, zeros)
     return _repeat(lambda state: state[0] < most, add, start)[1].owners
 
 
 def _search(costs: _Costs, market: _Market, agent: tf.Tensor, is_real: tf.Tensor) -> _Search:
-    jobs = sizes(market.owners, 2)[1]
-    numbers, nobody = tf.range(jobs), tf.cast(is_real, tf.int32) * 0 - 1
+    jobs, numbers, nobody = costs.jobs, costs.numbers, tf.zeros_like(costs.starts) - 1
     zero = tf.cast(nobody + 1, costs.far.dtype)
     # Of equally near jobs a free one wins, and then the first.
     merits = jobs - numbers + jobs * tf.cast(market.owners < 0, tf.int32)
 
     def scan(now: _Search) -> _Search:
         is_first = now.job < 0
-        base = tf.where(is_first, zero, now.length - _at(market.profits, now.job))
+        base = tf.where(is_first, zero, now.length - costs.at(market.profits, now.job))
         own, is_open = costs.of(
-            tf.where(is_first, agent, _at(market.owners, now.job)), now.is_going
+            tf.where(is_first, agent, costs.at(market.owners, now.job)), now.is_going
         )
         through = (base + own) - market.prices
         is_nearer = is_open & ~now.is_visited & (through <= now.distances)
@@ -180,21 +193,21 @@ def _search(costs: _Costs, market: _Market, agent: tf.Tensor, is_real: tf.Tensor
     return _repeat(lambda now: tf.reduce_any(now.is_going), scan, start)
 
 
-def _after(search: _Search, market: _Market, agent: tf.Tensor) -> _Market:
+def _after(costs: _Costs, search: _Search, market: _Market, agent: tf.Tensor) -> _Market:
     """Moves the profits and prices, and then gives each job on the path to the agent before it."""
-    zero, numbers = tf.zeros([], search.length.dtype), tf.range(sizes(market.owners, 2)[1])
+    zero, numbers = tf.zeros([], search.length.dtype), costs.numbers
     gains = tf.where(search.is_visited, search.length - search.distances, zero)
     profits = market.profits + gains
 
     def step_back(state: tuple[tf.Tensor, tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
         job, on_path = state
-        return tf.where(job < 0, job, _at(search.via, job)), on_path | tf.equal(numbers, job)
+        return tf.where(job < 0, job, costs.at(search.via, job)), on_path | tf.equal(numbers, job)
 
     start = search.end, market.owners < -1
     _, on_path = _repeat(lambda state: tf.reduce_any(state[0] >= 0), step_back, start)
     is_first = search.via < 0
-    heirs = tf.where(is_first, agent, _at(market.owners, search.via))
-    inherited = tf.where(is_first, search.length, _at(profits, search.via))
+    heirs = tf.where(is_first, agent, costs.at(market.owners, search.via))
+    inherited = tf.where(is_first, search.length, costs.at(profits, search.via))
     return _Market(
         market.prices - gains,
         tf.where(on_path, heirs, market.owners),
@@ -209,17 +222,6 @@ def _inverse(owners: tf.Tensor) -> tf.Tensor:
     jobs = tf.reshape(tf.zeros_like(owners) + tf.range(side) + 1, [-1])
     spread = tf.scatter_nd(tf.reshape(places, [-1, 1]), jobs, [count * (side + 1)])
     return tf.reshape(spread, [count, side + 1])[:, 1:] - 1
-
-
-def _take(flat: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
-    return tf.reshape(tf.gather(flat, tf.reshape(places, [-1])), sizes(places, 2))
-
-
-def _at(values: tf.Tensor, jobs: tf.Tensor) -> tf.Tensor:
-    """Reads each problem's own row. A job of -1 reads the first."""
-    count, side = sizes(values, 2)
-    starts = tf.expand_dims(tf.range(count), 1) * side
-    return _take(tf.reshape(values, [-1]), starts + tf.maximum(jobs, 0))
 
 
 def _repeat(
