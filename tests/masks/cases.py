@@ -44,7 +44,8 @@ class MaskCase(Case):
         return self.arrays | {"canvas": np.zeros((*self.options["image_size"], 0), np.int32)}
 
     def raw_attributes(self):
-        given = {name: self.options.get(name) for name in ("threshold", "convention")}
+        given = {"threshold": self.options.get("threshold")}
+        given["convention"] = self.options.get("convention", "detectron2")
         return {name: value for name, value in given.items() if value is not None}
 
 

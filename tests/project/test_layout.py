@@ -117,5 +117,6 @@ def test_shared_code_names_no_family_op_or_input():
     naming = re.compile(rf"""["']({"|".join({*FAMILIES, *cases.OPS, *raw_ops, *inputs})})["']""")
     shared = [x for x in SOURCES if not family_of(x)] + files("tf_roiops/_core/**/*.py")
     named = [(x, name) for x in shared for name in naming.findall((ROOT / x).read_text())]
-    # "weights" is also one of LiteRT's quantizations.
-    assert [(x, name) for x, name in named if (x.parent.name, name) != ("litert", "weights")] == []
+    # "weights" is also one of LiteRT's quantizations, and padding is one rule for all families.
+    shared_words = ("litert", "weights"), ("_core", "boxes_per_image")
+    assert [(x, name) for x, name in named if (x.parent.name, name) not in shared_words] == []

@@ -20,7 +20,9 @@ def test_every_public_op_has_cases():
     modules = {
         name: getattr(getattr(tf_roiops, name), "__module__", "_core") for name in tf_roiops.__all__
     }
-    for made_of_stock_ops in "affine_grid", "enclosing_rotated_box", "rotated_box_corners":
+    upright = "box_iou", "encode_boxes", "decode_boxes", "take_rows"
+    rotated = "enclosing_rotated_box", "rotated_box_corners"
+    for made_of_stock_ops in "affine_grid", *upright, *rotated:
         del modules[made_of_stock_ops]
     assert {name for name, module in modules.items() if "_core" not in module} == OPS
 
