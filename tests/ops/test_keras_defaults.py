@@ -30,12 +30,17 @@ def test_new_layers_follow_the_global_data_format_and_stored_ones_do_not(configs
     without = set(layers.__all__) - {kind.__name__ for kind in configs}
     assert without == {
         "AffineGrid",
+        "BoxIoU",
+        "DecodeBoxes",
         "DeformAttention",
+        "LinearAssignment",
+        "MatchBoxes",
         "NMS",
         "PasteMasks",
         "RotatedIoU",
         "RotatedNMS",
         "SelectDetections",
+        "TakeRows",
     }
     for kind, config in configs.items():
         assert kind.from_config(config).data_format == "channels_last"
