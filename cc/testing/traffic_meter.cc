@@ -58,6 +58,10 @@ void __tsan_write_range(void* address, uintptr_t bytes) { Touch(address, bytes);
 void __tsan_init() {}
 void __tsan_vptr_update(void*, void*) {}
 int8_t __tsan_atomic8_load(const int8_t* address, int) { return *address; }
+int32_t __tsan_atomic32_fetch_add(int32_t* address, int32_t amount, int) {
+  Touch(address, sizeof amount);
+  return __atomic_fetch_add(address, amount, __ATOMIC_RELAXED);
+}
 void __sanitizer_cov_trace_pc() { ++current_steps; }
 }
 
