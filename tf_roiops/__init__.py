@@ -27,6 +27,7 @@ from tf_roiops._overlap.corners import enclosing_rotated_box, rotated_box_corner
 from tf_roiops._overlap.iou import rotated_iou
 from tf_roiops._overlap.suppression import nms, rotated_nms, select_detections
 from tf_roiops._overlap.upright_iou import box_iou
+from tf_roiops._resizing.functions import interpolate
 from tf_roiops._sampling.affine import affine_grid
 from tf_roiops._sampling.deformable import deform_aggregate, deform_attention
 from tf_roiops._sampling.warping import dense_image_warp, grid_sample
@@ -51,6 +52,7 @@ __all__ = [
     "export_litert",
     "export_onnx",
     "grid_sample",
+    "interpolate",
     "layers",
     "library_path",
     "linear_assignment",

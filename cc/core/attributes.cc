@@ -53,14 +53,17 @@ int Attributes::Choice(const std::string& name, std::initializer_list<const char
   Refuse(name, " must be one of ", Join(choices), ", got ", Join(words));
 }
 
-std::vector<float> Attributes::Floats(const std::string& name) const {
-  std::vector<float> values;
+template <class Real>
+std::vector<Real> Attributes::Floats(const std::string& name) const {
+  std::vector<Real> values;
   for (const std::string& word : Words(name)) {
-    float& value = values.emplace_back();
+    Real& value = values.emplace_back();
     if (!Parse(word, value) || !IsFinite(value)) Refuse(name, " must be finite, got ", word);
   }
   return values;
 }
+template std::vector<float> Attributes::Floats(const std::string&) const;
+template std::vector<double> Attributes::Floats(const std::string&) const;
 
 float Attributes::Float(const std::string& name) const {
   const std::vector<float> values = Floats(name);

@@ -19,7 +19,8 @@ class Attributes {
   // The position of the value among `choices`.
   int Choice(const std::string& name, std::initializer_list<const char*> choices) const;
   bool Flag(const std::string& name) const { return Choice(name, {"0", "1"}); }
-  std::vector<float> Floats(const std::string& name) const;
+  template <class Real = float>
+  std::vector<Real> Floats(const std::string& name) const;
   float Float(const std::string& name) const;
   void Ints(const std::string& name, int low, int high, int count, int* values) const;
 

@@ -30,12 +30,26 @@ int InputOfGradient(const Operands& inputs, const Operands& gradients, int index
   return first_of_name(inputs) + index - first_of_name(gradients);
 }
 
+// Takes tensors whose shapes, but not whose data, have their channels last.
+void CountChannelsAsImages(const Op& op, Operands& operands) {
+  for (Tensor& tensor : operands.tensors) {
+    if (op.ChannelAxis(tensor) == Operand::kNoAxis) continue;
+    std::vector<int64_t>& sizes = tensor.shape.sizes;
+    sizes.front() = Product(sizes.front(), std::exchange(sizes.back(), 1));
+  }
+}
+
 }  // namespace
 
 ChannelsLastCall::ChannelsLastCall(const Op& op, const Operands& given_inputs,
                                    const Operands& given_results, bool results_in_place,
                                    const std::function<void*(int64_t)>& allocate)
     : inputs(op.WithChannelsLast(given_inputs)), results(op.WithChannelsLast(given_results)) {
+  if (op.spec().channels_apart) {
+    CountChannelsAsImages(op, inputs);
+    CountChannelsAsImages(op, results);
+    return;
+  }
   for (size_t i = 0; i < inputs.tensors.size(); ++i) {
     Tensor& input = inputs.tensors[i];
     std::optional<Transposition> copy = ToBack(op, given_inputs.tensors[i]);

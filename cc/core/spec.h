@@ -55,6 +55,9 @@ struct OpSpec {
   // copy. The result is float32 and not the input's type, which one definition cannot express. So
   // this registers a second op, with "Bytes" after the name, which has no gradient op.
   bool reads_bytes = false;
+  // Whether every channel is treated alone, like an image of the batch. With `channels_first` the
+  // kernels then see that many images of one channel, and nothing is transposed.
+  bool channels_apart = false;
 
   bool has_channels() const { return results.front().channel_axis != Operand::kNoAxis; }
   // The inputs that can have a gradient. If there are any, the op has a gradient op.

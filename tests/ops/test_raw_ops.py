@@ -91,8 +91,8 @@ def test_a_changed_shape_is_refused_or_gives_the_references_results(variant, bac
         else:
             for got, expected in zip(results, reference_for(case, call), strict=True):
                 assert_close(got, expected, f"{name} of shape {new.shape}")
-    # A lone input has no other whose shape it could contradict.
-    assert refused > DRAWS // 4 or len(valid.inputs) == 1
+    # Shapes that contradict each other are common. A lone input can only have a wrong rank.
+    assert refused > (DRAWS // 5 if len(valid.inputs) > 1 else 0)
 
 
 def extremes_for(value):

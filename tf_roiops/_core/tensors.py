@@ -1,17 +1,22 @@
 """Converts users' arrays to the types that the native ops take."""
 
 import contextlib
-from collections.abc import Collection, Iterator, Mapping
+import numbers
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import keras
 import tensorflow as tf
 
-from tf_roiops._core import channels, rounding
+from tf_roiops._core import arguments, channels, rounding
+from tf_roiops._core.sizes import Size
 
 # Anything that tf.convert_to_tensor takes.
 TensorLike: TypeAlias = Any
 ONE_CALL_EACH = "Make one call for each."
+SIDES_OF_MAP_OR_VOLUME = (
+    "(height, width) or (depth, height, width), without PyTorch's batch and channels"
+)
 # The types of map that some ops read as they are, to give float32.
 BYTES = (tf.uint8, tf.bool)
 
@@ -138,6 +143,48 @@ def indices(name: str, value: TensorLike | None) -> list[tf.Tensor]:
     if tensor.dtype.is_floating:
         raise TypeError(f"{name} must be int32 or int64, got {tensor.dtype.name}.")
     return [tf.cast(tensor, tf.int64)]
+
+
+def sides(name: str, value: TensorLike, counts: Collection[int], meaning: str) -> list[Size]:
+    """Reads the size of a result, which is one of `counts` numbers. A side may be a tensor."""
+    if isinstance(value, tf.TensorShape):
+        value = value.as_list()
+    if isinstance(value, list | tuple):
+        if any(side is None for side in value):
+            raise ValueError(
+                f"{name} has an unknown side, got {value}. Pass tf.shape(images)[1:3]. In a "
+                "Functional model, compute that in a layer of your own."
+            )
+        found = [_side(name, side) for side in value]
+    else:
+        (size,) = indices(name, [] if value is None else value)
+        if len(counts) == 1 and size.shape.is_compatible_with(list(counts)):
+            size = size if size.shape.is_fully_defined() else tf.reshape(size, list(counts))
+        if size.shape.rank != 1 or size.shape[0] is None:
+            raise ValueError(f"{name} must be {meaning}, got shape {size.shape}.")
+        known = tf.get_static_value(size)
+        # LiteRT cannot unstack int64.
+        found = tf.unstack(tf.cast(size, tf.int32)) if known is None else known.tolist()
+    if len(found) not in counts:
+        raise ValueError(f"{name} must be {meaning}, got {len(found)} numbers.")
+    if not all(tf.is_tensor(side) or 0 <= side < 2**31 for side in found):
+        raise ValueError(f"{name} must not be negative, and must fit in 32 bits, got {found}.")
+    return list(found)
+
+
+def _side(name: str, value: TensorLike) -> Size:
+    if isinstance(value, numbers.Number) or not hasattr(value, "dtype"):
+        return arguments.integer(name, value)
+    (side,) = indices(name, value)
+    if side.shape.rank:
+        raise ValueError(f"Each side of {name} must be one number, got shape {side.shape}.")
+    known = tf.get_static_value(side)
+    return tf.cast(side, tf.int32) if known is None else int(known)
+
+
+def canvas(sides: Sequence[Size]) -> tf.Tensor:
+    """Returns an empty tensor, from whose shape an op reads the size of its result."""
+    return tf.zeros([*sides, 0], tf.int32)
 
 
 def channels_to_back(name: str, tensor: tf.Tensor) -> tf.Tensor:

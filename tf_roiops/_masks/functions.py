@@ -77,20 +77,18 @@ def paste_masks(
     with _PASTE.reading_arguments():
         values = tensors.as_map("masks", masks, rank=4)
         rows = tensors.real_tensor("boxes", boxes, tensors.position_type(values))
-        size = _read_size(image_size)
+        size = tensors.sides("image_size", image_size, [2], "(height, width)")
         rounding.refuse("boxes", rows)
         rows = padding.zeroed(rows, boxes_per_image, "boxes")
     attributes: dict[str, Any] = {
         "convention": arguments.choice("convention", convention, ("detectron2", "torchvision"))
     }
     rows = box_formats.plain_to_xyxy(tensors.positions("boxes", rows, values), box_format, size)
-    # The op reads the image's size from the shape of an empty tensor.
-    canvas = tf.zeros([size[0], size[1], 0], tf.int32)
     # Under XLA the op takes its first axis for a count of masks.
     is_alone = values.shape.rank == 2 and rows.shape.rank == 1
     if is_alone:
         values, rows = values[None], rows[None]
-    inputs = {"masks": values, "boxes": rows, "canvas": canvas}
+    inputs = {"masks": values, "boxes": rows, "canvas": tensors.canvas(size)}
     if threshold is None:
         pasted = _PASTE_VALUES(inputs, attributes, name)
     else:
@@ -98,24 +96,3 @@ def paste_masks(
             inputs, attributes | {"threshold": arguments.number("threshold", threshold)}, name
         )
     return pasted[0] if is_alone else pasted
-
-
-def _read_size(image_size: TensorLike) -> Any:
-    if isinstance(image_size, tf.TensorShape):
-        image_size = image_size.as_list()
-    if isinstance(image_size, list | tuple) and any(side is None for side in image_size):
-        raise ValueError(
-            f"image_size has an unknown side, got {image_size}. Pass tf.shape(images)[1:3]. In a "
-            "Functional model, compute that in a layer of your own."
-        )
-    if isinstance(image_size, list | tuple) and not any(map(tf.is_tensor, image_size)):
-        image_size = [arguments.integer("image_size", side) for side in image_size]
-    (size,) = tensors.indices("image_size", [] if image_size is None else image_size)
-    if not size.shape.is_compatible_with([2]):
-        raise ValueError(f"image_size must be (height, width), got shape {size.shape}.")
-    known = tf.get_static_value(size)
-    if known is None:
-        return tf.unstack(tf.cast(size, tf.int32), 2)
-    if not 0 <= min(known) <= max(known) < 2**31:
-        raise ValueError(f"image_size must be two sizes of an image, got {known.tolist()}.")
-    return known.tolist()

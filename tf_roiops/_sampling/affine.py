@@ -55,20 +55,7 @@ def affine_grid(
 
 
 def _read_sides(size: TensorLike, theta: tf.Tensor) -> list[Size]:
-    if isinstance(size, tf.TensorShape):
-        size = size.as_list()
-    (tensor,) = tensors.indices("size", [] if size is None else size)
-    if not tensor.shape.is_fully_defined() and theta.shape.rank == 3 and theta.shape[1]:
-        tensor = with_shape("size", tensor, [theta.shape[1]])
-    if tensor.shape not in ([2], [3]):
-        raise ValueError(
-            "size must be (height, width) or (depth, height, width), without PyTorch's batch and "
-            f"channels, got {size!r}."
-        )
-    known = tf.get_static_value(tensor)
-    if known is None:
-        narrow = tf.cast(tensor, tf.int32)  # LiteRT cannot unstack int64.
-        return list(tf.unstack(narrow))
-    if min(known) < 0:
-        raise ValueError(f"size must not be negative, got {known.tolist()}.")
-    return list(known.tolist())
+    # A size whose length is unknown has as many numbers as theta has rows.
+    is_vague = tf.is_tensor(size) and not size.shape.is_fully_defined()
+    counts = [theta.shape[1]] if is_vague and theta.shape[1:2] in ([2], [3]) else [2, 3]
+    return tensors.sides("size", size, counts, tensors.SIDES_OF_MAP_OR_VOLUME)

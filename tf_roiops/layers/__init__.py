@@ -16,6 +16,7 @@ from tf_roiops._correlation.layers import Correlation
 from tf_roiops._masks.layers import PasteMasks
 from tf_roiops._matching.layers import DecodeBoxes, LinearAssignment, MatchBoxes, TakeRows
 from tf_roiops._overlap.layers import NMS, BoxIoU, RotatedIoU, RotatedNMS, SelectDetections
+from tf_roiops._resizing.layers import Interpolate
 from tf_roiops._sampling.attention_layer import DeformAttention
 from tf_roiops._sampling.layers import AffineGrid, DeformAggregate, DenseImageWarp, GridSample
 
@@ -32,6 +33,7 @@ __all__ = [
     "DeformRoIPool",
     "DenseImageWarp",
     "GridSample",
+    "Interpolate",
     "LinearAssignment",
     "MatchBoxes",
     "MultilevelRoIAlign",

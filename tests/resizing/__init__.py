@@ -1,0 +1,1 @@
+"""Tests of resizing maps and volumes."""

@@ -1,0 +1,1 @@
+"""Resizing maps and volumes."""

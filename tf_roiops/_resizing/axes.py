@@ -1,0 +1,135 @@
+"""Which pixels each output reads along one axis, in stock ops: see cc/resizing/core/axis.h."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+
+import tensorflow as tf
+
+from tf_roiops._core.sizes import Size, at_least, sizes
+
+_LOBES = {"bilinear": 1, "bicubic": 2, "lanczos": 3}
+
+
+@dataclasses.dataclass(frozen=True)
+class Axis:
+    mode: str
+    align_corners: bool
+    antialias: bool
+    inputs: Size
+    outputs: Size
+    # None if the sizes decide how far apart the outputs lie.
+    factor: float | None
+
+    @property
+    def ignores_factor_at_same_size(self) -> bool:
+        return self.mode == "bilinear" or self.antialias
+
+    @property
+    def is_unchanged(self) -> bool:
+        """False if that is not known while tracing."""
+        if self.factor == 1:
+            return True
+        if tf.is_tensor(self.inputs) or tf.is_tensor(self.outputs) or self.inputs != self.outputs:
+            return False
+        return self.factor is None or self.ignores_factor_at_same_size
+
+    def step(self, dtype: tf.DType) -> tf.Tensor:
+        """Returns the distance between outputs, in input pixels."""
+        if self.factor is None:
+            ends = int(self.align_corners)
+            spans = at_least(self.inputs - ends, 0), at_least(self.outputs - ends, 1)
+            return tf.cast(spans[0], dtype) / tf.cast(spans[1], dtype)
+        step = tf.constant(1 / self.factor, dtype)
+        if self.ignores_factor_at_same_size:
+            return tf.where(tf.equal(self.inputs, self.outputs), tf.ones_like(step), step)
+        return step
+
+    def nearest(self) -> tf.Tensor:
+        """For the two nearest modes. Returns the pixel that each output copies."""
+        outputs = tf.cast(tf.range(self.outputs), tf.float32) + 0.5 * (self.mode == "nearest-exact")
+        return self._clamped(tf.cast(outputs * self.step(tf.float32), tf.int32))
+
+    def taps(self, dtype: tf.DType) -> tuple[tf.Tensor, tf.Tensor]:
+        """For the other modes. Returns pixels on the map and their weights, as `[taps, outputs]`."""
+        if self.mode == "area":
+            return self._area(dtype)
+        step, outputs = self.step(dtype), tf.cast(tf.range(self.outputs), dtype)
+        positions = outputs * step if self.align_corners else (outputs + 0.5) * step - 0.5
+        lobes = _LOBES[self.mode]
+        if not self.antialias:
+            pixels = tf.floor(positions) + _column(2 * lobes, dtype) - (lobes - 1)
+            return self._clamped(tf.cast(pixels, tf.int32)), self._kernel(pixels - positions)
+        widening = tf.maximum(step, 1)
+        count = tf.cast(tf.math.ceil(2 * lobes * widening), tf.int32)
+        pixels = tf.floor(positions - lobes * widening) + 1 + _column(count, dtype)
+        whole = tf.cast(pixels, tf.int32)
+        on_map = self._clamped(whole)
+        weights = self._kernel((pixels - positions) / widening)
+        weights *= tf.cast(tf.equal(whole, on_map), dtype)
+        # Only a map with no pixels has a total of 0.
+        return on_map, weights / tf.maximum(tf.reduce_sum(weights, 0), 1e-4)
+
+    def _area(self, dtype: tf.DType) -> tuple[tf.Tensor, tf.Tensor]:
+        inputs, outputs = (tf.cast(at_least(x, 1), tf.int64) for x in (self.inputs, self.outputs))
+        starts = tf.cast(tf.range(self.outputs), tf.int64) * inputs
+        first = tf.cast(starts // outputs, tf.int32)
+        counts = tf.cast((starts + inputs + outputs - 1) // outputs, tf.int32) - first
+        most = tf.cast((inputs + 2 * outputs - 2) // outputs, tf.int32)
+        steps = _column(most, tf.int32)
+        return self._clamped(first + steps), tf.cast(steps < counts, dtype) / tf.cast(counts, dtype)
+
+    def _clamped(self, pixels: tf.Tensor) -> tf.Tensor:
+        return tf.maximum(tf.minimum(pixels, self.inputs - 1), 0)
+
+    def _kernel(self, offsets: tf.Tensor) -> tf.Tensor:
+        distance = abs(offsets)
+        if self.mode == "bilinear":
+            return tf.maximum(1 - distance, 0)
+        if self.mode == "bicubic":
+            a = -0.5 if self.antialias else -0.75
+            near, far = tf.minimum(distance, 1), tf.minimum(tf.maximum(distance, 1), 2)
+            # Each piece is 0 at the ends of the other's range.
+            return ((a + 2) * near - (a + 3)) * near * near + 1 + (far - 1) * (far - 2) ** 2 * a
+        angle = tf.maximum(distance, 1e-9) * math.pi
+        is_lobe = (distance < 3) & (tf.not_equal(distance, tf.floor(distance)) | (distance < 1))
+        return (
+            tf.cast(is_lobe, angle.dtype)
+            * (tf.sin(angle) / angle)
+            * (tf.sin(angle / 3) * 3 / angle)
+        )
+
+
+def _column(count: Size, dtype: tf.DType) -> tf.Tensor:
+    return tf.expand_dims(tf.cast(tf.range(count), dtype), 1)
+
+
+def read(
+    features: tf.Tensor,
+    canvas: Sequence[tf.Tensor],
+    scale_factors: Sequence[str],
+    **rule: bool | str,
+) -> list[Axis]:
+    """Takes the op's inputs and attributes, and returns the axes between batch and channels."""
+    rank = features.shape.rank or (canvas[0].shape.rank + 1 if canvas else None)
+    if rank is None:
+        raise ValueError("features must have a known rank here. Give it one with tf.ensure_shape.")
+    sides = sizes(features, rank)[1:-1]
+    factors: list[float | None] = [None] * len(sides)
+    if canvas:
+        outputs = sizes(canvas[0], rank - 1)[:-1]
+    else:
+        given = list(map(float, scale_factors)) * (len(sides) // len(scale_factors))
+        outputs = list(map(_scaled, sides, given))
+        if not rule["align_corners"] and rule["mode"] != "area":
+            factors = list(given)
+    mode, flags = str(rule["mode"]), (bool(rule["align_corners"]), bool(rule["antialias"]))
+    return [Axis(mode, *flags, *axis) for axis in zip(sides, outputs, factors, strict=True)]
+
+
+def _scaled(side: Size, factor: float) -> Size:
+    if not tf.is_tensor(side):
+        return int(side * factor)
+    if factor.is_integer():
+        return side * int(factor)
+    return tf.cast(tf.cast(side, tf.float64) * factor, tf.int32)
