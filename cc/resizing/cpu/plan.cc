@@ -6,9 +6,9 @@ namespace tf_roiops::resizing::cpu {
 namespace {
 
 // In elements: the rows between the two steps, which should stay in the second-level cache, ...
-constexpr double kBetween = 40 << 10;
+constexpr double kBetween = 64 << 10;
 // ... a tile's piece of one row, which must be long for the memory to stream it, ...
-constexpr double kStrip = 2048;
+constexpr double kStrip = 3072;
 // ... and a tile's share of the larger tensor, so that threads have tasks to share.
 constexpr double kLargestTile = 256 << 10;
 

@@ -6,8 +6,6 @@
 namespace tf_roiops::resizing::cpu {
 namespace {
 
-constexpr int kBlock = 4;
-
 // Fills `sums` with N vectors of one output. load(run, n) reads vector n from a tap's run.
 template <int N, class From, class P, class LoadPart>
 TF_ROIOPS_INLINE void AddUp(const From* from, RunPlaces places, const Tap<P>* tap,
@@ -17,6 +15,9 @@ TF_ROIOPS_INLINE void AddUp(const From* from, RunPlaces places, const Tap<P>* ta
   for (int n = 0; n < N; ++n) sums[n] = Broadcast(tap == end ? P(0) : P(-0.));
   for (; tap != end; ++tap) {
     const From* run = from + (tap->index - places.first) * places.stride;
+    // Otherwise the compiler works out an address for each vector, which takes longer than its
+    // load.
+    asm("" : "+r"(run));
     const Vector<P> weight = Broadcast(tap->weight);
     TF_ROIOPS_UNROLL
     for (int n = 0; n < N; ++n) sums[n] = MulAdd(load(run, n), weight, sums[n]);
@@ -84,45 +85,64 @@ void BlendFitting(const Blend<P> blend) {
   });
 }
 
+// Writes the whole vectors from `at` up to `stop`, and returns where they end.
+template <bool kStream, class From, class To, class P>
+TF_ROIOPS_INLINE int64_t WriteBetween(const From* from, RunPlaces places, const Tap<P>* tap,
+                                      const Tap<P>* end, To* to, int64_t at, int64_t stop) {
+  for (; at + 8 * kLanes<P> <= stop; at += 8 * kLanes<P>)
+    WriteVectors<8, kStream>(from + at, places, tap, end, to + at);
+  for (; at + 2 * kLanes<P> <= stop; at += 2 * kLanes<P>)
+    WriteVectors<2, kStream>(from + at, places, tap, end, to + at);
+  if (at + kLanes<P> > stop) return at;
+  WriteVectors<1, kStream>(from + at, places, tap, end, to + at);
+  return at + kLanes<P>;
+}
+
 template <class From, class To, class P>
 void BlendLong(const Blend<P> blend) {
-  constexpr int kStep = kBlock * kLanes<P>, kLine = 64 / sizeof(To);
   const From* from = static_cast<const From*>(blend.from.data);
-  const RunPlaces places = blend.from_places;
   ForEachSum<To>(blend, [&](To* to, const Tap<P>* tap, const Tap<P>* end) TF_ROIOPS_LAMBDA {
-    int64_t at = 0;
-    const auto write_up_to = [&](int64_t stop) TF_ROIOPS_LAMBDA {
-      for (; at + kStep <= stop; at += kStep)
-        WriteVectors<kBlock>(from + at, places, tap, end, to + at);
-      for (; at + kLanes<P> <= stop; at += kLanes<P>)
-        WriteVectors<1>(from + at, places, tap, end, to + at);
-      if (at == stop) return;
-      if (blend.stream) {  // An overlapping vector would touch a line that is streamed.
-        WriteFew(from + at, blend, tap, end, to + at, stop - at);
-      } else {
-        WriteVectors<1>(from, places, tap, end, to, stop - kLanes<P>);
-      }
-      at = stop;
-    };
-    if (blend.stream) {
-      write_up_to(Min<int64_t>(-reinterpret_cast<uintptr_t>(to) % 64 / sizeof(To), blend.length));
-      const int64_t stop = at + (blend.length - at) / kLine * kLine;
-      for (; at + kStep <= stop; at += kStep)
-        WriteVectors<kBlock, true>(from + at, places, tap, end, to + at);
-      for (; at < stop; at += kLanes<P>)
-        WriteVectors<1, true>(from + at, places, tap, end, to + at);
+    if (WriteBetween<false>(from, blend.from_places, tap, end, to, 0, blend.length) < blend.length)
+      WriteVectors<1>(from, blend.from_places, tap, end, to, blend.length - kLanes<P>);
+  });
+}
+
+// Streams whole cache lines. The partial ones at either end get ordinary stores.
+template <class From, class To, class P>
+void BlendStreaming(const Blend<P> blend) {
+  constexpr int kLine = 64 / sizeof(To);
+  const From* from = static_cast<const From*>(blend.from.data);
+  ForEachSum<To>(blend, [&](To* to, const Tap<P>* tap, const Tap<P>* end) TF_ROIOPS_LAMBDA {
+    const int64_t head =
+        Min<int64_t>(-reinterpret_cast<uintptr_t>(to) % 64 / sizeof(To), blend.length);
+    const int64_t tail = head + (blend.length - head) / kLine * kLine;
+    WriteBetween<true>(from, blend.from_places, tap, end, to, head, tail);
+    for (int64_t at = head ? 0 : tail; at < blend.length;) {
+      const int count = Min<int64_t>((at < head ? head : blend.length) - at, kLanes<P>);
+      WriteFew(from + at, blend, tap, end, to + at, count);
+      at = at + count == head ? tail : at + count;
     }
-    write_up_to(blend.length);
   });
 }
 
 template <class From, class To, class P = PrecisionOf<To>>
 void BlendRuns(const Blend<P>& blend) {
   if (blend.length < kLanes<P>) return BlendShort<From, To>(blend);
-  if (blend.stream || blend.length > kBlock * kLanes<P>) return BlendLong<From, To>(blend);
-  constexpr void (*kByVectors[])(Blend<P>) = {BlendFitting<1, From, To>, BlendFitting<2, From, To>,
-                                              BlendFitting<3, From, To>, BlendFitting<4, From, To>};
-  kByVectors[(blend.length - 1) / kLanes<P>](blend);
+  if (blend.stream) return BlendStreaming<From, To>(blend);
+  switch (CeilDiv(blend.length, kLanes<P>)) {
+    case 1:
+      return BlendFitting<1, From, To>(blend);
+    case 2:
+      return BlendFitting<2, From, To>(blend);
+    case 3:
+      return BlendFitting<3, From, To>(blend);
+    case 4:
+      return BlendFitting<4, From, To>(blend);
+    case 6:
+      return BlendFitting<6, From, To>(blend);
+    default:
+      return BlendLong<From, To>(blend);
+  }
 }
 
 // Shuffles within 16 bytes are the cheapest, so those come first.
