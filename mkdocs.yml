@@ -69,7 +69,7 @@ nav:
       - Detections and masks: reference/detections.md
       - Matching and box arithmetic: reference/matching.md
       - Deformable layers: reference/deformable.md
-      - Warping and flow: reference/warping.md
+      - Resizing, warping and flow: reference/warping.md
       - Exporting: reference/exporting.md
       - Porting weights: reference/porting.md
   - For contributors:

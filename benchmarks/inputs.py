@@ -62,6 +62,8 @@ def make_inputs(workload: Workload) -> Inputs:
             "mask": random.uniform(size=(*sites, taps)).astype("float32"),
             "filters": normal(3, 3, depth, outputs) / (9 * depth) ** 0.5,
         }
+    elif workload.op == "interpolate":
+        others = {}
     elif workload.op == "correlation":
         others = {"features2": normal(*workload.shape)}
     elif workload.op == "grid_sample":

@@ -7,7 +7,7 @@ from typing import Any
 SAMPLING_OPS = ("grid_sample", "deform_attention", "deform_aggregate")
 OVERLAP_OPS = ("rotated_iou", "rotated_nms", "nms", "select_detections")
 MATCHING_OPS = ("linear_assignment", "match_boxes")
-OPS_WITHOUT_BINS = (*SAMPLING_OPS, *OVERLAP_OPS, *MATCHING_OPS, "paste_masks")
+OPS_WITHOUT_BINS = (*SAMPLING_OPS, *OVERLAP_OPS, *MATCHING_OPS, "paste_masks", "interpolate")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -92,6 +92,8 @@ class Workload:
             return self.shape[0], self.options["max_detections"]
         if self.op == "paste_masks":
             return self.shape[0], *self.options["image_size"]
+        if self.op == "interpolate":
+            return self.shape[0], *self.options["size"], self.shape[-1]
         if self.op == "deform_attention":
             return self.shape[0], self.points or self.shape[1], self.shape[2] * self.shape[3]
         if self.op in SAMPLING_OPS:
@@ -219,6 +221,13 @@ def _assignment(costs: str, *shape: int) -> Workload:
     return Workload(name, "linear_assignment", shape, {}, costs=costs)
 
 
+def _resize(name: str, shape: tuple[int, ...], size: tuple[int, ...], **options: Any) -> Workload:
+    return Workload(name, "interpolate", shape, {"size": size, "mode": "bilinear", **options})
+
+
+_DOWN_FRAME = _resize("down_frame", (2, 1080, 1920, 3), (384, 640), antialias=True)
+
+
 def _by_threads(workload: Workload) -> list[Workload]:
     one = replace(workload, name=f"{workload.name}/1_thread", threads=1)
     return [one, replace(workload, name=f"{workload.name}/2_threads", threads=2, base=one)]
@@ -280,6 +289,19 @@ SUITES = {
         replace(_WARP, name="warp_scattered", points=720 * 1280),
         replace(_WARP, name="warp_gray_scattered", shape=(1, 720, 1280, 1), points=720 * 1280),
         replace(_WARP, name="warp_off_map", points=720 * 1280, spread=4),
+    ],
+    "resizing": [
+        _resize("up_logits", (2, 128, 128, 19), (512, 512)),
+        _resize("up_features", (4, 64, 64, 256), (128, 128), align_corners=True),
+        _resize("up_pyramid", (1, 100, 168, 256), (200, 336), mode="nearest"),
+        _resize("up_masks", (20, 200, 200, 1), (800, 800)),
+        _resize("up_flow", (8, 55, 128, 2), (440, 1024), align_corners=True),
+        _resize("up_frame", (2, 540, 960, 3), (1080, 1920), mode="bicubic"),
+        _resize("up_volume", (1, 32, 48, 48, 16), (64, 96, 96)),
+        _resize("embedding", (1, 37, 37, 768), (64, 86), mode="bicubic"),
+        _resize("down_plain", (4, 720, 1280, 3), (450, 800)),
+        _DOWN_FRAME,
+        replace(_DOWN_FRAME, name="down_bytes", shape=(1, 1080, 1920, 3), dtype="uint8"),
     ],
     "detections": [
         _IOU,
@@ -384,3 +406,4 @@ SUITES["litert"] = [
     *(WORKLOADS[name] for name in ("box_head", "fpn", "dcn_c4")),
     *(workload for workload in SUITES["sampling"] if workload.name != "warp_volume"),
 ]
+SUITES["files"] += [WORKLOADS[name] for name in ("up_logits", "embedding", "down_frame")]

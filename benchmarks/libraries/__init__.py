@@ -25,7 +25,7 @@ class Library:
 
 
 OURS = "ours"
-_WITH_SAMPLING = ("main", "convolutions", "sampling", "warps", "detections")
+_WITH_SAMPLING = ("main", "convolutions", "sampling", "warps", "resizing", "detections")
 LIBRARIES = {
     OURS: Library(
         "tf_roiops",
@@ -43,7 +43,9 @@ LIBRARIES = {
         keeps_heaps=True,
     ),
     "crop_and_resize": Library("`crop_and_resize`", ("tensorflow",), keeps_heaps=True),
-    "tf_image": Library("`tf.image`", ("tensorflow",), ("detections",), keeps_heaps=True),
+    "tf_image": Library(
+        "`tf.image`", ("tensorflow",), ("resizing", "detections"), keeps_heaps=True
+    ),
     "slices": Library("Slices under XLA", ("tensorflow",), ("correlation",), keeps_heaps=True),
     "torchvision": Library(
         "PyTorch",
@@ -54,7 +56,7 @@ LIBRARIES = {
     "mxnet": Library("MXNet", ("mxnet",), ("main", "convolutions", "correlation")),
     "onnxruntime": Library("ONNX Runtime", ("onnxruntime", "onnx"), _WITH_SAMPLING),
     "openvino": Library("OpenVINO", ("openvino", "onnx"), _WITH_SAMPLING),
-    "opencv": Library("OpenCV", ("cv2",), ("sampling", "warps")),
+    "opencv": Library("OpenCV", ("cv2",), ("sampling", "warps", "resizing")),
     "ncnn": Library("ncnn", ("ncnn",)),
     "litert": Library("Our LiteRT file", ("ai_edge_litert", "tf_roiops"), ("litert", "files")),
     "litert_nms": Library(
@@ -62,7 +64,7 @@ LIBRARIES = {
     ),
     "onnx_file": Library("Our ONNX file", ("onnxruntime", "tf2onnx", "tf_roiops"), ("files",)),
     "onnx_nms": Library("ONNX's own NMS", ("onnxruntime", "onnx"), ("files",), floor=True),
-    "copy": Library("Copy", ("numpy",), floor=True),
+    "copy": Library("Copy", ("numpy",), ("main", "convolutions", "resizing"), floor=True),
     "conv2d": Library(
         "`tf.nn.conv2d`", ("tensorflow",), ("main", "convolutions", "correlation"), floor=True
     ),

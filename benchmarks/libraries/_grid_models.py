@@ -1,4 +1,4 @@
-"""The sampling workloads as ONNX models, made of GridSample as PyTorch's export would be."""
+"""The sampling and resizing workloads as ONNX models, as PyTorch's export would write them."""
 
 from collections.abc import Callable
 from typing import Any
@@ -21,6 +21,8 @@ def model_of(
         }
         feeds = {"x": channels_first(inputs.maps[0]), "grid": inputs.others["grid"]}
         return _model([_node("GridSample", "x grid", "y", **options)], feeds), feeds, channels_last
+    if workload.op == "interpolate" and workload.dtype == "float32":
+        return _resizing(workload, {"x": channels_first(inputs.maps[0])})
     if workload.op != "deform_attention":
         return None
     batch, _, heads, depth = workload.shape
@@ -45,6 +47,29 @@ def model_of(
         _node("ReduceSum", "total axis", "y", keepdims=0),
     ]
     return _model(nodes, feeds), feeds, lambda y: channels_last(y.reshape(batch, heads * depth, -1))
+
+
+def _resizing(
+    workload: Workload, feeds: dict[str, Array]
+) -> tuple[bytes, dict[str, Array], Callable[[Array], Array]]:
+    options = workload.options
+    shape = [*feeds["x"].shape[:2], *options["size"]]
+    placing = "align_corners" if "align_corners" in options else "half_pixel"
+    resize = helper.make_node(
+        "Resize",
+        ["x", "", "", "shape"],
+        ["y"],
+        mode=options["mode"].removeprefix("bi"),
+        coordinate_transformation_mode="asymmetric" if options["mode"] == "nearest" else placing,
+        nearest_mode="floor",
+        **dict.fromkeys(["antialias", "exclude_outside"], int("antialias" in options)),
+    )
+    value = helper.make_tensor("shape", TensorProto.INT64, [len(shape)], shape)
+    return (
+        _model([_node("Constant", "", "shape", value=value), resize], feeds),
+        feeds,
+        channels_last,
+    )
 
 
 def _node(kind: str, inputs: str, output: str, **attributes: Any) -> Any:

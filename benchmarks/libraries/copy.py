@@ -1,4 +1,4 @@
-"""The floor of a box op: a threaded copy, between warm buffers, of as many bytes as it touches."""
+"""The floor of most ops: a threaded copy, between warm buffers, of as many bytes as it touches."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,7 +12,7 @@ _POOL = ThreadPoolExecutor(threads())
 
 
 def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
-    if workload.op == "deform_conv2d":
+    if workload.op == "deform_conv2d" or workload.dtype == "uint8":
         return None
     # The op reads the maps and writes the output. A copy of half that reads and writes as much.
     touched = sum(array.nbytes for array in (*inputs.maps, inputs.upstream))

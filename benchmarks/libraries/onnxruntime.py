@@ -20,7 +20,7 @@ from benchmarks.workloads import OPS_WITHOUT_BINS, SAMPLING_OPS, Workload
 
 
 def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
-    if workload.op in SAMPLING_OPS:
+    if workload.op in (*SAMPLING_OPS, "interpolate"):
         found = model_of(workload, inputs)
         return found and session_calls(*found)
     if workload.op in OPS_WITHOUT_BINS:

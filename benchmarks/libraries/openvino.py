@@ -14,7 +14,9 @@ from benchmarks.workloads import OPS_WITHOUT_BINS, SAMPLING_OPS, Workload
 
 
 def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
-    if workload.op in SAMPLING_OPS:
+    if "antialias" in workload.options:  # It would ignore that.
+        return None
+    if workload.op in (*SAMPLING_OPS, "interpolate"):
         found = model_of(workload, inputs) if len(workload.shape) == 4 else None
         return found and _calls(openvino.Core().read_model(found[0]), *found[1:])
     if workload.op in OPS_WITHOUT_BINS:

@@ -1,13 +1,16 @@
-"""TensorFlow's own suppression."""
+"""TensorFlow's own suppression and resizing."""
 
 import tensorflow as tf
 
 from benchmarks.inputs import Inputs, padded_indices
 from benchmarks.libraries import Calls
+from benchmarks.libraries._tensorflow import tensorflow_calls
 from benchmarks.workloads import Workload
 
 
 def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
+    if workload.op == "interpolate":
+        return _resizing(workload, inputs) if len(workload.shape) == 4 else None
     if workload.op not in ("nms", "select_detections"):
         return None
     boxes, scores = map(tf.constant, (inputs.maps[0], inputs.others["scores"]))
@@ -23,3 +26,14 @@ def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
         lambda: select(boxes, scores, most, most, 0.5, 0.05, clip_boxes=False),
         read=lambda found: found.nmsed_scores.numpy(),
     )
+
+
+def _resizing(workload: Workload, inputs: Inputs) -> Calls:
+    options = workload.options
+    rule = {"method": options["mode"], "antialias": "antialias" in options}
+    calls = tensorflow_calls(
+        workload, inputs, lambda maps: tf.image.resize(maps[0], options["size"], **rule)
+    )
+    if options["mode"] == "bicubic" or "align_corners" in options:
+        calls.caveat = "has other weights"
+    return calls

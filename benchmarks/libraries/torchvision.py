@@ -7,7 +7,14 @@ import torch
 from torchvision import ops
 
 from benchmarks.inputs import Inputs, channels_first, channels_last, outputs_first
-from benchmarks.libraries import Calls, _torch_detections, _torch_sampling, _torch_slices, threads
+from benchmarks.libraries import (
+    Calls,
+    _torch_detections,
+    _torch_resizing,
+    _torch_sampling,
+    _torch_slices,
+    threads,
+)
 from benchmarks.workloads import OPS_WITHOUT_BINS, SAMPLING_OPS, Workload
 
 torch.set_num_threads(threads())
@@ -16,6 +23,8 @@ torch.set_num_threads(threads())
 def prepare(workload: Workload, inputs: Inputs) -> Calls | None:
     if workload.op in SAMPLING_OPS:
         return _torch_sampling.prepare(workload, inputs)
+    if workload.op == "interpolate":
+        return _torch_resizing.prepare(workload, inputs)
     if workload.op == "correlation":
         return _torch_slices.prepare(workload, inputs)
     if workload.op in OPS_WITHOUT_BINS:

@@ -19,6 +19,7 @@ COUNTED = [
     *SUITES["convolutions"],
     *SUITES["sampling"],
     *SUITES["correlation"],
+    *(x for x in SUITES["resizing"] if x.dtype == "float32"),
 ]
 _COLUMNS = ("launches", "threads", "sectors", "atomics", "longest_thread", "busy_threads", "sorted")
 

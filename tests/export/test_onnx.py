@@ -289,7 +289,11 @@ def test_integers_are_divided_as_in_python(dtype, path):
     assert load(path)[0](x, y).tolist() == np.stack([x // y, x % y, x % 4]).tolist()
 
 
-_SAMPLERS = {name: entry[:2] for name, entry in READ_MAPS.items() if entry[2] != "RoiAlign"}
+_SAMPLERS = {
+    name: entry[:2]
+    for name, entry in READ_MAPS.items()
+    if entry[1].positions and entry[2] != "RoiAlign"
+}
 
 
 @pytest.mark.parametrize("name", slow_unless(_SAMPLERS, lambda x: x in cases.OPS or x == "conv0"))

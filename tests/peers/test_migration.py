@@ -36,7 +36,7 @@ def run(call):
     ops = {
         name: functools.partial(getattr(tf_roiops, name), data_format="channels_first")
         for name in tf_roiops.__all__
-        if "roi" in name or "deform" in name
+        if "roi" in name or "deform" in name or name == "interpolate"
     }
     names = {**ops, "conv_kernel": porting.conv_kernel, "grad": gradient, "np": np}
     return np.stack([eval(call, {**names, **inputs.names(np.asarray, r)}) for r in inputs.RATIOS])
@@ -63,7 +63,7 @@ def test_a_difference_is_what_the_page_says(row):
 
 @pytest.mark.parametrize("peer", PEERS)
 def test_the_page_names_the_version_that_was_run(peer):
-    section = re.search(rf"## From {peer.replace('_', '[ -]')}\n(.*?)\n## ", TEXT, re.I | re.S)[1]
+    section = re.search(rf"## From {peer.replace('_', '[ .-]')}\n(.*?)\n## ", TEXT, re.I | re.S)[1]
     assert recording(peer)["version"].item().partition("+")[0] in section
 
 

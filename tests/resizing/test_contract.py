@@ -158,7 +158,7 @@ def test_a_mistake_is_named(maps, options, message):
     "options", [{"mode": "lanczos"}, {"size": (2, -2)}, {"size": 2, "scale_factor": 2}]
 )
 def test_the_layer_refuses_a_bad_option_at_once(options):
-    with pytest.raises(ValueError, match="antialias|size"):
+    with pytest.raises(ValueError, match=r"antialias|size"):
         Interpolate(**options)
 
 

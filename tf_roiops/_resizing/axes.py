@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import tensorflow as tf
 
@@ -22,6 +22,11 @@ class Axis:
     factor: float | None
 
     @property
+    def is_known(self) -> bool:
+        """Whether both sizes are known while tracing."""
+        return not (tf.is_tensor(self.inputs) or tf.is_tensor(self.outputs))
+
+    @property
     def ignores_factor_at_same_size(self) -> bool:
         return self.mode == "bilinear" or self.antialias
 
@@ -30,7 +35,7 @@ class Axis:
         """False if that is not known while tracing."""
         if self.factor == 1:
             return True
-        if tf.is_tensor(self.inputs) or tf.is_tensor(self.outputs) or self.inputs != self.outputs:
+        if not self.is_known or self.inputs != self.outputs:
             return False
         return self.factor is None or self.ignores_factor_at_same_size
 
@@ -38,8 +43,11 @@ class Axis:
         """Returns the distance between outputs, in input pixels."""
         if self.factor is None:
             ends = int(self.align_corners)
-            spans = at_least(self.inputs - ends, 0), at_least(self.outputs - ends, 1)
-            return tf.cast(spans[0], dtype) / tf.cast(spans[1], dtype)
+            above, below = at_least(self.inputs - ends, 0), at_least(self.outputs - ends, 1)
+            if tf.is_tensor(above):
+                # The graph optimiser would multiply by a constant's reciprocal, which moves ties.
+                below = tf.minimum(below, below + above)
+            return tf.cast(above, dtype) / tf.cast(below, dtype)
         step = tf.constant(1 / self.factor, dtype)
         if self.ignores_factor_at_same_size:
             return tf.where(tf.equal(self.inputs, self.outputs), tf.ones_like(step), step)
@@ -51,7 +59,7 @@ class Axis:
         return self._clamped(tf.cast(outputs * self.step(tf.float32), tf.int32))
 
     def taps(self, dtype: tf.DType) -> tuple[tf.Tensor, tf.Tensor]:
-        """For the other modes. Returns pixels on the map and their weights, as `[taps, outputs]`."""
+        """For the other modes. Returns pixels on the map and their weights: `[taps, outputs]`."""
         if self.mode == "area":
             return self._area(dtype)
         step, outputs = self.step(dtype), tf.cast(tf.range(self.outputs), dtype)
@@ -71,12 +79,11 @@ class Axis:
         return on_map, weights / tf.maximum(tf.reduce_sum(weights, 0), 1e-4)
 
     def _area(self, dtype: tf.DType) -> tuple[tf.Tensor, tf.Tensor]:
-        inputs, outputs = (tf.cast(at_least(x, 1), tf.int64) for x in (self.inputs, self.outputs))
-        starts = tf.cast(tf.range(self.outputs), tf.int64) * inputs
-        first = tf.cast(starts // outputs, tf.int32)
-        counts = tf.cast((starts + inputs + outputs - 1) // outputs, tf.int32) - first
-        most = tf.cast((inputs + 2 * outputs - 2) // outputs, tf.int32)
-        steps = _column(most, tf.int32)
+        inputs, outputs = at_least(self.inputs, 1), at_least(self.outputs, 1)
+        edges, is_inside_pixel = _product_over(tf.range(self.outputs + 1), inputs, outputs)
+        first = edges[:-1]
+        counts = edges[1:] + is_inside_pixel[1:] - first
+        steps = _column((inputs + 2 * outputs - 2) // outputs, tf.int32)
         return self._clamped(first + steps), tf.cast(steps < counts, dtype) / tf.cast(counts, dtype)
 
     def _clamped(self, pixels: tf.Tensor) -> tf.Tensor:
@@ -100,14 +107,31 @@ class Axis:
         )
 
 
+def _product_over(a: tf.Tensor, b: Size, c: Size) -> tuple[tf.Tensor, tf.Tensor]:
+    """Returns `a * b // c`, and 1 where that leaves a remainder.
+
+    The product may need 64 bits, which LiteRT cannot divide. So this corrects an estimate.
+    """
+    ratio = tf.cast(b, tf.float32) / tf.cast(c, tf.float32)
+    nearest = tf.cast(tf.cast(a, tf.float32) * ratio + 0.5, tf.int32)
+    wide_a, wide_b, wide_c, wide = (tf.cast(x, tf.int64) for x in (a, b, c, nearest))
+    rest = tf.cast(wide_a * wide_b - wide * wide_c, tf.int32)
+    return nearest - tf.cast(rest < 0, tf.int32), tf.minimum(abs(rest), 1)
+
+
 def _column(count: Size, dtype: tf.DType) -> tf.Tensor:
     return tf.expand_dims(tf.cast(tf.range(count), dtype), 1)
+
+
+def _scaled_in_float64(side: tf.Tensor, factor: float) -> tf.Tensor:
+    return tf.cast(tf.cast(side, tf.float64) * factor, tf.int32)
 
 
 def read(
     features: tf.Tensor,
     canvas: Sequence[tf.Tensor],
     scale_factors: Sequence[str],
+    scaled: Callable[[tf.Tensor, float], tf.Tensor] = _scaled_in_float64,
     **rule: bool | str,
 ) -> list[Axis]:
     """Takes the op's inputs and attributes, and returns the axes between batch and channels."""
@@ -120,16 +144,15 @@ def read(
         outputs = sizes(canvas[0], rank - 1)[:-1]
     else:
         given = list(map(float, scale_factors)) * (len(sides) // len(scale_factors))
-        outputs = list(map(_scaled, sides, given))
+        outputs = [_scaled(*pair, scaled) for pair in zip(sides, given, strict=True)]
         if not rule["align_corners"] and rule["mode"] != "area":
             factors = list(given)
     mode, flags = str(rule["mode"]), (bool(rule["align_corners"]), bool(rule["antialias"]))
     return [Axis(mode, *flags, *axis) for axis in zip(sides, outputs, factors, strict=True)]
 
 
-def _scaled(side: Size, factor: float) -> Size:
+def _scaled(side: Size, factor: float, in_general: Callable[[tf.Tensor, float], tf.Tensor]) -> Size:
     if not tf.is_tensor(side):
         return int(side * factor)
-    if factor.is_integer():
-        return side * int(factor)
-    return tf.cast(tf.cast(side, tf.float64) * factor, tf.int32)
+    above, below = factor.as_integer_ratio()
+    return side * above // below if max(above, below) <= 256 else in_general(side, factor)

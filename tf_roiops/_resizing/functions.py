@@ -11,7 +11,7 @@ from tf_roiops._core.native_op import NativeOp
 from tf_roiops._core.sizes import Size
 from tf_roiops._core.tensors import TensorLike
 from tf_roiops._core.vectorizing import Loop
-from tf_roiops._resizing import twins
+from tf_roiops._resizing import exported, twins
 
 _MODES = ("nearest", "nearest-exact", "area", "bilinear", "trilinear", "bicubic", "lanczos")
 
@@ -25,7 +25,14 @@ def _fold(loop: Loop) -> Any:
     return loop.unfolded(loop.run(images | {"canvas": canvas}))
 
 
-_INTERPOLATE = NativeOp("RoiopsInterpolate", twins.interpolate, layer="Interpolate", fold=_fold)
+_INTERPOLATE = NativeOp(
+    "RoiopsInterpolate",
+    twins.interpolate,
+    layer="Interpolate",
+    fold=_fold,
+    onnx=exported.for_onnx,
+    litert=exported.for_litert,
+)
 
 
 def interpolate(

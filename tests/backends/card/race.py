@@ -9,7 +9,7 @@ import torch
 from torchvision import ops
 
 from benchmarks.inputs import channels_first, make_inputs, outputs_first
-from benchmarks.libraries import _torch_sampling, _torch_slices
+from benchmarks.libraries import _torch_resizing, _torch_sampling, _torch_slices
 from benchmarks.workloads import SAMPLING_OPS, SUITES, WORKLOADS
 from tests.support import cases
 from tests.support.standalone import calls
@@ -32,6 +32,7 @@ def workloads(rehearsal):
             found += [x.vary(t, dtype=t) for x in (workload, eight) for t in ("tf32", "float16")]
     found += [WORKLOADS[f"box_head/{x}"] for x in ("float16", "bfloat16", "max", "10_boxes")]
     found += [*SUITES["convolutions"], *SUITES["sampling"], *SUITES["correlation"]]
+    found += [x for x in SUITES["resizing"] if x.dtype == "float32"]
     return [_shrunk(workload) for workload in found] if rehearsal else found
 
 
@@ -41,6 +42,10 @@ def _shrunk(workload):
         return dataclasses.replace(workload, shape=(2, 16, 2, 4), options=options, points=5)
     if workload.op == "correlation":
         return dataclasses.replace(workload, shape=(1, 5, 6, 40))
+    if workload.op == "interpolate":
+        options = workload.options | {"size": tuple(n // 40 + 2 for n in workload.options["size"])}
+        shape = tuple(min(size, 8) for size in workload.shape)
+        return dataclasses.replace(workload, shape=shape, options=options)
     if workload.op in SAMPLING_OPS:
         shape = tuple(min(size, 8) for size in workload.shape)
         return dataclasses.replace(workload, shape=shape, points=min(workload.points, 9))
@@ -96,15 +101,15 @@ def prepare(card, workload):
     # Also where there is no peer, the two modes must agree.
     both = zip(race.step(), race.deterministic_step(), strict=True)
     race.difference = float(np.max([_relative(ours[2], other[2].float()) for ours, other in both]))
-    if workload.op in ("roi_align_rotated", "deform_ps_roi_pool") or "mode" in options:
-        return race
-
-    if workload.op in (*SAMPLING_OPS, "correlation"):
-        by_hand = _torch_slices if workload.op == "correlation" else _torch_sampling
-        peer = by_hand.prepare(workload, inputs, card.device)
+    in_pytorch = dict.fromkeys(SAMPLING_OPS, _torch_sampling)
+    in_pytorch |= {"correlation": _torch_slices, "interpolate": _torch_resizing}
+    if workload.op in in_pytorch:
+        peer = in_pytorch[workload.op].prepare(workload, inputs, card.device)
         expected = torch.tensor(peer.read(peer.forward().cpu()), device=card.device)
         race.difference = float(np.max([race.difference, _relative(forward()[0][2], expected)]))
         race.peer_forward, race.peer_step = peer.forward, peer.step
+        return race
+    if workload.op in ("roi_align_rotated", "deform_ps_roi_pool") or "mode" in options:
         return race
 
     # In 16 bits torchvision rounds the boxes too, so its float32 results are the ones to match.

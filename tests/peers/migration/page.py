@@ -27,4 +27,4 @@ def rows():
             if "**Not run" not in line:
                 theirs, ours = (_CELL.fullmatch(cell.strip()) for cell in line.split("|")[1:3])
                 values = theirs[2] and (float(theirs[2]), float(ours[2]))
-                yield Row(re.sub("[ -]", "_", peer[1].lower()), theirs[1], ours[1], values)
+                yield Row(re.sub("[ .-]", "_", peer[1].lower()), theirs[1], ours[1], values)

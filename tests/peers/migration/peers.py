@@ -24,6 +24,40 @@ def torchvision():
     return _with_torch(torchvision, torchvision.ops)
 
 
+def pytorch():
+    import torch
+
+    return _with_torch(torch, torch.nn.functional)
+
+
+def _for_each_plane(resize):
+    return lambda x, *given, **named: np.array([[resize(y, *given, **named) for y in z] for z in x])
+
+
+def pillow():
+    from PIL import Image
+
+    resize = _for_each_plane(lambda x, *given: np.asarray(Image.fromarray(x).resize(*given)))
+    return Image.__version__, np.asarray, {**Image.Resampling.__members__, "resize": resize}
+
+
+def opencv():
+    import cv2
+
+    return cv2.__version__, np.asarray, {**vars(cv2), "resize": _for_each_plane(cv2.resize)}
+
+
+def tf_image():
+    """It has its channels last."""
+    import tensorflow as tf
+
+    def resize(x, *given, **named):
+        resized = tf.image.resize(tf.transpose(x, [0, 2, 3, 1]), *given, **named)
+        return tf.transpose(resized, [0, 3, 1, 2])
+
+    return tf.__version__, np.asarray, {"resize": resize}
+
+
 def detectron2():
     import detectron2.layers
     from detectron2.layers.deform_conv import deform_conv

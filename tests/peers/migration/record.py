@@ -3,6 +3,10 @@
 Run `python -m tests.peers.migration.record PEER`, in an environment of the peer's own:
 
     torchvision   pip install torch torchvision
+    pytorch       the same
+    pillow        pip install numpy pillow
+    opencv        pip install opencv-python-headless
+    tf_image      pip install tensorflow
     detectron2    from conda-forge: "detectron2=0.6=cpu*"
     mmcv          from conda-forge: "mmcv=2.2.0=cpu*"; pip install --no-deps opencv-python-headless
     mxnet         pip install numpy==1.23.5 mxnet
