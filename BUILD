@@ -1,10 +1,12 @@
 load("@local_config//:config.bzl", "CONFIG")
 load(
     "//:cc/sources.bzl",
+    "API_SOURCES",
     "CORE_SOURCES",
     "CPU_SOURCES",
     "CUDA_HOST_SOURCES",
     "CUDA_KERNEL_SOURCES",
+    "HANDLER_SOURCES",
     "SIMD_SOURCES",
     "TENSORFLOW_SOURCES",
     "XLA_SOURCES",
@@ -20,7 +22,7 @@ cc_library(
 
 objects(
     name = "cpu",
-    srcs = glob(CORE_SOURCES + CPU_SOURCES),
+    srcs = glob(API_SOURCES + CORE_SOURCES + CPU_SOURCES),
 )
 
 [
@@ -49,29 +51,41 @@ objects(
 )
 
 shared_library(
-    name = "libtf_roiops.so",
+    name = "libtf_roiops_kernels.so",
     linkopts = CONFIG["cuda_link_flags"],
     deps = [
         ":cpu",
         ":cuda",
-        ":ops",
     ] + [":simd_" + variant for variant in CONFIG["simd_variants"]],
+)
+
+ADAPTER_FLAGS = [
+    "-Wl,-rpath,$$ORIGIN",
+    "-L" + CONFIG["tensorflow_folder"],
+    "-l:libtensorflow_framework.so.2",
+]
+
+shared_library(
+    name = "libtf_roiops.so",
+    srcs = ["tf_roiops/libtf_roiops_kernels.so"],
+    linkopts = ADAPTER_FLAGS,
+    deps = [":ops"],
 )
 
 objects(
     name = "xla",
-    srcs = glob(XLA_SOURCES) if CONFIG["xla"] else [],
+    srcs = glob(XLA_SOURCES + HANDLER_SOURCES) if CONFIG["xla"] else [],
     copts = CONFIG["tensorflow_flags"],
     deps = ["@local_config//:xla_headers"],
 )
 
 shared_library(
     name = "libtf_roiops_xla.so",
-    srcs = ["tf_roiops/libtf_roiops.so"],
-    linkopts = [
-        "-Wl,-rpath,$$ORIGIN",
-        "-l:libtensorflow_cc.so.2",
+    srcs = [
+        "tf_roiops/libtf_roiops.so",
+        "tf_roiops/libtf_roiops_kernels.so",
     ],
+    linkopts = ADAPTER_FLAGS + ["-l:libtensorflow_cc.so.2"],
     # Built only through :package, which knows whether it is wanted.
     tags = ["manual"],
     deps = [":xla"],
@@ -89,6 +103,7 @@ filegroup(
     srcs = glob(["tf_roiops/**/*.py"]) + [
         "tf_roiops/build_info.json",
         "tf_roiops/libtf_roiops.so",
+        "tf_roiops/libtf_roiops_kernels.so",
     ] + (["tf_roiops/libtf_roiops_xla.so"] if CONFIG["xla"] else []),
 )
 

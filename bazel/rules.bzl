@@ -32,11 +32,7 @@ def shared_library(name, linkopts, **kwargs):
     native.cc_binary(
         name = "tf_roiops/" + name,
         linkshared = True,
-        linkopts = ["-Wl,-soname," + name, "-Wl,-z,defs"] + linkopts + [
-            "-L" + CONFIG["tensorflow_folder"],
-            "-l:libtensorflow_framework.so.2",
-            "-pthread",
-        ],
+        linkopts = ["-Wl,-soname," + name, "-Wl,-z,defs"] + linkopts + ["-pthread"],
         **kwargs
     )
 

@@ -1,4 +1,4 @@
-"""Builds the op library, the optional XLA library and the record of what they were built for."""
+"""Builds the kernels' library, TensorFlow's libraries and the record of what they are for."""
 
 import filecmp
 import json
@@ -13,10 +13,12 @@ from build_support.steps import Step
 from build_support.tensorflow_install import TensorFlow
 from build_support.toolchain import XLA_INCLUDES, Toolchain
 
+KERNELS = "libtf_roiops_kernels.so"
 LIBRARY = "libtf_roiops.so"
 XLA_LIBRARY = "libtf_roiops_xla.so"
 BUILD_INFO = "build_info.json"
-OUTPUTS = (LIBRARY, XLA_LIBRARY, BUILD_INFO)
+OUTPUTS = (KERNELS, LIBRARY, XLA_LIBRARY, BUILD_INFO)
+_FIND_NEIGHBOURS = "-Wl,-rpath,$ORIGIN"
 
 
 def build_info(
@@ -64,7 +66,9 @@ def kernel_objects(
     for_nvcc = lists["CUDA_KERNEL_SOURCES"] + lists["CUDA_HOST_SOURCES"] if with_cuda else []
     return [
         *map(toolchain.compile_with_nvcc, for_nvcc),
-        *map(toolchain.compile, lists["CPU_SOURCES"] + lists["CORE_SOURCES"]),
+        *map(
+            toolchain.compile, lists["CPU_SOURCES"] + lists["CORE_SOURCES"] + lists["API_SOURCES"]
+        ),
         *(
             toolchain.compile(source, flags, variant)
             for variant, flags in simd_variants(machine).items()
@@ -77,11 +81,23 @@ def adapter_objects(toolchain: Toolchain) -> list[Step]:
     return list(map(toolchain.compile_with_tensorflow, settings.sources()["TENSORFLOW_SOURCES"]))
 
 
-def xla_library(toolchain: Toolchain, libraries: list[Step]) -> Step:
-    sources = settings.sources()["XLA_SOURCES"]
+def kernel_library(
+    toolchain: Toolchain, toolkit: Cuda | None, machine: str = platform.machine()
+) -> Step:
+    objects = kernel_objects(toolchain, toolkit is not None, machine)
+    flags = toolkit.link_flags() if toolkit else []
+    return toolchain.link(KERNELS, objects, flags, with_tensorflow=False)
+
+
+def op_library(toolchain: Toolchain, kernels: Step) -> Step:
+    return toolchain.link(LIBRARY, [*adapter_objects(toolchain), kernels], [_FIND_NEIGHBOURS])
+
+
+def xla_library(toolchain: Toolchain, kernels: Step) -> Step:
+    sources = settings.sources()["XLA_SOURCES"] + settings.sources()["HANDLER_SOURCES"]
     objects = [toolchain.compile_with_tensorflow(source, XLA_INCLUDES) for source in sources]
-    flags = ["-Wl,-rpath,$ORIGIN", "-l:libtensorflow_cc.so.2"]
-    return toolchain.link(XLA_LIBRARY, objects + libraries, flags)
+    parts = [*objects, op_library(toolchain, kernels), kernels]
+    return toolchain.link(XLA_LIBRARY, parts, [_FIND_NEIGHBOURS, "-l:libtensorflow_cc.so.2"])
 
 
 def _install(built: Path, target: Path) -> None:
@@ -106,10 +122,8 @@ def build(package: Path, jobs: int) -> None:
         print(f"Without CUDA: {no_cuda}.")
 
     toolchain = Toolchain(tensorflow, toolkit)
-    kernels = kernel_objects(toolchain, toolkit is not None)
-    objects = adapter_objects(toolchain) + kernels
-    library = toolchain.link(LIBRARY, objects, toolkit.link_flags() if toolkit else [])
-    with_xla = xla_library(toolchain, [library])
+    kernels = kernel_library(toolchain, toolkit)
+    library, with_xla = op_library(toolchain, kernels), xla_library(toolchain, kernels)
     try:
         steps.run([library if no_xla else with_xla], jobs)
     except BuildError:
@@ -119,6 +133,7 @@ def build(package: Path, jobs: int) -> None:
         no_xla = "it failed to build (TF_ROIOPS_XLA=1 makes that an error)"
 
     package.mkdir(parents=True, exist_ok=True)
+    _install(kernels.output, package / KERNELS)
     _install(library.output, package / LIBRARY)
     if no_xla:
         print(f"Without the XLA library: {no_xla}")

@@ -16,7 +16,6 @@ from build_support.tensorflow_install import MINOR_VERSIONS
 from build_support.toolchain import Toolchain
 from build_support.wheel_targets import Target
 
-KERNELS = "libtf_roiops_kernels.so"
 _NO_CUDA = "this wheel is for the CPU. Install tf_roiops from source, with nvcc on PATH"
 
 
@@ -41,20 +40,15 @@ def _build_libraries(target: Target, package: Path) -> None:
     toolkit, _ = cuda.find()
     tensorflows = [wheel_tools.tensorflow(target, minor) for minor in MINOR_VERSIONS]
     newest = Toolchain(tensorflows[-1], toolkit)
-    objects = libraries.kernel_objects(newest, toolkit is not None, target.machine)
-    cuda_flags = toolkit.link_flags() if toolkit else []
-    kernels = newest.link(KERNELS, objects, cuda_flags, with_tensorflow=False)
-    placed: dict[Path, Step] = {package / KERNELS: kernels}
+    kernels = libraries.kernel_library(newest, toolkit, target.machine)
+    placed: dict[Path, Step] = {package / libraries.KERNELS: kernels}
     adapters = {}
     for tensorflow in tensorflows:
         toolchain = Toolchain(tensorflow, toolkit)
         folder = adapters[tensorflow.version] = "tensorflow-{}.{}".format(*tensorflow.minor_version)
-        adapter = toolchain.link(
-            libraries.LIBRARY, [*libraries.adapter_objects(toolchain), kernels], []
-        )
-        placed[package / folder / libraries.LIBRARY] = adapter
+        placed[package / folder / libraries.LIBRARY] = libraries.op_library(toolchain, kernels)
         if tensorflow.has_xla_headers:
-            with_xla = libraries.xla_library(toolchain, [adapter, kernels])
+            with_xla = libraries.xla_library(toolchain, kernels)
             placed[package / folder / libraries.XLA_LIBRARY] = with_xla
     steps.run(list(placed.values()))
     for path, step in placed.items():

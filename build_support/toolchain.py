@@ -88,8 +88,6 @@ class Toolchain:
             "-Wl,-z,defs",
             *settings.words("LDFLAGS"),
             *(str(part.output) for part in parts),
-            # TensorFlow comes last: it exports stubs of the CUDA runtime, and a library bound to
-            # them would not load under tensorflow-cpu.
             *flags,
             *(self._tensorflow_libraries() if with_tensorflow else []),
             *settings.words("LDLIBS"),

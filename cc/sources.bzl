@@ -12,6 +12,12 @@ CUDA_KERNEL_SOURCES = ["cc/**/cuda/*.cu"]
 
 CUDA_HOST_SOURCES = ["cc/**/cuda/*.cc"]
 
+API_SOURCES = ["cc/api/*.cc"]
+
+# The lists above make the kernels' library, which is free of any framework. Those below make the
+# adapters' libraries.
+HANDLER_SOURCES = ["cc/xla/*.cc"]
+
 TENSORFLOW_SOURCES = ["cc/tensorflow/*.cc"]
 
 XLA_SOURCES = ["cc/tensorflow/xla/*.cc"]

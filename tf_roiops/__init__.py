@@ -1,7 +1,7 @@
 """Region and deformable operators for TensorFlow, with gradients and Keras layers."""
 
 # First, so that a missing or unsuitable TensorFlow gets a clear error.
-from tf_roiops._core import library as _library
+from tf_roiops._tensorflow.library import library_path
 
 # isort: split
 from tf_roiops import layers, porting
@@ -13,11 +13,7 @@ from tf_roiops._boxes.align import (
 )
 from tf_roiops._boxes.pooling import deform_ps_roi_pool, ps_roi_align, ps_roi_pool, roi_pool
 from tf_roiops._convolution.functions import deform_conv2d, deform_im2col
-from tf_roiops._core.library import library_path
-from tf_roiops._core.litert.export import export_litert
-from tf_roiops._core.onnx import join_tf2onnx as _join_tf2onnx
-from tf_roiops._core.onnx.export import export_onnx
-from tf_roiops._core.portable import portable
+from tf_roiops._core.library import BUILD_INFO as _BUILD_INFO
 from tf_roiops._correlation.functions import correlation
 from tf_roiops._masks.functions import paste_masks
 from tf_roiops._matching.coding import decode_boxes, encode_boxes
@@ -31,10 +27,16 @@ from tf_roiops._resizing.functions import interpolate
 from tf_roiops._sampling.affine import affine_grid
 from tf_roiops._sampling.deformable import deform_aggregate, deform_attention
 from tf_roiops._sampling.warping import dense_image_warp, grid_sample
+from tf_roiops._tensorflow import binding as _binding
+from tf_roiops._tensorflow.litert.export import export_litert
+from tf_roiops._tensorflow.onnx import join_tf2onnx as _join_tf2onnx
+from tf_roiops._tensorflow.onnx.export import export_onnx
+from tf_roiops._tensorflow.portable import portable
 
+_binding.register()
 _join_tf2onnx()
 
-__version__: str = _library.BUILD_INFO["version"]
+__version__: str = _BUILD_INFO["version"]
 
 __all__ = [
     "affine_grid",

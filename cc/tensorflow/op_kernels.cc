@@ -90,7 +90,6 @@ class CpuKernel : public Kernel {
   }
 };
 
-[[maybe_unused]] const bool kKeepsMemory = (KeptResult::ReadLimit(), true);
 [[maybe_unused]] const bool kOnCpu =
     RegisterForEveryOp<CpuKernel>(tf::DEVICE_CPU, "RoiopsCpuKernel");
 

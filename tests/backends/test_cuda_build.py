@@ -65,7 +65,7 @@ def test_a_spill_would_be_noticed(toolkit, tmp_path):
 def test_every_op_has_a_gpu_kernel_exactly_when_built_with_cuda():
     from tensorflow.python.framework import kernels
 
-    from tf_roiops._core import library
+    from tf_roiops._tensorflow import library
 
     names = [name for name in dir(library.ops) if name.startswith("Roiops")]
     smallest = [cases.small(variant) for variant in cases.VARIANTS]

@@ -16,7 +16,7 @@ import tensorflow as tf
 
 import tf_roiops
 from tests.support import harness, models
-from tf_roiops._core import library
+from tf_roiops._tensorflow import library
 
 pytestmark = pytest.mark.extended
 

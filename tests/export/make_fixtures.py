@@ -14,7 +14,7 @@ from tensorflow.python.framework import op_def_registry
 
 import tf_roiops
 from tests.support import cases, derivatives, harness, models
-from tf_roiops._core import library
+from tf_roiops._tensorflow import library
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 

@@ -13,9 +13,9 @@ import tensorflow as tf
 import tf_roiops
 from tests.support import harness, models
 from tests.support.exported import function, plant, run, runner
-from tf_roiops._core import litert, onnx
-from tf_roiops._core.exporting import export as steps
-from tf_roiops._core.exporting import progress, worker
+from tf_roiops._tensorflow import litert, onnx
+from tf_roiops._tensorflow.exporting import export as steps
+from tf_roiops._tensorflow.exporting import progress, worker
 
 pytestmark = [pytest.mark.extended, pytest.mark.usefixtures("cpu")]
 

@@ -149,7 +149,7 @@ def test_an_overlap_at_the_threshold_may_fall_the_other_way(path, monkeypatch):
     """The boxes' IoU is 0.5, and the file's threshold stands for its own rounding."""
     boxes = np.float32([[0, 0, 2, 2], [0, 0, 2, 1]])
     model = function(lambda x: tf_roiops.nms(boxes, x, 2), [2])
-    lists = tf_roiops._overlap.exported.lists
+    lists = tf_roiops._overlap.forms.lists
     monkeypatch.setattr(lists, "just_above", lambda x: np.float32(x - 1e-6))
     tf_roiops.export_litert(model, path)
     assert run(path, a=np.float32([2, 1])).tolist() == [0, -1]

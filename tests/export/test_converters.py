@@ -1,4 +1,4 @@
-"""Portable graphs in ONNX Runtime and LiteRT, on odd inputs too."""
+"""Portable graphs, and export_litert's files, in ONNX Runtime and LiteRT, on odd inputs too."""
 
 import contextlib
 import itertools
@@ -69,7 +69,13 @@ def arrays_of(case):
 @pytest.mark.parametrize(
     ("name", "convert"),
     slow_unless(
-        itertools.product(CASES, [in_onnx_runtime, in_litert, by_export_litert]),
+        [
+            (name, convert)
+            for name, convert in itertools.product(
+                CASES, [in_onnx_runtime, in_litert, by_export_litert]
+            )
+            if convert is not in_litert or name not in getattr(CASES[name][0], "IN_FLOAT64", ())
+        ],
         lambda name, convert: convert is by_export_litert or name == "roi_align",
     ),
 )
@@ -86,8 +92,7 @@ def test_an_op_converts_with_unknown_sizes(name, convert):
     def function(*flat):
         return harness.function_of(case)(**tf.nest.pack_sequence_as(tensors, flat))
 
-    # The portable solver sums in float64, which LiteRT lacks.
-    with contextlib.nullcontext() if case.op == "linear_assignment" else tf_roiops.portable():
+    with contextlib.nullcontext() if convert is by_export_litert else tf_roiops.portable():
         converted = convert(function, specs)
     harness.assert_close(converted(**arrays_of(case)), case.output)
 

@@ -207,8 +207,8 @@ def test_a_file_of_fixed_size_holds_no_table_and_reads_with_flat_indices(name, p
 
 @pytest.mark.parametrize("op", ["roi_align", "deform_attention", "deform_conv2d", "grid_sample"])
 def test_sums_in_chunks_are_the_references(op, path, monkeypatch):
-    monkeypatch.setattr(tf_roiops._core.twins.chunks, "_CHUNK_ELEMENTS", 1)
-    monkeypatch.setattr(tf_roiops._core.twins.chunks, "_MOST_CHUNKS", 7)
+    monkeypatch.setattr(tf_roiops._tensorflow.twins.chunks, "_CHUNK_ELEMENTS", 1)
+    monkeypatch.setattr(tf_roiops._tensorflow.twins.chunks, "_MOST_CHUNKS", 7)
     case = cases.get(op, "small1").off_pixel_centres()
     case = case.replace(sampling_ratio=2, mode="avg") if op == "roi_align" else case
     arrays = {name: x.numpy() for name, x in harness.tensors_of(case).items()}

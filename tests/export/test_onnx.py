@@ -236,10 +236,10 @@ def test_tf2onnx_gains_our_ops_and_keeps_its_optimisers_in_either_order_of_impor
 def test_a_tf2onnx_that_lacks_what_we_call_can_still_be_imported(monkeypatch):
     import tf2onnx
 
-    monkeypatch.delitem(sys.modules, "tf_roiops._core.onnx.handlers")
+    monkeypatch.delitem(sys.modules, "tf_roiops._tensorflow.onnx.handlers")
     monkeypatch.delattr(tf2onnx.handler, "tf_op")
     with pytest.warns(UserWarning, match="tf_op.*pip install"):
-        tf_roiops._core.onnx.join_tf2onnx()
+        tf_roiops._tensorflow.onnx.join_tf2onnx()
 
 
 @pytest.mark.parametrize("data_format", ["channels_last", "channels_first"])
@@ -261,7 +261,7 @@ def test_a_runtime_without_deform_conv_gets_the_twin(path, monkeypatch):
     import onnxruntime
 
     monkeypatch.setattr(onnxruntime, "__version__", "1.23.2")
-    monkeypatch.setattr(tf_roiops._core.exporting.worker, "call", lambda call, *x: call(*x))
+    monkeypatch.setattr(tf_roiops._tensorflow.exporting.worker, "call", lambda call, *x: call(*x))
     family, case, *_ = next(x for x in OWN_NODES.values() if x[2] == "DeformConv")
     run, kinds = exported(family, case, path)
     assert "DeformConv" not in kinds

@@ -11,7 +11,7 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 import tf_roiops
 from tests.export.make_fixtures import FIXTURES, op_definitions
 from tests.support import harness
-from tf_roiops._core import library
+from tf_roiops._tensorflow import library
 
 VERSIONS = sorted(path.parent for path in FIXTURES.glob("*/ops.pbtxt"))
 

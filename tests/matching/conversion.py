@@ -9,6 +9,8 @@ CASES["linear_assignment-forbidden"] = cases.get("linear_assignment", "small3")
 CASES["linear_assignment-gated"] = cases.get("linear_assignment", "small1")
 OWN_NODES = {}
 ONNX_TWINS = CASES
+# Their twins use float64, which only export_litert knows how to avoid.
+IN_FLOAT64 = [name for name, case in CASES.items() if case.op == "linear_assignment"]
 
 
 def known_shape(name, x):

@@ -12,7 +12,7 @@ import tensorflow as tf
 import tf_roiops
 from build_support.settings import ROOT
 from tests.support.processes import start_python
-from tf_roiops._core import devices, library
+from tf_roiops._tensorflow import devices, library
 
 
 @pytest.fixture

@@ -114,8 +114,8 @@ def test_a_jax_tracer_is_named(op):
 @pytest.mark.parametrize("full", [["_kept"], ["_kept", "_kept_restated"]], ids=len)
 @pytest.mark.parametrize("op", cases.OPS)
 def test_calls_past_the_limit_of_kept_kernels_give_the_same_results(op, full, monkeypatch):
-    for each in tf_roiops._core.native_op.NativeOp.BY_NAME.values():
+    for each in tf_roiops._tensorflow.binding.KERNELS.values():
         for name in full:
-            monkeypatch.setattr(each._run, name, set(map(str, range(1000))))
+            monkeypatch.setattr(each, name, set(map(str, range(1000))))
     for name in cases.names(op)[: 1 if len(full) > 1 else 6]:
         harness.check(cases.get(op, name))

@@ -76,7 +76,10 @@ def reference_for(case, call):
 
 
 def test_a_changed_shape_is_refused_or_gives_the_references_results(variant, backward):
-    case, rng, refused = cases.small(variant), np.random.default_rng(1), 0
+    # A lone input has no other whose shape it could contradict.
+    drawn = (cases.get(variant, name) for name in cases.names(cases.small(variant).op))
+    case = next(x for x in drawn if len(calls.forward(x).inputs) > 1)
+    rng, refused = np.random.default_rng(1), 0
     valid = call_of(case, backward)
     for _ in range(DRAWS):
         index = rng.integers(len(valid.inputs))
@@ -91,8 +94,7 @@ def test_a_changed_shape_is_refused_or_gives_the_references_results(variant, bac
         else:
             for got, expected in zip(results, reference_for(case, call), strict=True):
                 assert_close(got, expected, f"{name} of shape {new.shape}")
-    # Shapes that contradict each other are common. A lone input can only have a wrong rank.
-    assert refused > (DRAWS // 5 if len(valid.inputs) > 1 else 0)
+    assert refused > DRAWS // 5
 
 
 def extremes_for(value):

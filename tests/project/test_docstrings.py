@@ -18,7 +18,7 @@ MODULES = [
     for module in pkgutil.walk_packages(tf_roiops.__path__, "tf_roiops.")
     # The native libraries look like modules, and runpy objects if __main__ has been imported.
     if not module.name.startswith(("tf_roiops.lib", "tf_roiops.__main__"))
-    and module.name != "tf_roiops._core.onnx.handlers"  # It needs tf2onnx.
+    and module.name != "tf_roiops._tensorflow.onnx.handlers"  # It needs tf2onnx.
 ]
 EXAMPLES = [
     test

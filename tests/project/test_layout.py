@@ -16,8 +16,9 @@ LAYERS = {
     "simd": ["core"],
     "cpu": ["core", "simd"],
     "cuda": ["core"],
-    "tensorflow": ["core", "cpu", "cuda"],
-    "xla": ["core", "cpu", "cuda", "tensorflow"],
+    "api": ["core", "cpu"],
+    "xla": ["core", "cpu", "cuda"],
+    "tensorflow": ["core", "cpu", "cuda", "xla"],
     "testing": ["core", "cpu", "cuda"],
 }
 
@@ -28,6 +29,7 @@ def files(*patterns):
 
 FAMILIES = {path.parts[1] for path in files("cc/*/core")}
 SOURCES = files("cc/**/*.h", "cc/**/*.cc", "cc/**/*.cu")
+FRAMEWORKS = ("tensorflow", "jax")
 MODULES = files("tf_roiops/**/*.py")
 
 
@@ -41,11 +43,15 @@ def includes(path):
 
 
 def may_include(path, header):
-    layer = path.parent.name
-    if header.parts[0] != "cc":  # The quoted headers that are not ours are TensorFlow's.
-        return path.parts[1] == "tensorflow"
+    if header.parts[0] != "cc":  # The quoted headers that are not ours come with TensorFlow.
+        is_ffi = header.parts[:3] == ("xla", "ffi", "api")
+        return path.parts[1] == "tensorflow" or (path.parts[1] == "xla" and is_ffi)
     own = family_of(header) in (None, family_of(path))
-    return own and header.parent.name in (layer, *LAYERS[layer])
+    return own and layer_of(header) in (layer_of(path), *LAYERS[layer_of(path)])
+
+
+def layer_of(path):
+    return "tensorflow" if path.parts[1] == "tensorflow" else path.parent.name
 
 
 def file_of(module):
@@ -53,6 +59,31 @@ def file_of(module):
     return next(
         (x for x in (stem.with_suffix(".py"), stem / "__init__.py") if (ROOT / x).exists()), None
     )
+
+
+def framework_of(path):
+    """Names the framework that a module is written in, if any."""
+    if path.parts[2:3] == ("forms",):
+        return "tensorflow"
+    return path.parts[1][1:] if path.parts[1][1:] in FRAMEWORKS else None
+
+
+def packages(path):
+    """Returns the first part of each name that a module imports."""
+    nodes = list(ast.walk(ast.parse((ROOT / path).read_text())))
+    names = [x.name for node in nodes if isinstance(node, ast.Import) for x in node.names]
+    names += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+    return {name.partition(".")[0] for name in names}
+
+
+def may_use(path, package):
+    if package == "keras":  # The functions need no Keras.
+        return bool(framework_of(path)) or defines_a_layer(path) or path.name == "__main__.py"
+    return package not in FRAMEWORKS or package == framework_of(path)
+
+
+def defines_a_layer(path):
+    return bool(re.search(r"^class \w+\([\w.]+Layer\)", (ROOT / path).read_text(), re.M))
 
 
 def imports(path):
@@ -72,6 +103,11 @@ def may_import(path, module):
         return family_of(module) in (None, family_of(path))
     # The public modules gather the families, and nothing else looks up at them.
     is_public = len(path.parts) == 2 or not path.parts[1].startswith("_")
+    if framework_of(module) and not is_public:
+        return framework_of(module) == framework_of(path) and family_of(module) in (
+            None,
+            family_of(path),
+        )
     return is_public or module.parts[:2] in (("tf_roiops", "_core"), path.parts[:2])
 
 
@@ -85,6 +121,13 @@ def test_imports_point_one_way():
     graphlib.TopologicalSorter({path: imports(path) for path in MODULES}).prepare()
 
 
+def test_only_an_adapter_and_the_forms_import_a_framework():
+    assert [(x, y) for x in MODULES for y in packages(x) if not may_use(x, y)] == []
+    assert may_use(Path("tf_roiops/_boxes/forms/twins.py"), "tensorflow")
+    assert not may_use(Path("tf_roiops/_boxes/layers.py"), "tensorflow")
+    assert not may_use(Path("tf_roiops/_boxes/align.py"), "keras")
+
+
 @pytest.mark.parametrize(
     ("rule", "path", "used"),
     [
@@ -93,8 +136,13 @@ def test_imports_point_one_way():
         (may_include, "cc/boxes/core/box.h", "cc/cpu/memory.h"),
         (may_include, "cc/boxes/cpu/simd/average.cc", "cc/boxes/cpu/call.h"),
         (may_include, "cc/core/op.cc", "tensorflow/core/framework/op.h"),
+        (may_include, "cc/xla/handler.cc", "tensorflow/core/util/determinism.h"),
+        (may_include, "cc/xla/handler.cc", "cc/tensorflow/node.h"),
+        (may_import, "tf_roiops/_core/layer.py", "tf_roiops/_tensorflow/stock.py"),
+        (may_import, "tf_roiops/_boxes/align.py", "tf_roiops/_boxes/forms/twins.py"),
+        (may_import, "tf_roiops/_tensorflow/forms.py", "tf_roiops/_boxes/forms/twins.py"),
         (may_import, "tf_roiops/_core/layer.py", "tf_roiops/_boxes/call.py"),
-        (may_import, "tf_roiops/_boxes/twins/ops.py", "tf_roiops/_convolution/twins.py"),
+        (may_import, "tf_roiops/_boxes/forms/twins.py", "tf_roiops/_convolution/forms/twins.py"),
         (may_import, "tf_roiops/_boxes/layers.py", "tf_roiops/porting.py"),
         (may_import, "tests/support/harness.py", "tests/boxes/cases.py"),
     ],
@@ -115,8 +163,14 @@ def test_shared_code_names_no_family_op_or_input():
     inputs = {name for variant in cases.VARIANTS for name in cases.small(variant).arrays}
     raw_ops = {cases.small(op).raw_op for op in cases.OPS}
     naming = re.compile(rf"""["']({"|".join({*FAMILIES, *cases.OPS, *raw_ops, *inputs})})["']""")
-    shared = [x for x in SOURCES if not family_of(x)] + files("tf_roiops/_core/**/*.py")
+    shared = [x for x in SOURCES if not family_of(x)] + [
+        x for x in MODULES if x.parts[1][1:] in ("core", *FRAMEWORKS)
+    ]
     named = [(x, name) for x in shared for name in naming.findall((ROOT / x).read_text())]
     # "weights" is also one of LiteRT's quantizations, and padding is one rule for all families.
-    shared_words = ("litert", "weights"), ("_core", "boxes_per_image")
-    assert [(x, name) for x, name in named if (x.parent.name, name) not in shared_words] == []
+    shared_words = ("litert/", "weights"), ("_core/padding.py", "boxes_per_image")
+    assert [
+        (x, name)
+        for x, name in named
+        if not any(a in str(x) and b == name for a, b in shared_words)
+    ] == []

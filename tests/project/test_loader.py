@@ -1,16 +1,19 @@
 """The loader refuses a library that cannot work, and says how to mend it."""
 
 import json
+import re
 import runpy
 import shutil
 import subprocess
 import sys
+import types
+import unittest.mock
 from pathlib import Path
 
 import pytest
 import tensorflow as tf
 
-from tf_roiops._core import library
+from tf_roiops._tensorflow import library
 
 PACKAGE = Path(library.library_path()).parent
 MAJOR, MINOR = (int(part) for part in tf.__version__.split(".")[:2])
@@ -18,7 +21,7 @@ MAJOR, MINOR = (int(part) for part in tf.__version__.split(".")[:2])
 
 @pytest.fixture
 def package(tmp_path):
-    """A copy of the package to damage. Its library is a link, so no op is registered twice."""
+    """A copy of the package to damage. Its libraries are links, so no op is registered twice."""
     copy = tmp_path / "tf_roiops"
     shutil.copytree(
         PACKAGE,
@@ -26,13 +29,16 @@ def package(tmp_path):
         ignore=shutil.ignore_patterns("*.so", "__pycache__"),
         copy_function=shutil.copyfile,
     )
-    (copy / "libtf_roiops.so").symlink_to(library.library_path())
+    for name in "libtf_roiops.so", "libtf_roiops_kernels.so":
+        (copy / name).symlink_to(PACKAGE / name)
     claim_built_for(copy, tf.__version__)
     return copy
 
 
 def load(package):
-    return runpy.run_path(str(package / "_core/library.py"))
+    core = types.SimpleNamespace(**runpy.run_path(str(package / "_core/library.py")))
+    with unittest.mock.patch.dict(sys.modules, {"tf_roiops._core.library": core}):
+        return runpy.run_path(str(package / "_tensorflow/library.py"))
 
 
 def claim_built_for(package, *versions):
@@ -110,7 +116,9 @@ def test_the_command_to_rebuild_names_the_source_that_was_installed(package, ori
     assert str(caught.value).endswith(f"--no-cache-dir {source}")
 
 
-@pytest.mark.parametrize("missing", ["libtf_roiops.so", "build_info.json"])
+@pytest.mark.parametrize(
+    "missing", ["libtf_roiops.so", "libtf_roiops_kernels.so", "build_info.json"]
+)
 def test_an_unbuilt_checkout_is_told_to_build_in_place(package, missing):
     (package / missing).unlink()
     (package.parent / "setup.py").touch()
@@ -119,9 +127,10 @@ def test_an_unbuilt_checkout_is_told_to_build_in_place(package, missing):
         load(package)
 
 
-def test_a_damaged_library_is_an_import_error_with_the_cause(package):
-    corrupt(package / "libtf_roiops.so")
-    with pytest.raises(ImportError, match=r"failed to load.*libtf_roiops\.so.*\n.*\nRebuild it"):
+@pytest.mark.parametrize("name", ["libtf_roiops.so", "libtf_roiops_kernels.so"])
+def test_a_damaged_library_is_an_import_error_with_the_cause(package, name):
+    corrupt(package / name)
+    with pytest.raises(ImportError, match=rf"(?s)failed to load.*{name}.*\nRebuild it"):
         load(package)
 
 
@@ -156,12 +165,23 @@ def test_library_path_alone_gives_a_host_the_ops(tmp_path):
     assert any("roi_align" in name for name in names)
 
 
-def test_the_library_neither_needs_nor_exports_the_cuda_runtime():
+def symbols_of(name):
+    listing = subprocess.check_output(["nm", "--dynamic", "--demangle", PACKAGE / name], text=True)
+    assert listing
+    return [line[19:] for line in listing.splitlines()]
+
+
+@pytest.mark.parametrize("name", ["libtf_roiops.so", "libtf_roiops_kernels.so"])
+def test_no_library_needs_or_exports_the_cuda_runtime(name):
     # Either would tie it to a driver, or to the stubs that only TensorFlow's GPU wheel has.
-    listing = subprocess.check_output(["nm", "-D", library.library_path()], text=True)
-    symbols = [line.split()[-1] for line in listing.splitlines()]
-    assert symbols
-    assert [name for name in symbols if name.lstrip("_").startswith("cuda")] == []
+    assert [x for x in symbols_of(name) if re.fullmatch(r"_*cuda\w+", x)] == []
+
+
+def test_the_kernels_library_is_free_of_any_framework():
+    def foreign(name):
+        return [x for x in symbols_of(name) if re.search(r"\b(tensorflow|tsl|xla|absl)::", x)]
+
+    assert foreign("libtf_roiops.so") and not foreign("libtf_roiops_kernels.so")
 
 
 @pytest.mark.bazel

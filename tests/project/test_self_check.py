@@ -11,20 +11,21 @@ import tensorflow as tf
 import tf_roiops
 from tests.support import cases
 from tf_roiops._boxes import pooling
-from tf_roiops._core import instruction_sets, known_values, library
+from tf_roiops._core import instruction_sets, known_values
+from tf_roiops._tensorflow import library
 
 OPS = set(cases.OPS)
 
 
 def test_every_public_op_has_cases():
     modules = {
-        name: getattr(getattr(tf_roiops, name), "__module__", "_core") for name in tf_roiops.__all__
+        name: getattr(getattr(tf_roiops, name), "__module__", "") for name in tf_roiops.__all__
     }
     upright = "box_iou", "encode_boxes", "decode_boxes", "take_rows"
     rotated = "enclosing_rotated_box", "rotated_box_corners"
     for made_of_stock_ops in "affine_grid", *upright, *rotated:
         del modules[made_of_stock_ops]
-    assert {name for name, module in modules.items() if "_core" not in module} == OPS
+    assert {name for name, module in modules.items() if module and "_tens" not in module} == OPS
 
 
 @pytest.fixture

@@ -20,6 +20,8 @@ ONNX_TWINS = {
     "interpolate-area": drawn((2, 9, 40, 3), scale_factor=(0.7, 0.45), mode="area"),
 }
 CASES = {"interpolate": _SIZE} | ONNX_TWINS
+# Their twins use float64, which only export_litert knows how to avoid.
+IN_FLOAT64 = ("interpolate-area",)
 
 
 def known_shape(name, x):

@@ -180,12 +180,13 @@ class SizeOf(keras.layers.Layer):
 
 
 def test_a_segmenter_of_any_size_trains_in_mixed_precision_under_xla_and_is_saved(tmp_path):
+    keras.utils.set_random_seed(0)
     policy = {"dtype": "mixed_float16"}
     images = keras.Input((None, None, 3), dtype="uint8")
     small = Interpolate(scale_factor=0.5, mode="bicubic", antialias=True, **policy)(images)
     logits = keras.layers.Conv2D(1, 1, **policy)(small / 255)
     model = keras.Model(images, Interpolate(**policy)(logits, SizeOf()(images)))
-    model.compile(keras.optimizers.Adam(0.05), "mse", jit_compile=True)
+    model.compile(keras.optimizers.Adam(0.15), "mse", jit_compile=True)
     frames = np.random.default_rng(0).integers(0, 256, (4, 9, 12, 3), "uint8")
     losses = model.fit(frames, np.full((4, 9, 12, 1), 4), epochs=20, verbose=0).history["loss"]
     assert losses[-1] < losses[0] / 4

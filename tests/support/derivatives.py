@@ -3,7 +3,7 @@
 import tensorflow as tf
 
 from tests.support import harness
-from tf_roiops._core import library
+from tf_roiops._tensorflow import library
 
 
 def _traced(**options):

@@ -5,7 +5,7 @@ import re
 
 import tensorflow as tf
 
-from tf_roiops._core.exporting import graphs
+from tf_roiops._tensorflow.exporting import graphs
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 

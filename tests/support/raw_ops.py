@@ -3,7 +3,7 @@
 import tensorflow as tf
 from tensorflow.python.framework import op_def_registry
 
-from tf_roiops._core import library
+from tf_roiops._tensorflow import library
 
 
 def run(call):

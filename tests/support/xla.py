@@ -4,7 +4,7 @@ import pytest
 import tensorflow as tf
 
 from tests.support import harness
-from tf_roiops._core import library
+from tf_roiops._tensorflow import library
 
 needs_xla = pytest.mark.skipif(not library.XLA_AVAILABLE, reason="built without the XLA library")
 

@@ -3,26 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tf_roiops._boxes import onnx
 from tf_roiops._boxes.call import Pooled, box_op, pool, scales
-from tf_roiops._boxes.twins import ops as twins
 from tf_roiops._core import arguments
 from tf_roiops._core.arguments import Pair
-from tf_roiops._core.tensors import TensorLike
+from tf_roiops._core.stock import TensorLike
 
-_ROI_ALIGN = box_op("RoiopsRoiAlign", twins.roi_align, "RoIAlign", onnx=onnx.roi_align)
-_MULTILEVEL = box_op(
-    "RoiopsMultilevelRoiAlign",
-    twins.multilevel_roi_align,
-    "MultilevelRoIAlign",
-    onnx=onnx.multilevel_roi_align,
-)
-_ROTATED = box_op("RoiopsRoiAlignRotated", twins.roi_align_rotated, "RoIAlignRotated", columns=5)
+_ROI_ALIGN = box_op("RoiopsRoiAlign", "RoIAlign")
+_MULTILEVEL = box_op("RoiopsMultilevelRoiAlign", "MultilevelRoIAlign")
+_ROTATED = box_op("RoiopsRoiAlignRotated", "RoIAlignRotated", columns=5)
 _MULTILEVEL_ROTATED = box_op(
-    "RoiopsMultilevelRoiAlignRotated",
-    twins.multilevel_roi_align_rotated,
-    "MultilevelRoIAlignRotated",
-    columns=5,
+    "RoiopsMultilevelRoiAlignRotated", "MultilevelRoIAlignRotated", columns=5
 )
 
 

@@ -8,9 +8,10 @@ import keras
 
 from tf_roiops._boxes.call import Pooled
 from tf_roiops._core.layer import OpLayer
-from tf_roiops._core.raggedness import Raggedness
-from tf_roiops._core.tensors import TensorLike
-from tf_roiops._core.tracing import Shape, stand_in, trace_specs
+from tf_roiops._core.shapes import (
+    ShapeLike,
+)
+from tf_roiops._core.stock import Array, TensorLike
 
 
 class BoxLayer(OpLayer):
@@ -24,7 +25,7 @@ class BoxLayer(OpLayer):
         super().__init__(
             options, name=_default_name(type(self)) if name is None else name, **kwargs
         )
-        self._raggedness = Raggedness()
+        self._raggedness = self._stock.RaggedWatch()
         # A bad option should fail on the line that gives it, not at the first call.
         self.compute_output_shape(None, (None, None, self._coordinates))
 
@@ -37,7 +38,7 @@ class BoxLayer(OpLayer):
         image_size: TensorLike | None = None,
     ) -> Pooled:
         return self._pool_given(
-            self._cast_unless_bytes("features", features),
+            self._cast("features", features, or_bytes=True),
             boxes,
             box_indices=box_indices,
             boxes_per_image=boxes_per_image,
@@ -65,8 +66,8 @@ class BoxLayer(OpLayer):
             return keras.KerasTensor(spec.shape, spec.dtype, ragged=True)
         return spec
 
-    def compute_output_shape(self, features_shape: Any, boxes_shape: Shape) -> Shape:
-        def pool() -> Pooled:
+    def compute_output_shape(self, features_shape: Any, boxes_shape: ShapeLike) -> Any:
+        def pool(stand_in: Callable[..., Array]) -> Pooled:
             extras: dict[str, Any] = (
                 {"image_size": (1, 1)} if "box_format" in self._option_names else {}
             )
@@ -74,10 +75,10 @@ class BoxLayer(OpLayer):
                 extras["box_indices"] = stand_in([None], "int32")
             return self._pool_stand_ins(features_shape, stand_in(boxes_shape), **extras)
 
-        return tuple(trace_specs(pool).shape)
+        return self._traced(pool)
 
     def _pool_stand_ins(self, features_shape: Any, boxes: TensorLike, **extras: Any) -> Pooled:
-        return self._pool(stand_in(features_shape), boxes, **extras)
+        return self._pool(self._stock.stand_in(features_shape), boxes, **extras)
 
     def _pool(self, *operands: TensorLike, **optional: TensorLike | None) -> Pooled:
         given = {name: value for name, value in optional.items() if value is not None}

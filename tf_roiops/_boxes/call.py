@@ -3,21 +3,22 @@
 import functools
 import math
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
-import numpy as np
-import tensorflow as tf
-
 from tf_roiops._boxes import layouts, vectorizing
-from tf_roiops._core import arguments, box_formats, tensors
+from tf_roiops._core import arguments, box_formats
 from tf_roiops._core.arguments import Pair
 from tf_roiops._core.misfits import misplaced_channels
-from tf_roiops._core.native_op import Choosing, NativeOp
+from tf_roiops._core.native_op import NativeOp
+from tf_roiops._core.reading import (
+    bytes_to_floats,
+)
 from tf_roiops._core.specs import Attributes, Inputs
-from tf_roiops._core.tensors import TensorLike
+from tf_roiops._core.stock import Array, TensorLike
 
-Pooled: TypeAlias = tf.Tensor | tf.RaggedTensor
+# It is ragged if the boxes are.
+Pooled: TypeAlias = Array
 
 _MISFITS = misplaced_channels(["offsets"], ["features"], ["features", "offsets"])
 ONE_MAP = (
@@ -26,28 +27,9 @@ ONE_MAP = (
 )
 
 
-def box_op(
-    name: str, twin: Callable[..., tf.Tensor], layer: str, columns: int = 4, **more: Any
-) -> NativeOp:
-    fold = functools.partial(vectorizing.fold, columns=columns)
-    restate = functools.partial(_with_scaled_boxes, columns=columns)
-    # A box decides its level, its number of samples or its pixels.
-    more |= {"choosing": Choosing(("boxes",)), "misfits": _MISFITS, "restate": restate}
-    return NativeOp(name, twin, layer=layer, fold=fold, **more)
-
-
-def _with_scaled_boxes(
-    inputs: Inputs, attributes: Attributes, columns: int
-) -> tuple[Inputs, Attributes]:
-    boxes, scale = inputs["boxes"], attributes.get("spatial_scale", 0)
-    rounds_first = "offsets" in inputs or attributes.get("convention") == "mxnet"
-    indices = (boxes.shape[-1:].num_elements() or 0) - columns
-    # Leaves the call alone if the op rounds boxes before it scales them, or if it may refuse the
-    # boxes' shape or the scale, so that its error shows what the caller gave.
-    if rounds_first or indices not in (0, 1) or not 2**-20 < scale < 2**20:
-        return inputs, attributes
-    factors = [1.0] * indices + [float(np.float32(scale))] * 4 + [1.0] * (columns - 4)
-    return inputs | {"boxes": boxes * factors}, attributes | {"spatial_scale": 1.0}
+def box_op(name: str, layer: str, columns: int = 4) -> NativeOp:
+    vectorize = functools.partial(vectorizing.as_one_list, columns=columns)
+    return NativeOp(name, layer=layer, vectorize=vectorize, misfits=_MISFITS)
 
 
 def scales(name: str, values: Iterable[Any]) -> list[float]:
@@ -81,29 +63,29 @@ def pool(
     offsets: TensorLike | None = None,
 ) -> Pooled:
     channels_first = arguments.is_channels_first(data_format)
-    with op.reading_arguments():
-        pyramid = bool(op.spec.inputs["features"])
-        given = features if pyramid else [features]
-        maps = [tensors.as_map_or_bytes("features", x, cure=ONE_MAP) for x in given]
-        if any(level.dtype != maps[0].dtype for level in maps[1:]):
-            maps = tensors.bytes_to_floats(maps)
-        if any(level.dtype != maps[0].dtype for level in maps[1:]):
-            types = ", ".join(level.dtype.name for level in maps)
-            raise TypeError(f"features must all have the same type, got {types}.")
-        dense = layouts.read(boxes, maps[0], columns, box_indices, boxes_per_image)
-        inputs: Inputs = {
-            "features": maps if pyramid else maps[0],
-            "boxes": box_formats.to_xyxy(dense.coordinates, box_format, image_size),
-            "box_indices": dense.box_indices,
-            "boxes_per_image": dense.boxes_per_image,
-        }
-        if "levels" in op.spec.inputs:
-            inputs["levels"] = tensors.indices("levels", dense.flatten("levels", levels, 0))
-        if "offsets" in op.spec.inputs:
-            inputs["offsets"] = []
-        if offsets is not None:
-            per_box = dense.flatten("offsets", offsets, 3)
-            inputs["offsets"] = [tensors.positions("offsets", per_box, maps[0])]
+    read = op.reader(features, boxes)
+    pyramid = bool(op.spec.inputs["features"].list_attribute)
+    given = features if pyramid else [features]
+    maps = [read.map_or_bytes("features", x, cure=ONE_MAP) for x in given]
+    if any(level.dtype != maps[0].dtype for level in maps[1:]):
+        maps = bytes_to_floats(read.stock, maps)
+    if any(level.dtype != maps[0].dtype for level in maps[1:]):
+        types = ", ".join(level.dtype.name for level in maps)
+        raise TypeError(f"features must all have the same type, got {types}.")
+    dense = layouts.read_boxes(read, boxes, maps[0], columns, box_indices, boxes_per_image)
+    inputs: Inputs = {
+        "features": maps if pyramid else maps[0],
+        "boxes": box_formats.to_xyxy(read, dense.coordinates, box_format, image_size),
+        "box_indices": dense.box_indices,
+        "boxes_per_image": dense.boxes_per_image,
+    }
+    if "levels" in op.spec.inputs:
+        inputs["levels"] = read.indices("levels", dense.flatten(read, "levels", levels, 0))
+    if "offsets" in op.spec.inputs:
+        inputs["offsets"] = []
+    if offsets is not None:
+        per_box = dense.flatten(read, "offsets", offsets, 3)
+        inputs["offsets"] = [read.positions("offsets", per_box, maps[0])]
     common = {
         "output_size": arguments.pair("output_size", output_size),
         "channels_first": channels_first,

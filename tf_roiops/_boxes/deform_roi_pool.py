@@ -4,17 +4,19 @@ from collections.abc import Sequence
 from typing import Any
 
 import keras
-import tensorflow as tf
 
 from tf_roiops._boxes.box_layer import BoxLayer
 from tf_roiops._boxes.call import ONE_MAP, Pooled
 from tf_roiops._boxes.pooling import deform_ps_roi_pool
-from tf_roiops._core import arguments, channels, tensors
+from tf_roiops._core import arguments, channels
 from tf_roiops._core.arguments import Pair
 from tf_roiops._core.layer import refuse_several_shapes, register
-from tf_roiops._core.sizes import reshape, sizes
-from tf_roiops._core.tensors import TensorLike
-from tf_roiops._core.tracing import Shape, stand_in
+from tf_roiops._core.padding import is_ragged
+from tf_roiops._core.shapes import (
+    ShapeLike,
+    shape_of,
+)
+from tf_roiops._core.stock import Array, TensorLike
 
 
 @register
@@ -94,7 +96,7 @@ class DeformRoIPool(BoxLayer):
             name="predictor",
         )
 
-    def build(self, features_shape: Shape) -> None:
+    def build(self, features_shape: ShapeLike) -> None:
         refuse_several_shapes("features", features_shape, ONE_MAP)
         axis = 1 if self._channels_first else -1
         channels = features_shape[axis] if len(features_shape) == 4 else None
@@ -119,43 +121,39 @@ class DeformRoIPool(BoxLayer):
 
     def _pool(self, *operands: TensorLike, **optional: TensorLike | None) -> Pooled:
         features, boxes = operands
-        image = tensors.as_map("features", features)
+        image = self._read.map("features", features)
         if self._channels_first:
-            image = tensors.channels_to_back("features", image)
+            image = channels.map_to_back("features", image)
         plain = self._pool_at(image, boxes, None, **optional)
         offsets, logits = self._predict(_rows_of(plain))
         moved = _rows_of(self._pool_at(image, boxes, offsets, **optional))
         # TensorFlow's graph optimiser divides by zero on a broadcast product known to be empty.
-        if logits is not None and 0 not in moved.shape:
-            moved *= tf.sigmoid(logits)
+        if logits is not None and 0 not in shape_of(moved):
+            moved *= keras.activations.sigmoid(logits)
         if self._channels_first:
             moved = channels.to_front(moved, -3)
-        return plain.with_values(moved) if isinstance(plain, tf.RaggedTensor) else moved
+        return plain.with_values(moved) if is_ragged(plain) else moved
 
     def _pool_stand_ins(self, features_shape: Any, boxes: TensorLike, **extras: Any) -> Pooled:
-        features = stand_in(features_shape)
+        features = self._stock.stand_in(features_shape)
         return self._pool_at(features, boxes, None, data_format=self.data_format, **extras)
 
     def _pool_at(
-        self, features: tf.Tensor, boxes: TensorLike, offsets: tf.Tensor | None, **extras: Any
+        self, features: Array, boxes: TensorLike, offsets: Array | None, **extras: Any
     ) -> Pooled:
         names = ("output_size", "spatial_scale", "sampling_ratio", "offset_scale", "box_format")
         return deform_ps_roi_pool(
             features, boxes, offsets, **self._options(*names), group_size=1, **extras
         )
 
-    def _predict(self, pooled: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor | None]:
-        bins = self._rows * self._columns
-        hidden = reshape(pooled, [tf.reduce_prod(tf.shape(pooled)[:-3]), bins * self._channels])
+    def _predict(self, pooled: Array) -> tuple[Array, Array | None]:
+        stock, bins = self._stock, self._rows * self._columns
+        hidden = stock.reshape(pooled, [-1, bins * self._channels])
         for dense in (*self.hidden, self.predictor):
             hidden = dense(hidden)
 
-        def per_bin(values: tf.Tensor, depth: int) -> tf.Tensor:
-            if pooled.shape.rank is None:
-                return tf.reshape(values, tf.concat([tf.shape(pooled)[:-1], [depth]], 0))
-            shaped = reshape(values, [*sizes(pooled, pooled.shape.rank)[:-1], depth])
-            shaped.set_shape(pooled.shape[:-1].concatenate([depth]))
-            return shaped
+        def per_bin(values: Array, depth: int) -> Array:
+            return stock.reshape_like(values, pooled, depth)
 
         logits = per_bin(hidden[:, 2 * bins :], 1) if self.modulated else None
         return per_bin(hidden[:, : 2 * bins], 2), logits
@@ -170,5 +168,5 @@ def _widths(hidden_units: Any) -> list[int]:
     return widths
 
 
-def _rows_of(pooled: Pooled) -> tf.Tensor:
-    return pooled.values if isinstance(pooled, tf.RaggedTensor) else pooled
+def _rows_of(pooled: Pooled) -> Array:
+    return pooled.values if is_ragged(pooled) else pooled

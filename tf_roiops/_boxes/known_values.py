@@ -1,17 +1,17 @@
 """A case for each box op in `python -m tf_roiops`."""
 
 import numpy as np
-import tensorflow as tf
 
 from tf_roiops._boxes import align, pooling
 from tf_roiops._core.known_values import CHANNELS, Argument, Case, as_map, ramp
+from tf_roiops._core.stock import Array
 
 _BETWEEN_5_AND_6 = {"features": ramp({5: 0.75, 6: 0.25})}
 
 
-def _marked(pixels: tf.Tensor) -> tf.Tensor:
+def _marked(pixels: Array) -> Array:
     """Adds 100 to the channels that the second of two position-sensitive bins should read."""
-    return as_map(pixels) + 100.0 * (np.arange(CHANNELS) % 2)
+    return as_map(pixels) + np.float32(100 * (np.arange(CHANNELS) % 2))
 
 
 CASES = {

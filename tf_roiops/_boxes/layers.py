@@ -14,8 +14,10 @@ from tf_roiops._boxes.call import Pooled
 from tf_roiops._boxes.pooling import deform_ps_roi_pool, ps_roi_align, ps_roi_pool, roi_pool
 from tf_roiops._core.arguments import Pair
 from tf_roiops._core.layer import register
-from tf_roiops._core.tensors import TensorLike
-from tf_roiops._core.tracing import stand_in
+from tf_roiops._core.shapes import (
+    shape_of,
+)
+from tf_roiops._core.stock import TensorLike
 
 
 @register
@@ -95,7 +97,7 @@ class _PyramidLayer(BoxLayer):
         levels: TensorLike | None = None,
     ) -> Pooled:
         return self._pool_given(
-            _each_level(lambda level: self._cast_exactly("features", level), features),
+            _each_level(lambda level: self._cast("features", level, exactly=True), features),
             boxes,
             box_indices=box_indices,
             boxes_per_image=boxes_per_image,
@@ -113,7 +115,8 @@ class _PyramidLayer(BoxLayer):
             features_shape = _each_level(lambda _: None, scales)
         # Passes levels, because the op then accepts any scales. Whether the caller will give levels
         # is not known until the layer is called.
-        levels = stand_in(boxes.shape[:-1], "int32")
+        stand_in = self._stock.stand_in
+        levels = stand_in(shape_of(boxes)[:-1], "int32")
         return self._pool(_each_level(stand_in, features_shape), boxes, levels=levels, **extras)
 
 
@@ -582,7 +585,7 @@ class DeformPSRoIPool(BoxLayer):
         image_size: TensorLike | None = None,
     ) -> Pooled:
         return self._pool_given(
-            self._cast_unless_bytes("features", features),
+            self._cast("features", features, or_bytes=True),
             boxes,
             offsets,
             box_indices=box_indices,
@@ -591,7 +594,7 @@ class DeformPSRoIPool(BoxLayer):
         )
 
     def _pool_stand_ins(self, features_shape: Any, boxes: TensorLike, **extras: Any) -> Pooled:
-        return self._pool(stand_in(features_shape), boxes, None, **extras)
+        return self._pool(self._stock.stand_in(features_shape), boxes, None, **extras)
 
 
 def _each_level(function: Callable[[Any], Any], pyramid: Any) -> Any:

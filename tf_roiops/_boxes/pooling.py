@@ -1,15 +1,14 @@
 """RoI max pooling, and the position-sensitive ops of R-FCN."""
 
 from tf_roiops._boxes.call import Pooled, box_op, pool, scales
-from tf_roiops._boxes.twins import ops as twins
 from tf_roiops._core import arguments
 from tf_roiops._core.arguments import Pair
-from tf_roiops._core.tensors import TensorLike
+from tf_roiops._core.stock import TensorLike
 
-_ROI_POOL = box_op("RoiopsRoiPool", twins.roi_pool, "RoIPool")
-_PS_ROI_POOL = box_op("RoiopsPsRoiPool", twins.ps_roi_pool, "PSRoIPool")
-_PS_ROI_ALIGN = box_op("RoiopsPsRoiAlign", twins.ps_roi_align, "PSRoIAlign")
-_DEFORMABLE = box_op("RoiopsDeformPsRoiPool", twins.deform_ps_roi_pool, "DeformPSRoIPool")
+_ROI_POOL = box_op("RoiopsRoiPool", "RoIPool")
+_PS_ROI_POOL = box_op("RoiopsPsRoiPool", "PSRoIPool")
+_PS_ROI_ALIGN = box_op("RoiopsPsRoiAlign", "PSRoIAlign")
+_DEFORMABLE = box_op("RoiopsDeformPsRoiPool", "DeformPSRoIPool")
 
 
 def roi_pool(

@@ -1,14 +1,13 @@
 """Deformable convolution, and its sampled columns."""
 
-import tensorflow as tf
-
-from tf_roiops._convolution import onnx, twins, vectorizing
-from tf_roiops._core import arguments, tensors
+from tf_roiops._convolution import vectorizing
+from tf_roiops._core import arguments
 from tf_roiops._core.arguments import Pair
 from tf_roiops._core.misfits import Misfit, misplaced_channels
 from tf_roiops._core.native_op import NativeOp
+from tf_roiops._core.reading import Reader
 from tf_roiops._core.specs import Attributes, Inputs
-from tf_roiops._core.tensors import TensorLike
+from tf_roiops._core.stock import Array, TensorLike
 from tf_roiops._core.window import Padding, window_attributes
 
 BORDERS = ("zeros", "mxnet_v1")
@@ -23,10 +22,8 @@ FOREIGN_KERNEL = (
 _OUTPUTS_FIRST = {"filters": (2, 3, 1, 0)}
 _CONVOLUTION = NativeOp(
     "RoiopsDeformConv2D",
-    twins.deform_conv2d,
     layer="DeformConv2D",
-    fold=vectorizing.fold,
-    onnx=onnx.deform_conv2d,
+    vectorize=vectorizing.as_images_or_groups,
     misfits=[
         Misfit(_OUTPUTS_FIRST, FOREIGN_KERNEL),
         *_MISPLACED,
@@ -35,11 +32,9 @@ _CONVOLUTION = NativeOp(
 )
 _COLUMNS = NativeOp(
     "RoiopsDeformIm2col",
-    twins.deform_im2col,
     layer="DeformConv2D",
-    fold=vectorizing.fold,
+    vectorize=vectorizing.as_images_or_groups,
     misfits=_MISPLACED,
-    output_to_front=twins.columns_to_front,
 )
 
 
@@ -55,7 +50,7 @@ def deform_conv2d(
     border: str = "zeros",
     data_format: str = "channels_last",
     name: str | None = None,
-) -> tf.Tensor:
+) -> Array:
     """Convolves with every tap of the kernel moved by an offset and scaled by a mask.
 
     This is deformable convolution (Dai et al., 2017), and with a mask it is DCNv2 (Zhu et al.,
@@ -88,10 +83,10 @@ def deform_conv2d(
         >>> moved[0, 0, :, 0].numpy().tolist()
         [0.5, 1.5, 2.5, 1.5]
     """
-    with _CONVOLUTION.reading_arguments():
-        inputs = _inputs(features, offsets, mask)
-        dtype = inputs["features"].dtype
-        inputs["filters"] = tensors.cast(tensors.real_tensor("filters", filters, dtype), dtype)
+    read = _CONVOLUTION.reader(features, offsets, filters)
+    inputs = _inputs(read, features, offsets, mask)
+    dtype = inputs["features"].dtype.name
+    inputs["filters"] = read.stock.cast(read.real("filters", filters, dtype), dtype)
     return _CONVOLUTION(inputs, _window(strides, padding, dilations, border, data_format), name)
 
 
@@ -107,7 +102,7 @@ def deform_im2col(
     border: str = "zeros",
     data_format: str = "channels_last",
     name: str | None = None,
-) -> tf.Tensor:
+) -> Array:
     """Returns the samples that `deform_conv2d` multiplies by its filters.
 
     Args:
@@ -136,19 +131,21 @@ def deform_im2col(
         >>> deform_im2col(tf.ones([1, 5, 5, 8]), tf.zeros([1, 3, 3, 18]), 3, padding="VALID").shape
         TensorShape([1, 3, 3, 72])
     """
-    with _COLUMNS.reading_arguments():
-        inputs = _inputs(features, offsets, mask)
+    read = _COLUMNS.reader(features, offsets)
+    inputs = _inputs(read, features, offsets, mask)
     attributes = _window(strides, padding, dilations, border, data_format)
     attributes["kernel_size"] = arguments.pair("kernel_size", kernel_size)
     return _COLUMNS(inputs, attributes, name)
 
 
-def _inputs(features: TensorLike, offsets: TensorLike, mask: TensorLike | None) -> Inputs:
-    image = tensors.as_map("features", features)
+def _inputs(
+    read: Reader, features: TensorLike, offsets: TensorLike, mask: TensorLike | None
+) -> Inputs:
+    image = read.map("features", features)
     return {
         "features": image,
-        "offsets": tensors.positions("offsets", offsets, image),
-        "mask": [] if mask is None else [tensors.positions("mask", mask, image)],
+        "offsets": read.positions("offsets", offsets, image),
+        "mask": [] if mask is None else [read.positions("mask", mask, image)],
     }
 
 

@@ -1,6 +1,6 @@
 """A case for each op in `python -m tf_roiops`: one tap, moved from (0, 0) by a (y, x) offset."""
 
-import tensorflow as tf
+import numpy as np
 
 from tf_roiops._convolution.functions import deform_conv2d, deform_im2col
 from tf_roiops._core.known_values import CHANNELS, Argument, Case, as_map, ramp
@@ -8,7 +8,11 @@ from tf_roiops._core.known_values import CHANNELS, Argument, Case, as_map, ramp
 CASES = {
     "deform_conv2d": Case(
         lambda features, offsets, mask, filters: deform_conv2d(
-            as_map(features), offsets, filters * tf.eye(CHANNELS)[None, None], mask, strides=4
+            as_map(features),
+            offsets,
+            filters * np.eye(CHANNELS, dtype="float32")[None, None],
+            mask,
+            strides=4,
         ),
         5.25,
         {

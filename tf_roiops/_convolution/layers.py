@@ -1,22 +1,23 @@
 """A deformable stand-in for `keras.layers.Conv2D`."""
 
 import math
-import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
 
 from tf_roiops._convolution.functions import BORDERS, FOREIGN_KERNEL, deform_conv2d
-from tf_roiops._core import arguments, channels, tensors
+from tf_roiops._core import arguments, channels
 from tf_roiops._core.arguments import Pair
 from tf_roiops._core.layer import OpLayer, refuse_several_shapes, register
-from tf_roiops._core.sizes import Size, at_least, sizes
-from tf_roiops._core.tensors import TensorLike
-from tf_roiops._core.tracing import Shape, stand_in, trace_specs
-from tf_roiops._core.window import Padding, read_padding
+from tf_roiops._core.shapes import (
+    ShapeLike,
+    listed,
+    shape_of,
+)
+from tf_roiops._core.stock import Array, TensorLike
+from tf_roiops._core.window import Padding, read_padding, stops, window_attributes
 
 # Arguments that hold a Keras object, and the module that reads and writes each.
 _OBJECTS = {
@@ -126,7 +127,7 @@ class DeformConv2D(OpLayer):
             "offset_groups": arguments.integer("offset_groups", offset_groups),
         }
         for name, size in counts.items():
-            if min(tf.nest.flatten(size)) < 1:
+            if min(listed(size)) < 1:
                 raise ValueError(f"{name} must be at least 1, got {size}.")
         if filters % groups:
             raise ValueError(f"filters must be a multiple of groups={groups}, got {filters}.")
@@ -159,7 +160,7 @@ class DeformConv2D(OpLayer):
         # The op has limits of its own, which should also fail here and not at the first call.
         self.compute_output_shape(None)
 
-    def build(self, inputs_shape: Shape) -> None:
+    def build(self, inputs_shape: ShapeLike) -> None:
         refuse_several_shapes("features", inputs_shape)
         axis = 1 if self._channels_first else -1
         channels = inputs_shape[axis] if len(inputs_shape) == 4 else None
@@ -201,105 +202,69 @@ class DeformConv2D(OpLayer):
         inputs: TensorLike,
         offsets: TensorLike | None = None,
         modulation: TensorLike | None = None,
-    ) -> tf.Tensor:
+    ) -> Array:
+        read = self._read
         features = self._channels_last("features", self._cast("features", inputs))
         if self.predict_offsets:
             if offsets is not None or modulation is not None:
                 raise ValueError("To pass offsets or modulation, set predict_offsets=False.")
             offsets, modulation = self._predict(features)
-            offsets = self.offset_activation(tensors.positions("offsets", offsets, features))
+            offsets = self.offset_activation(read.positions("offsets", offsets, features))
         elif offsets is None:
             raise ValueError("With predict_offsets=False, call the layer as layer(x, offsets).")
         elif self.modulated and modulation is None:
             raise ValueError("With modulated=True, call it as layer(x, offsets, modulation).")
         else:
-            offsets = self._channels_last(
-                "offsets", tensors.positions("offsets", offsets, features)
-            )
+            offsets = self._channels_last("offsets", read.positions("offsets", offsets, features))
             if modulation is not None:
                 modulation = self._channels_last(
-                    "modulation", tensors.positions("modulation", modulation, features)
+                    "modulation", read.positions("modulation", modulation, features)
                 )
         outputs = self._convolve(features, offsets, self.kernel, modulation)
         if self.bias is not None:
-            outputs = tf.nn.bias_add(outputs, tf.cast(self.bias, outputs.dtype))
+            outputs = outputs + self._weight(self.bias, outputs)
         if self._channels_first:
             outputs = channels.to_front(outputs, -3)
         return self.activation(outputs)
 
-    def _channels_last(self, name: str, tensor: tf.Tensor) -> tf.Tensor:
+    def _channels_last(self, name: str, tensor: Array) -> Array:
         """On a CPU, the predictor's convolution takes no other format."""
-        return tensors.channels_to_back(name, tensor) if self._channels_first else tensor
+        return channels.map_to_back(name, tensor) if self._channels_first else tensor
 
-    def _convolve(self, *operands: TensorLike | None) -> tf.Tensor:
+    def _convolve(self, *operands: TensorLike | None) -> Array:
         window = self._options("strides", "padding", "border")
         return deform_conv2d(*operands, **window, dilations=self.dilation_rate)
 
-    def _predict(self, features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor | None]:
-        kernel = tf.cast(self.predictor_kernel, features.dtype)
-        bias = tf.cast(self.predictor_bias, features.dtype)
-        if self.dilation_rate == (1, 1) and 0 not in kernel.shape:
-            predicted = self._stock_convolution(features, kernel, bias)
+    def _weight(self, variable: Any, like: Array) -> Array:
+        return self._stock.cast(self._stock.convert(variable), like.dtype.name)
+
+    def _predict(self, features: Array) -> tuple[Array, Array | None]:
+        kernel, bias = (
+            self._weight(x, features) for x in (self.predictor_kernel, self.predictor_bias)
+        )
+        window = window_attributes(self.strides, self.padding, self.dilation_rate)
+        if self.dilation_rate == (1, 1) and 0 not in shape_of(kernel):
+            predicted = self._stock.convolve(features, kernel, bias, window)
         else:
             # TensorFlow's own CPU kernels may have no gradient for a dilated convolution. On
             # whole pixels the two border rules agree.
-            still = tf.zeros([*self._output_sizes(features), 2 * math.prod(self.kernel_size)])
-            predicted = tf.nn.bias_add(self._convolve(features, still, kernel), bias)
+            batch, *sides, _ = self._stock.sizes(features, 4)
+            _, outputs = stops(self._stock, sides, self.kernel_size, **window)
+            still = self._stock.full([batch, *outputs, 2 * math.prod(self.kernel_size)], 0.0)
+            predicted = self._convolve(features, still, kernel) + bias
         if not self.modulated:
             return predicted, None
-        offsets, logits = tf.split(predicted, [2 * self._samples, self._samples], axis=-1)
-        return offsets, tf.sigmoid(logits)
+        offsets, logits = self._stock.split(predicted, [2 * self._samples, self._samples])
+        return offsets, keras.activations.sigmoid(logits)
 
-    def _stock_convolution(
-        self, features: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor
-    ) -> tf.Tensor:
-        """Never shows `tf.nn.conv2d` an empty input or output.
-
-        Given one, oneDNN's kernel returns the wrong shape, and Eigen's leaves a gradient unwritten
-        or crashes. Where nothing is added, the padding and the slice make no copy.
-        """
-        shape = sizes(features, 4)
-        least = [1, *(max(self._shortfall(axis) + 1, 1) for axis in (0, 1))]
-        missing = [*(at_least(n - size, 0) for n, size in zip(least, shape[:3], strict=True)), 0]
-        may_be_empty = any(tf.is_tensor(count) or count for count in missing)
-        padded = features
-        if may_be_empty:
-            # oneDNN would fold a plain Pad into its convolution, which would then see the input.
-            paddings = [[0, count] for count in missing]
-            padded = tf.raw_ops.PadV2(input=features, paddings=paddings, constant_values=0)
-            # LiteRT's converter must know the channels, and loses them in the padding.
-            padded = tf.reshape(padded, list(map(operator.add, shape, missing)))
-        padding = self.padding
-        pads = padding.upper() if isinstance(padding, str) else [(0, 0), *padding, (0, 0)]
-        predicted = tf.nn.bias_add(tf.nn.conv2d(padded, kernel, self.strides, pads), bias)
-        if not may_be_empty:
-            return predicted
-        batch, height, width = self._output_sizes(features)
-        return predicted[:batch, :height, :width]  # Under XLA, tf.slice has no second derivative.
-
-    def _shortfall(self, axis: int) -> int:
-        """How much shorter than the map the output would be at stride 1."""
-        if self.padding == "same":
-            return 0
-        pads = 0 if self.padding == "valid" else sum(self.padding[axis])
-        return int((self.kernel_size[axis] - 1) * self.dilation_rate[axis] - pads)
-
-    def _output_sizes(self, features: tf.Tensor) -> list[Size]:
-        """Returns the output's batch, height and width."""
-        batch, *sides, _ = sizes(features, 4)
-        return [batch] + [
-            at_least(side - self._shortfall(axis) + stride - 1, 0) // stride
-            for axis, (side, stride) in enumerate(zip(sides, self.strides, strict=True))
-        ]
-
-    def compute_output_shape(self, inputs_shape: Shape | None) -> Shape:
-        def convolve() -> tf.Tensor:
+    def compute_output_shape(self, inputs_shape: ShapeLike | None) -> Any:
+        def convolve(stand_in: Callable[..., Array]) -> Array:
             features = self._channels_last("features", stand_in(inputs_shape))
             kernel = stand_in([*self.kernel_size, None, self.filters])
             outputs = self._convolve(features, stand_in(), kernel)
             return channels.to_front(outputs, -3) if self._channels_first else outputs
 
-        return tuple(trace_specs(convolve).shape)
+        return self._traced(convolve)
 
     def set_weights(self, weights: Sequence[Any]) -> None:
         for own, given in zip(self.weights, weights, strict=False):

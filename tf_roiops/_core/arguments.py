@@ -6,8 +6,9 @@ from collections.abc import Collection, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-import tensorflow as tf
 from numpy.typing import ArrayLike, NDArray
+
+from tf_roiops._core.shapes import is_array
 
 Pair: TypeAlias = int | Sequence[int]
 
@@ -28,7 +29,7 @@ def pair(name: str, value: Any) -> list[int]:
         return [value, value]
     if isinstance(value, np.ndarray):
         value = value.tolist()
-    if isinstance(value, str) or tf.is_tensor(value) or not hasattr(value, "__len__"):
+    if isinstance(value, str) or is_array(value) or not hasattr(value, "__len__"):
         return [integer(name, value)] * 2
     if len(value) != 2:
         raise ValueError(f"{name} must be an integer or a (y, x) pair, got {value!r}.")
@@ -47,7 +48,7 @@ def number(name: str, value: Any) -> float:
 
 
 def flag(name: str, value: Any) -> bool:
-    if tf.is_tensor(value) or value not in (False, True):
+    if is_array(value) or value not in (False, True):
         raise TypeError(f"{name} must be True or False, got {value!r}.")
     return bool(value)
 

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-import tensorflow as tf
+
+from tf_roiops._core.stock import Array, stock_for
 
 # More than the widest vector, and no multiple of it, even when halved.
 CHANNELS = 42
@@ -17,42 +18,33 @@ CHANNELS = 42
 class Argument(NamedTuple):
     value: Any
     # The expected gradient of a loss that takes the mean along the output's last axis, and sums
-    # that.
-    gradient: Any
+    # that. It is None for an argument that has no gradient.
+    gradient: Any = None
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Case:
-    run: Callable[..., tf.Tensor]
+    run: Callable[..., Array]
     # Broadcast to the output's shape.
     output: Any
     # The arguments of `run`.
-    arguments: dict[str, Argument] = dataclasses.field(default_factory=dict)
+    arguments: dict[str, Argument]
 
-    def verify(self, xla: bool) -> str:
-        """Returns the device that gave the result, or raises AssertionError."""
-        sources = {name: tf.constant(argument.value) for name, argument in self.arguments.items()}
-        step = self._step
-        if xla:  # Called directly, the cases would count as retracings of one function.
-            step = tf.function(step, jit_compile=True, autograph=False).get_concrete_function(
-                sources
-            )
-        output, gradients = step(sources)
+    def verify(self, output: Any, gradients: dict[str, Any]) -> None:
+        """Takes what an adapter's `self_check` got. Raises AssertionError."""
         _compare("the output", output, np.broadcast_to(self.output, output.shape))
-        for name, argument in self.arguments.items():
-            _compare(f"the gradient of {name}", gradients[name], argument.gradient)
-        return str(output.device)
+        for name, gradient in gradients.items():
+            _compare(f"the gradient of {name}", gradient, self.arguments[name].gradient)
 
-    def _step(self, sources: dict[str, tf.Tensor]) -> tuple[tf.Tensor, dict[str, tf.Tensor]]:
-        with tf.GradientTape() as tape:
-            tape.watch(sources)
-            output = self.run(**sources)
-            total = tf.reduce_sum(tf.cast(output, tf.float32)) / output.shape[-1]
-        return output, tape.gradient(total, sources, unconnected_gradients="zero")
+    def values(self, with_gradients: bool) -> dict[str, Any]:
+        chosen = (
+            x for x in self.arguments.items() if (x[1].gradient is not None) == with_gradients
+        )
+        return {name: np.float32(argument.value) for name, argument in chosen}
 
 
-# Uses nothing of ours, and so tells a fault of TensorFlow's from one of this package.
-STOCK_OPS = Case(tf.square, [1, 4], {"x": Argument([1.0, 2.0], [1, 2])})
+# Uses nothing of ours, and so tells a fault of the framework's from one of this package.
+STOCK_OPS = Case(lambda x: x * x, [1, 4], {"x": Argument([1.0, 2.0], [1, 2])})
 
 
 def ramp(gradient: dict[int, float]) -> Argument:
@@ -64,12 +56,12 @@ def ramp(gradient: dict[int, float]) -> Argument:
     return Argument(np.arange(16, dtype="float32"), [gradient.get(pixel, 0) for pixel in range(16)])
 
 
-def as_map(pixels: tf.Tensor) -> tf.Tensor:
+def as_map(pixels: Array) -> Array:
     """Makes one image of a `ramp`, the same in every channel."""
-    return tf.tile(tf.reshape(pixels, [1, 4, 4, 1]), [1, 1, 1, CHANNELS])
+    return stock_for(pixels).reshape(pixels, [1, 4, 4, 1]) * np.ones(CHANNELS, "float32")
 
 
-def _compare(what: str, actual: tf.Tensor, expected: Any) -> None:
+def _compare(what: str, actual: Array, expected: Any) -> None:
     found, wanted = np.ravel(actual), np.ravel(expected)
     if found.shape != wanted.shape:
         raise AssertionError(f"{what} has {found.size} values, expected {wanted.size}")

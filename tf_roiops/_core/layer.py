@@ -1,14 +1,15 @@
 """What every layer needs to keep positions exact and to tell Keras the truth."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
 
-from tf_roiops._core import devices, rounding, tensors
-from tf_roiops._core.tracing import Shape, stand_in, trace_specs
+from tf_roiops._core import rounding
+from tf_roiops._core.reading import BYTES, ONE_CALL_EACH, Reader, is_several_maps
+from tf_roiops._core.shapes import ShapeLike, is_integer, type_of
+from tf_roiops._core.stock import Stock, stock_of
 
 register = keras.saving.register_keras_serializable(package="tf_roiops")
 # A key of the config. A version that took a layer's positions in 16 bits did not store it.
@@ -38,7 +39,7 @@ class OpLayer(keras.layers.Layer):
         super().__init__(**{**kwargs, "autocast": False})
         # Keras would refuse tensors written as nested lists of numbers.
         self._allow_non_tensor_positional_args = True
-        self.supports_jit = devices.supports_jit()
+        self.supports_jit = self._stock.supports_jit()
         self._option_names = tuple(options)
         for name, value in options.items():
             # Keras would wrap a list or dict in a tracker, and save it as if it had weights.
@@ -47,42 +48,51 @@ class OpLayer(keras.layers.Layer):
     def _options(self, *names: str) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names or self._option_names}
 
-    def _cast(self, name: str, values: Any) -> Any:
-        """Does autocast's job for one argument."""
-        if tensors.is_several_maps(values):
+    @property
+    def _stock(self) -> Stock:
+        return stock_of(keras.backend.backend())
+
+    @property
+    def _read(self) -> Reader:
+        return Reader(self._stock, type(self).__name__)
+
+    def _cast(
+        self, name: str, values: Any, *, exactly: bool = False, or_bytes: bool = False
+    ) -> Any:
+        """Does autocast's job for one map.
+
+        Args:
+            exactly: Wide integers go no lower than float32, since they may be labels.
+            or_bytes: As that, for an op that reads bytes as they are. Its result then needs
+                `_in_compute_type`.
+        """
+        if is_several_maps(values):
             return values  # For the function to refuse, with its own cure.
-        return tensors.cast(tensors.as_map(name, values), tf.as_dtype(self.compute_dtype))
-
-    def _cast_exactly(self, name: str, values: Any) -> Any:
-        """As `_cast`, but wide integers go no lower than float32. They may be labels."""
-        if tensors.is_several_maps(values) or self.compute_dtype not in ("float16", "bfloat16"):
-            return self._cast(name, values)
-        given = tensors.dense(name, values)
-        is_wide_integer = given.dtype.is_integer and given.dtype.size > 1
-        return tensors.as_map(name, given) if is_wide_integer else self._cast(name, given)
-
-    def _cast_unless_bytes(self, name: str, values: Any) -> Any:
-        """For an op that reads bytes as they are. Its result then needs `_in_compute_type`."""
-        if tensors.is_several_maps(values) or self.compute_dtype == "float64":
-            return self._cast(name, values)
-        tensor = tensors.dense(name, values)
-        return tensor if tensor.dtype in tensors.BYTES else self._cast_exactly(name, tensor)
+        given, dtype = self._read.dense(name, values), self.compute_dtype
+        if dtype != "float64" and or_bytes and type_of(given) in BYTES:
+            return given
+        is_wide_integer = is_integer(given) and not given.dtype.name.endswith("int8")
+        if dtype != "float64" and (exactly or or_bytes) and is_wide_integer:
+            dtype = "float32"
+        return self._stock.cast(self._read.map(name, given), dtype)
 
     def _in_compute_type(self, result: Any, maps: Any) -> Any:
         """Takes an op's result, and the map that the op was given."""
-        has_bytes = getattr(maps, "dtype", None) in tensors.BYTES
-        return tensors.cast(result, tf.as_dtype(self.compute_dtype)) if has_bytes else result
+        return self._stock.cast(result, self.compute_dtype) if type_of(maps) in BYTES else result
 
     def _positions(self, positions: Any) -> Any:
         """Lets a layer that an earlier version stored give the results that it gave then."""
         if self._refuses_rounded:
             return positions
-        return tf.nest.map_structure(rounding.accept, positions)
+        return rounding.accept(positions)
 
-    def _output_shape(self, *shapes: Shape | None) -> Any:
+    def _output_shape(self, *shapes: ShapeLike | None) -> Any:
         """Also checks the options, so that a bad one can fail on the line that gives it."""
-        specs = trace_specs(lambda: self.call(*map(stand_in, shapes)))
-        return tf.nest.map_structure(lambda spec: tuple(spec.shape), specs)
+        return self._traced(lambda stand_in: self.call(*map(stand_in, shapes)))
+
+    def _traced(self, function: Callable[[Any], Any]) -> Any:
+        """Returns the shapes of what `function` gives. It gets `Stock.stand_in` to make inputs."""
+        return self._stock.result_shapes(lambda: function(self._stock.stand_in))
 
     def compute_output_spec(self, *args: Any, **kwargs: Any) -> Any:
         # Traces `call`, so that the op checks every argument while the model is being built.
@@ -104,11 +114,13 @@ class OpLayer(keras.layers.Layer):
 
 def size_symbol(size: Any) -> Any:
     """While a model is built, a `Lambda` claims to give floats even if it gives a shape."""
+    if isinstance(size, list | tuple):
+        return type(size)(map(size_symbol, size))
     is_symbol = isinstance(size, keras.KerasTensor)
     return keras.KerasTensor(size.shape, "int32") if is_symbol else size
 
 
-def refuse_several_shapes(name: str, shape: Any, cure: str = tensors.ONE_CALL_EACH) -> None:
+def refuse_several_shapes(name: str, shape: Any, cure: str = ONE_CALL_EACH) -> None:
     """For `build`, which Keras gives a shape for each map of a list before any op has seen them."""
     if not all(size is None or isinstance(size, int) for size in shape):
         raise TypeError(f"{name} must be one tensor, got {len(shape)} maps. {cure}")

@@ -4,9 +4,8 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import tensorflow as tf
-
-from tf_roiops._core.specs import Inputs
+from tf_roiops._core.shapes import Shape, each
+from tf_roiops._core.specs import Described, Inputs
 
 
 class Misfit(NamedTuple):
@@ -16,18 +15,17 @@ class Misfit(NamedTuple):
     orders: Mapping[str, Sequence[int]]
     cure: str
 
-    def undone(self, inputs: Inputs) -> Inputs:
-        def reorder(order: Sequence[int], tensor: tf.Tensor) -> tf.TensorSpec:
-            shape = tensor.shape
-            if (shape.rank or 0) >= len(order):
-                last = shape[-len(order) :]
-                shape = shape[: -len(order)].concatenate([last[axis] for axis in order])
-            return tf.TensorSpec(shape, tensor.dtype)
+    def undone(self, described: Inputs) -> Inputs:
+        def reorder(order: Sequence[int], array: Described) -> Described:
+            leading, last = array.shape[: -len(order)], array.shape[-len(order) :]
+            if len(last) < len(order):
+                return array
+            return array._replace(shape=Shape([*leading, *(last[axis] for axis in order)]))
 
-        return inputs | {
-            name: tf.nest.map_structure(functools.partial(reorder, order), inputs[name])
+        return described | {
+            name: each(functools.partial(reorder, order), described[name])
             for name, order in self.orders.items()
-            if name in inputs
+            if name in described
         }
 
 

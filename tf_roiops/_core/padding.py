@@ -1,57 +1,62 @@
-"""The one rule for a padded batch: `boxes_per_image` counts the real rows of each image."""
+"""The one rule for a padded batch: a count for each image says how many of its rows are real."""
 
-import itertools
 from typing import Any
 
-import tensorflow as tf
+from tf_roiops._core.reading import Reader
+from tf_roiops._core.shapes import is_float, shape_of
+from tf_roiops._core.stock import Array, TensorLike, stock_for
 
-from tf_roiops._core import tensors
-from tf_roiops._core.sizes import at_least, checked, sizes
-from tf_roiops._core.tensors import TensorLike
-from tf_roiops._core.twins.selection import nan_unless
+# Every function gives that argument this name.
+COUNTS = "boxes_per_image"
 
 
-def real_rows(counts: TensorLike, rows: tf.Tensor, trailing: int, name: str) -> tf.Tensor:
+def real_rows(read: Reader, counts: TensorLike, rows: Array, trailing: int, name: str) -> Array:
     """Takes `[..., N]` and `trailing` more axes. Returns `[..., N]`: whether each row is real."""
-    (given,) = tensors.indices("boxes_per_image", counts)
-    rank = rows.shape.rank
-    if rank is None:
+    (given,), stock, shape = read.indices(COUNTS, counts), read.stock, shape_of(rows)
+    if shape.rank is None:
         raise ValueError(
-            f"With boxes_per_image, {name} needs a known rank. Give it one with tf.ensure_shape."
+            f"With {COUNTS}, {name} needs a known rank. Give it one with tf.ensure_shape."
         )
-    if rank <= trailing or not given.shape.is_compatible_with(rows.shape[: rank - trailing - 1]):
+    if shape.rank <= trailing or not shape_of(given).fits(shape[: -trailing - 1]):
         raise ValueError(
-            f"boxes_per_image must have one count for each image of {name} {rows.shape}, got shape "
+            f"{COUNTS} must have one count for each image of {name} {shape}, got shape "
             f"{given.shape}."
         )
-    *leading, length = sizes(rows, rank)[: rank - trailing]
+    *leading, length = stock.sizes(rows)[: shape.rank - trailing]
     # On a GPU, TensorFlow does all int32 arithmetic on the host, and int64 on the device.
-    wide, most = tf.reshape(tf.cast(given, tf.int64), leading), tf.cast(length, tf.int64)
-    fits = tf.reduce_all((wide >= 0) & (wide <= most))
-    wide = checked(
-        wide, fits, f"boxes_per_image must be from 0 to the rows of {name},", most, "got", given
+    wide = stock.with_shape(COUNTS, stock.cast(given, "int64"), leading)
+    most = stock.cast(length, "int64")
+    fits = stock.all((wide >= 0) & (wide <= most))
+    message = f"{COUNTS} must be from 0 to the rows of {name},", most, "got", given
+    return stock.arange(length, "int64") < stock.expand_dims(
+        stock.checked(wide, fits, *message), -1
     )
-    return tf.range(most) < tf.expand_dims(wide, -1)
 
 
-def filled(rows: tf.Tensor, is_real: tf.Tensor, filler: Any = 0) -> tf.Tensor:
+def filled(rows: Array, is_real: Array, filler: Any = 0) -> Array:
     """Replaces the rows of padding, whatever they hold. They get no gradient."""
-    for _ in range(rows.shape.rank - is_real.shape.rank):
-        is_real = tf.expand_dims(is_real, -1)
-    return tf.where(is_real, rows, tf.cast(filler, rows.dtype))
+    stock = stock_for(rows)
+    for _ in range(len(rows.shape) - len(is_real.shape)):
+        is_real = stock.expand_dims(is_real, -1)
+    return stock.where(is_real, rows, stock.cast(filler, rows.dtype.name))
 
 
-def zeroed(boxes: tf.Tensor, counts: TensorLike | None, name: str) -> tf.Tensor:
+def zeroed(read: Reader, boxes: Array, counts: TensorLike | None, name: str) -> Array:
     """Makes the padding of `[..., N, columns]` boxes that have no area."""
-    return boxes if counts is None else filled(boxes, real_rows(counts, boxes, 1, name))
+    return boxes if counts is None else filled(boxes, real_rows(read, counts, boxes, 1, name))
+
+
+def is_ragged(value: Any) -> bool:
+    """Only TensorFlow has ragged tensors. Its stock ops have `unpack_ragged` for them."""
+    return hasattr(value, "row_splits")
 
 
 def is_list_of_arrays(value: Any, rank: int) -> bool:
     """Tells a list with an array for each image from a nested list that spells out one array."""
     if not isinstance(value, list | tuple):
         return False
-    shapes = (tf.TensorShape(item.shape) for item in value if hasattr(item, "shape"))
-    return any(shape.rank is None or shape.rank >= rank or shape == [0] for shape in shapes)
+    shapes = [shape_of(item) for item in value if hasattr(item, "shape")]
+    return any(shape.rank is None or shape.rank >= rank or shape == (0,) for shape in shapes)
 
 
 def refuse_counts_beside_ragged(*given: TensorLike | None, names: str) -> None:
@@ -62,30 +67,11 @@ def refuse_counts_beside_ragged(*given: TensorLike | None, names: str) -> None:
         )
 
 
-def dense_rows(ragged: tf.RaggedTensor, columns: int | None = None) -> tf.Tensor:
-    rows = ragged.values
-    if not isinstance(rows, tf.RaggedTensor):
-        return rows
-    # tf.ragged.constant makes every dimension ragged unless told otherwise. XLA has no kernel for
-    # to_tensor, so the sizes are worked out from how many rows each level has.
-    flat = sizes(rows.flat_values, rows.flat_values.shape.rank)
-    counts = [*(sizes(splits, 1)[0] - 1 for splits in rows.nested_row_splits), flat[0]]
-    widths = [columns or inner // at_least(outer, 1) for outer, inner in itertools.pairwise(counts)]
-    even = tf.reduce_all(
-        [
-            tf.reduce_all(tf.equal(lengths, tf.cast(width, lengths.dtype)))
-            for lengths, width in zip(rows.nested_row_lengths(), widths, strict=True)
-        ]
-    )
-    message = "Boxes, and what goes with them, may be ragged only in the number of boxes per image"
-    return tf.reshape(
-        refused_unless(even, rows.flat_values, message), [counts[0], *widths, *flat[1:]]
-    )
-
-
-def refused_unless(holds: tf.Tensor, values: tf.Tensor, message: str) -> tf.Tensor:
-    """XLA drops assertions, so there the values become ones that no op takes in silence."""
-    with tf.control_dependencies([tf.debugging.Assert(holds, [message])]):
-        if values.dtype.is_floating:
-            return values + nan_unless(holds, values.dtype)
-        return tf.where(holds, tf.cast(values, tf.int64), 2**40)
+def refused_unless(holds: Array, values: Array, message: str) -> Array:
+    """XLA drops checks, so there the values become ones that no op takes in silence."""
+    stock = stock_for(values)
+    if is_float(values):
+        # It is 0 or NaN, and makes no NaN on the way to 0.
+        flaw = stock.cast(stock.sqrt(stock.cast(holds, "float32") - 1), values.dtype.name)
+        return stock.checked(values, holds, message) + flaw
+    return stock.where(holds, stock.cast(stock.checked(values, holds, message), "int64"), 2**31 - 1)

@@ -3,39 +3,44 @@
 from collections.abc import Iterable
 from typing import Any
 
-import tensorflow as tf
+from tf_roiops._core.shapes import is_array, type_of
+from tf_roiops._core.stock import Array, stock_for
 
 # The step between neighbouring values just below 1.
-_STEPS = {tf.float16: 2.0**-11, tf.bfloat16: 2.0**-8}
+_STEPS = {"float16": 2.0**-11, "bfloat16": 2.0**-8}
 _LARGEST_STEP_IN_PIXELS = 0.25
 
 
 def accept(value: Any) -> Any:
-    """Takes anything, and casts it to float32 if it is a tensor that might be refused."""
-    return tf.cast(value, tf.float32) if tf.is_tensor(value) and value.dtype in _STEPS else value
+    """Takes anything, and casts to float32 the arrays in it that might be refused."""
+    if isinstance(value, list | tuple):
+        return type(value)(map(accept, value))
+    is_rounded = is_array(value) and may_refuse(value)
+    return stock_for(value).cast(value, "float32") if is_rounded else value
 
 
-def may_refuse(tensor: tf.Tensor) -> bool:
-    return tensor.dtype in _STEPS
+def may_refuse(tensor: Array) -> bool:
+    return type_of(tensor) in _STEPS
 
 
-def refuse(name: str, tensor: tf.Tensor) -> None:
+def refuse(name: str, tensor: Array) -> None:
     """For positions in an image of any size, such as boxes."""
-    if tensor.dtype in _STEPS:
-        rounded = float(tensor.dtype.as_numpy_dtype(1001.3))
+    if may_refuse(tensor):
+        step = 1024 * _STEPS[tensor.dtype.name]
+        rounded = round(1001.3 / step) * step
         raise _refusal(name, tensor, f"holds a coordinate of 1001.3 as {rounded:g}")
 
 
 def refuse_unless_small(
-    name: str, tensor: tf.Tensor, sides: Iterable[int | None], span: float = 1
+    name: str, tensor: Array, sides: Iterable[int | None], span: float = 1
 ) -> None:
     """For positions on maps of these `sides`, across which they change by `span` times their most.
 
     That is 1 for pixels or shares of a map, and 2 for a range from -1 to 1.
     """
-    if tensor.dtype not in _STEPS:
+    if not may_refuse(tensor):
         return
-    limit = int(span * _LARGEST_STEP_IN_PIXELS / _STEPS[tensor.dtype])
+    limit = int(span * _LARGEST_STEP_IN_PIXELS / _STEPS[tensor.dtype.name])
     given = list(sides)
     if not all(side is not None and side <= limit for side in given):
         found = "of unknown size" if None in given else f"{max(filter(None, given))} pixels across"
@@ -45,7 +50,7 @@ def refuse_unless_small(
         raise _refusal(name, tensor, reason)
 
 
-def _refusal(name: str, tensor: tf.Tensor, reason: str) -> TypeError:
+def _refusal(name: str, tensor: Array, reason: str) -> TypeError:
     return TypeError(
         f"{name} is in {tensor.dtype.name}, which {reason}. Under mixed precision, give "
         f'autocast=False or dtype="float32" to each layer that computes or carries {name}. Or '

@@ -1,21 +1,21 @@
-"""Reads what the native library declares of an op: see cc/core/spec.h."""
+"""An op's declaration, checks and result shapes, from the kernels' library: see cc/api/ops.cc."""
 
 import ctypes
 import enum
 import functools
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-import tensorflow as tf
-
-from tf_roiops._core import library
 from tf_roiops._core.library import c_functions
+from tf_roiops._core.shapes import NO_RANK, Shape, each, listed, shape_of
+from tf_roiops._core.stock import Array
 
-# A value is a tensor or, for an input that is optional or several, a list of them.
+# A value is an array or, for an input that is optional or several, a list of them.
 Inputs: TypeAlias = dict[str, Any]
 Attributes: TypeAlias = dict[str, Any]
-
-c_functions.tf_roiops_roles.restype = ctypes.c_char_p
+# The last input of a gradient op, and that of a tangent op.
+GRAD, TANGENT = "grad", "tangent"
 
 
 class Role(enum.Enum):
@@ -25,85 +25,114 @@ class Role(enum.Enum):
     POSITION = "position"
 
 
-class Declared(NamedTuple):
-    role: Role
+class Operand(NamedTuple):
+    """See cc/core/operand.h."""
+
+    name: str
+    # Empty unless the input is a list.
+    list_attribute: str
     gradient_apart: bool
+    # Where its channels are if they are first, or 0 if it has none.
+    channel_axis: int
 
 
-@functools.cache
-def _definition(name: str) -> Any:
-    """Returns None if there is no such op."""
-    return tf.Graph().op_def_for_type(name) if hasattr(library.ops, name) else None
+class Described(NamedTuple):
+    """An array, without its values."""
+
+    dtype: str
+    shape: Shape
+
+
+def describe(inputs: Inputs) -> Inputs:
+    def described(array: Array) -> Described:
+        return Described(array.dtype.name, shape_of(array))
+
+    return {name: each(described, value) for name, value in inputs.items()}
 
 
 class Spec:
     def __init__(self, name: str) -> None:
-        definition = _definition(name)
-        arguments = definition.input_arg
-        self.name, self.output = name, definition.output_arg[0].name
-        self.has_gradient = _definition(name + "Grad") is not None
-        self.has_tangent = _definition(name + "Tangent") is not None
+        declared = _ask("declaration", name)
+        self.name: str = name
+        self.label: str = declared["label"]
+        self.inputs = {x["name"]: Operand(**x) for x in declared["inputs"]}
+        self.first_input = next(iter(self.inputs))
+        self.result = Operand(**declared["results"][0])
+        # Each of these is None if there is no such op.
+        self.gradient_op, self.tangent_op = (
+            name + suffix if name + suffix in declared["ops"] else None
+            for suffix in ("Grad", "Tangent")
+        )
+        self.bytes_op = name + "Bytes" if declared["reads_bytes"] else None
         # The ops that compute its result: itself, and any other for a first input of bytes.
-        self.bytes_op = name + "Bytes" if _definition(name + "Bytes") else None
         self.forward_ops = [name, *filter(None, [self.bytes_op])]
-        # In order. The value is the attribute that says how long a list is, or "" for one tensor.
-        self.inputs: dict[str, str] = {x.name: x.number_attr or x.type_list_attr for x in arguments}
-        self.first_input: str = arguments[0].name
-        inferred = {*self.inputs.values(), *(x.type_attr for x in arguments)}
-        self.attributes: list[str] = [x.name for x in definition.attr if x.name not in inferred]
-        self.flags: list[str] = [x.name for x in definition.attr if x.type == "bool"]
+        # Each attribute's type, and the default of any that has one, as TensorFlow spells them.
+        parts = [text.replace(" = ", ": ").split(": ") for text in declared["attributes"]]
+        self.attributes: dict[str, str] = {part[0]: part[1] for part in parts}
+        self._defaults = {part[0]: _default(part[2]) for part in parts if part[2:]}
 
-    def declared(self, attributes: Attributes) -> dict[str, Declared]:
-        """Returns what holds for each input, under attributes that the op has accepted."""
-        text = " ".join(f"{name}={_spell(value)}" for name, value in attributes.items())
-        return dict(zip(self.inputs, _declared(self.name, text), strict=True))
+    def spell(self, attributes: Attributes) -> str:
+        """Returns the text that cc/core/attributes.h describes."""
+        return " ".join(f"{name}={_spell(x)}" for name, x in (self._defaults | attributes).items())
 
-    def channel_axis(self, operand: str) -> int:
-        """Returns where an input or result has its channels if they are first, or 0 if nowhere."""
-        return int(c_functions.tf_roiops_channel_axis(self.name.encode(), operand.encode()))
+    def roles(self, attributes: Attributes) -> dict[str, Role]:
+        return dict(zip(self.inputs, _roles(self.name, self.spell(attributes)), strict=True))
 
-    def read_inputs(self, node: tf.Operation, values: Sequence[Any]) -> Inputs:
-        """Names `values`, which stand for a node's inputs one for one."""
-        return self.name_inputs(values, lambda name: _length(node.get_attr(name)))
-
-    def read_stored_inputs(self, node: tf.compat.v1.NodeDef, values: Sequence[Any]) -> Inputs:
-        return self.name_inputs(values, lambda name: _length(_stored(node, name)))
-
-    def name_inputs(self, values: Sequence[Any], length: Callable[[str], int]) -> Inputs:
-        """`length` tells how long a list is from the name of its attribute."""
-        remaining = iter(values)
-        inputs: Inputs = {}
-        for name, list_attribute in self.inputs.items():
-            if list_attribute:
-                inputs[name] = [next(remaining) for _ in range(length(list_attribute))]
-            else:
-                inputs[name] = next(remaining)
-        return inputs
-
-    def read_attributes(self, node: tf.Operation) -> Attributes:
-        return {name: decode(node.get_attr(name)) for name in self.attributes}
-
-    def read_stored_attributes(self, node: tf.compat.v1.NodeDef) -> Attributes:
-        return {name: decode(_stored(node, name)) for name in self.attributes}
+    def plan(self, op: str, described: Inputs, attributes: Attributes) -> list[Described]:
+        """Checks a call of one of the spec's ops, and describes its results. Raises ValueError."""
+        names = [name for name in (*self.inputs, GRAD, TANGENT) if name in described]
+        text = " ".join(_spell_input(name, x) for name in names for x in listed(described[name]))
+        return [
+            Described(
+                dtype, NO_RANK if sizes is None else Shape(None if n < 0 else n for n in sizes)
+            )
+            for dtype, sizes in _ask("plan", op, self.spell(attributes), text)
+        ]
 
 
-def _length(stated: int | list[Any]) -> int:
-    return stated if isinstance(stated, int) else len(stated)
+class Call(NamedTuple):
+    """One call of an op, or of its gradient or tangent op."""
+
+    spec: Spec
+    # With GRAD for the gradient op, or with TANGENT for the tangent op.
+    inputs: Inputs
+    attributes: Attributes
+    # For the gradient op, the inputs whose gradients are its results.
+    gradients: Sequence[str] = ()
+
+    @property
+    def op(self) -> str:
+        spec = self.spec
+        if GRAD in self.inputs or TANGENT in self.inputs:
+            return str(spec.gradient_op if GRAD in self.inputs else spec.tangent_op)
+        return str(spec.bytes_op) if self.holds_bytes else spec.name
+
+    @property
+    def holds_bytes(self) -> bool:
+        return listed(self.inputs[self.spec.first_input])[0].dtype.name in ("uint8", "bool")
+
+    def by_name(self, gradients: Sequence[Array]) -> Inputs:
+        """Takes the results of the gradient op, and shapes each as its input is."""
+        rest = iter(gradients)
+        return {name: each(lambda _: next(rest), self.inputs[name]) for name in self.gradients}
 
 
-def _stored(node: tf.compat.v1.NodeDef, attribute: str) -> Any:
-    """As `Operation.get_attr`. A SavedModel leaves out an attribute that has its default."""
-    defaults = {x.name: x.default_value for x in _definition(node.op).attr}
-    value = node.attr.get(attribute, defaults[attribute])
-    if value.HasField("list"):
-        return [item for _, items in value.list.ListFields() for item in items]
-    return getattr(value, value.WhichOneof("value"))
+def _ask(question: str, *arguments: str) -> Any:
+    function = getattr(c_functions, f"tf_roiops_{question}")
+    function.restype = ctypes.c_char_p
+    answer = function(*map(str.encode, arguments)).decode()
+    if answer.startswith("!"):
+        raise ValueError(answer[1:])
+    return json.loads(answer)
 
 
-def decode(value: Any) -> Any:
-    if isinstance(value, list):
-        return [decode(item) for item in value]
-    return value.decode() if isinstance(value, bytes) else value
+@functools.lru_cache(maxsize=1024)
+def _roles(op: str, attributes: str) -> list[Role]:
+    return list(map(Role, _ask("roles", op, attributes)))
+
+
+def _default(text: str) -> Any:
+    return json.loads(text.replace("'", '"'))
 
 
 def _spell(value: Any) -> str:
@@ -112,10 +141,6 @@ def _spell(value: Any) -> str:
     return str(int(value) if isinstance(value, bool) else value)
 
 
-@functools.lru_cache(maxsize=1024)
-def _declared(name: str, attributes: str) -> list[Declared]:
-    text = c_functions.tf_roiops_roles(name.encode(), attributes.encode())
-    if text is None:
-        raise ValueError(f"{name} does not accept the attributes {attributes}.")
-    words = (word.partition("/") for word in text.decode().split())
-    return [Declared(Role(role), bool(apart)) for role, _, apart in words]
+def _spell_input(name: str, array: Described) -> str:
+    numbers = (-1 if n is None else n for n in (array.shape.rank, *array.shape))
+    return f"{name} {array.dtype} {' '.join(map(str, numbers))}"

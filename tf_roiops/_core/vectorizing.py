@@ -1,128 +1,111 @@
-"""Lets `tf.vectorized_map` and `tape.jacobian` fold their loop into an op's own batch."""
+"""Lets a framework's vectorising map turn its loop over an op into one call of that op."""
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
-import tensorflow as tf
-
-from tf_roiops._core import library
-from tf_roiops._core.sizes import Size, at_least, sizes
-from tf_roiops._core.specs import Attributes, Inputs, Spec, decode
+from tf_roiops._core.shapes import each, listed, shape_of
+from tf_roiops._core.specs import Call, Inputs
+from tf_roiops._core.stock import Array, Size, Stock
 
 
-class CannotFold(Exception):
-    """Leaves a node to TensorFlow's loop."""
+class CannotVectorize(Exception):
+    """Leaves a call to the framework's own loop."""
 
 
-@dataclasses.dataclass
-class _Item:
-    tensor: tf.Tensor
+class Looped(NamedTuple):
+    array: Array
     # Whether it has a first axis for the iterations of the loop.
-    stacked: bool
+    is_stacked: bool
 
 
 @dataclasses.dataclass
 class Loop:
-    """A node of an op, or of its gradient or tangent op, that is run `count` times."""
+    """A call that is made `count` times. Each of its arrays is given as a `Looped`."""
 
+    stock: Stock
     count: Size
-    # The inputs by name, including "grad" or "tangent". Each is an _Item, or a list of them.
-    items: dict[str, Any]
-    attributes: Attributes
-    # The inputs whose gradients are the results, if this is a gradient op.
-    gradients: list[str]
-    # Calls the node's op once. It returns the output, or the gradients by name.
-    run: Callable[[Inputs], Any]
+    call: Call
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.call.inputs)
+
+    def run(self, inputs: Inputs) -> Any:
+        """Calls the op once. It returns the output, or the gradients by name."""
+        return self.stock.run(self.call._replace(inputs=inputs))
 
     def varies(self, name: str) -> bool:
         """Whether an input differs between iterations, or has a gradient that does."""
-        stacked = (item.stacked for item in tf.nest.flatten(self.items.get(name, [])))
-        return name in self.gradients or any(stacked)
+        given = listed(self.call.inputs.get(name, []))
+        return name in self.call.gradients or any(x.is_stacked for x in given)
 
     def shared(self, name: str) -> Any:
         """Returns an input that does not vary."""
-        return tf.nest.map_structure(lambda item: item.tensor, self.items[name])
+        return each(lambda x: x.array, self.call.inputs[name])
+
+    def shape_only(self, name: str) -> Any:
+        """Returns an empty input, of which the op reads only the shape, as one iteration has it."""
+
+        def unstacked(given: Looped) -> Array:
+            return self.stock.full(self._sizes(name, given.array)[int(given.is_stacked) :], 0)
+
+        return each(unstacked, self.call.inputs[name])
 
     def stacked(self, name: str) -> Any:
         """Returns an input with a first axis for the iterations, repeating it if it has none."""
 
-        def stack(item: _Item) -> tf.Tensor:
-            if item.tensor.shape.rank is None:
-                raise CannotFold(f"the rank of {name} is not known")
-            if item.stacked:
-                return item.tensor
-            return tf.broadcast_to(item.tensor, [self.count, *_sizes(item.tensor)])
+        def stack(given: Looped) -> Array:
+            sizes = self._sizes(name, given.array)
+            if given.is_stacked:
+                return given.array
+            return self.stock.broadcast_to(given.array, [self.count, *sizes])
 
-        return tf.nest.map_structure(stack, self.items[name])
+        return each(stack, self.call.inputs[name])
 
-    def folded(self, name: str, axis: int = 0) -> Any:
+    def joined(self, name: str, axis: int = 0) -> Any:
         """Returns an input with the iterations laid end to end along one of its axes."""
 
-        def fold(tensor: tf.Tensor) -> tf.Tensor:
-            count, *shape = _sizes(tensor)
+        def join(array: Array) -> Array:
+            count, *shape = self.stock.sizes(array)
             shape[axis] *= count
-            return tf.reshape(tf.experimental.numpy.moveaxis(tensor, 0, axis), shape)
+            return self.stock.reshape(self.stock.moveaxis(array, 0, axis), shape)
 
-        return tf.nest.map_structure(fold, self.stacked(name))
+        return each(join, self.stacked(name))
 
-    def unfolded(self, result: Any, axis: int = 0) -> Any:
-        def unfold(tensor: tf.Tensor) -> tf.Tensor:
-            shape = _sizes(tensor)
-            shape[axis : axis + 1] = self.count, shape[axis] // at_least(self.count, 1)
-            return tf.experimental.numpy.moveaxis(tf.reshape(tensor, shape), axis, 0)
+    def parted(self, result: Any, axis: int = 0) -> Any:
+        """Undoes `joined`, for the output or the gradients."""
+        if isinstance(result, dict):
+            return {name: self.parted(gradient, axis) for name, gradient in result.items()}
 
-        return tf.nest.map_structure(unfold, result)
+        def part(array: Array) -> Array:
+            shape = self.stock.sizes(array)
+            shape[axis : axis + 1] = self.count, shape[axis] // self.stock.at_least(self.count, 1)
+            return self.stock.moveaxis(self.stock.reshape(array, shape), axis, 0)
+
+        return each(part, result)
+
+    def _sizes(self, name: str, array: Array) -> list[Size]:
+        if shape_of(array).rank is None:
+            raise CannotVectorize(f"the rank of {name} is not known")
+        return self.stock.sizes(array)
 
 
 # Returns what `Loop.run` does, with a first axis for the iterations.
 Rule: TypeAlias = Callable[[Loop], Any]
 
 
-def _sizes(tensor: tf.Tensor) -> list[Size]:
-    return sizes(tensor, tensor.shape.rank)
+def _in_one_call(loop: Loop, common: str | None, arrange: Callable[[str], Any]) -> Any:
+    if common and loop.varies(common):
+        raise CannotVectorize(f"{common} differs between iterations")
+    return loop.run({x: loop.shared(x) if x == common else arrange(x) for x in loop.names})
 
 
-def register(spec: Spec, rule: Rule) -> None:
-    try:  # TensorFlow's own ops register here too. There is no public way.
-        from tensorflow.python.ops.parallel_for import pfor
-    except ImportError:  # TensorFlow then runs the op once for each iteration.
-        return
+def as_more_images(loop: Loop, common: str | None = None) -> Any:
+    """The iterations lengthen the batch. The input `common` has no batch."""
+    return loop.parted(_in_one_call(loop, common, loop.joined))
 
-    def convert(looped: Any) -> list[Any]:
-        node = looped.op
-        items = [_Item(x.t, x.is_stacked) for x in looped.inputs]
-        inputs, attributes = spec.read_inputs(node, items), spec.read_attributes(node)
-        names: list[str] = []
-        if node.type == spec.name + "Grad":
-            inputs["grad"], names = items[-1], decode(node.get_attr("with_respect_to"))
-            attributes |= {"with_respect_to": names, "Tgradients": node.get_attr("Tgradients")}
-        elif node.type not in spec.forward_ops:
-            inputs["tangent"] = items[-1]
 
-        def run(folded: Inputs) -> Any:
-            results = getattr(library.ops, node.type)(**folded, **attributes)
-            if not names:
-                return results
-            return dict(
-                zip(
-                    names,
-                    tf.nest.pack_sequence_as([folded[x] for x in names], results),
-                    strict=True,
-                )
-            )
-
-        count = tf.get_static_value(length := looped.pfor.loop_len_vector)
-        loop = Loop(length[0] if count is None else int(count[0]), inputs, attributes, names, run)
-        try:
-            results = rule(loop)
-        except CannotFold as reason:
-            raise pfor.ConversionNotImplementedError(str(reason)) from None
-        in_order = [results[name] for name in names] if names else results
-        return [pfor.wrap(tensor, True) for tensor in tf.nest.flatten(in_order)]
-
-    for name in spec.forward_ops:
-        pfor.RegisterPFor(name)(convert)
-    for suffix, exists in ("Grad", spec.has_gradient), ("Tangent", spec.has_tangent):
-        if exists:
-            pfor.RegisterPFor(spec.name + suffix)(convert)
+def as_leading_axis(loop: Loop, common: str | None = None) -> Any:
+    """For an op that takes any number of leading axes. The input `common` has none."""
+    return _in_one_call(loop, common, loop.stacked)

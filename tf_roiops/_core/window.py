@@ -5,8 +5,8 @@ from typing import Any, TypeAlias
 
 from tf_roiops._core import arguments
 from tf_roiops._core.arguments import Pair
-from tf_roiops._core.sizes import Size, at_least
 from tf_roiops._core.specs import Attributes
+from tf_roiops._core.stock import Size, Stock
 
 Padding: TypeAlias = str | int | Sequence[Pair]
 
@@ -35,6 +35,7 @@ def window_attributes(strides: Pair, padding: Padding, dilations: Pair) -> Attri
 
 
 def stops(
+    stock: Stock,
     sides: Sequence[Size],
     kernel_size: Sequence[Size],
     strides: Sequence[int],
@@ -43,7 +44,7 @@ def stops(
     explicit_padding: Sequence[int],
 ) -> tuple[list[Size], list[Size]]:
     """Returns, for y and x, the padding before the map and the number of outputs."""
-    pads, outputs = [], []
+    pads, outputs, at_least = [], [], stock.at_least
     for axis, (side, stride) in enumerate(zip(sides, strides, strict=True)):
         reach = (kernel_size[axis] - 1) * dilations[axis] + 1
         before, after = explicit_padding[2 * axis : 2 * axis + 2]

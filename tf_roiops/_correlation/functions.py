@@ -3,29 +3,20 @@
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
-import tensorflow as tf
-
-from tf_roiops._core import arguments, tensors
+from tf_roiops._core import arguments
 from tf_roiops._core.arguments import Pair
 from tf_roiops._core.misfits import misplaced_channels
 from tf_roiops._core.native_op import NativeOp
-from tf_roiops._core.tensors import TensorLike
-from tf_roiops._core.vectorizing import Loop
-from tf_roiops._correlation import twins
+from tf_roiops._core.stock import Array, TensorLike
+from tf_roiops._core.vectorizing import as_more_images
 
 Radius: TypeAlias = int | Sequence[Pair]
 
 
-def _as_more_images(loop: Loop) -> Any:
-    return loop.unfolded(loop.run({name: loop.folded(name) for name in loop.items}))
-
-
 _CORRELATION = NativeOp(
     "RoiopsCorrelation",
-    twins.correlation,
-    onnx=twins.for_onnx,
     layer="Correlation",
-    fold=_as_more_images,
+    vectorize=as_more_images,
     misfits=misplaced_channels(["features2"], ["features1"]),
 )
 
@@ -40,7 +31,7 @@ def correlation(
     reduction: str = "mean",
     data_format: str = "channels_last",
     name: str | None = None,
-) -> tf.Tensor:
+) -> Array:
     """Computes the cost volume of FlowNet, PWC-Net and group-wise stereo networks.
 
     For each displacement `(i, j)` from `-radius` to `radius`, it averages over a group's channels
@@ -75,9 +66,9 @@ def correlation(
         "reduction": arguments.choice("reduction", reduction, ("mean", "sum")),
         "channels_first": arguments.is_channels_first(data_format),
     }
-    with _CORRELATION.reading_arguments():
-        first = tensors.as_map("features1", features1)
-        second = tensors.cast(tensors.as_map("features2", features2), first.dtype)
+    read = _CORRELATION.reader(features1, features2)
+    first = read.map("features1", features1)
+    second = read.stock.cast(read.map("features2", features2), first.dtype.name)
     return _CORRELATION({"features1": first, "features2": second}, attributes, name)
 
 

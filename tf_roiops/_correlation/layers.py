@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import tensorflow as tf
-
 from tf_roiops._core.arguments import Pair
 from tf_roiops._core.layer import OpLayer, register
-from tf_roiops._core.tensors import TensorLike
-from tf_roiops._core.tracing import Shape, stand_in, trace_specs
+from tf_roiops._core.shapes import (
+    ShapeLike,
+)
+from tf_roiops._core.stock import Array, TensorLike
 from tf_roiops._correlation.functions import Radius, correlation
 
 
@@ -64,13 +64,12 @@ class Correlation(OpLayer):
         # A bad option should fail on the line that gives it, not at the first call.
         self.compute_output_shape([None] * 4, [None] * 4)
 
-    def call(self, features1: TensorLike, features2: TensorLike) -> tf.Tensor:
+    def call(self, features1: TensorLike, features2: TensorLike) -> Array:
         maps = (
-            self._cast_exactly("features1", features1),
-            self._cast_exactly("features2", features2),
+            self._cast("features1", features1, exactly=True),
+            self._cast("features2", features2, exactly=True),
         )
         return correlation(*maps, **self._options())
 
-    def compute_output_shape(self, features1_shape: Shape, features2_shape: Shape) -> Shape:
-        shapes = features1_shape, features2_shape
-        return tuple(trace_specs(lambda: self.call(*map(stand_in, shapes))).shape)
+    def compute_output_shape(self, features1_shape: ShapeLike, features2_shape: ShapeLike) -> Any:
+        return self._output_shape(features1_shape, features2_shape)

@@ -2,40 +2,26 @@
 
 from typing import Any
 
-import tensorflow as tf
-
-from tf_roiops._core import arguments, box_formats, padding, rounding, tensors
-from tf_roiops._core.native_op import Choosing, NativeOp
-from tf_roiops._core.tensors import TensorLike
+from tf_roiops._core import arguments, box_formats, padding, rounding
+from tf_roiops._core.native_op import NativeOp
+from tf_roiops._core.reading import (
+    precision_of,
+)
+from tf_roiops._core.shapes import (
+    shape_of,
+)
+from tf_roiops._core.stock import Array, TensorLike
 from tf_roiops._core.vectorizing import Loop
-from tf_roiops._masks import exported, twins
 
 
-def _fold(loop: Loop) -> Any:
+def _vectorize(loop: Loop) -> Any:
     """A loop's iterations are one more leading axis. They must all have the same image size."""
-    canvas = loop.items["canvas"]
-    shape_only = tf.zeros(tf.shape(canvas.tensor)[int(canvas.stacked) :], canvas.tensor.dtype)
-    return loop.run(
-        {"masks": loop.stacked("masks"), "boxes": loop.stacked("boxes"), "canvas": shape_only}
-    )
+    inputs = {name: loop.stacked(name) for name in ("masks", "boxes")}
+    return loop.run(inputs | {"canvas": loop.shape_only("canvas")})
 
 
-_PASTE = NativeOp(
-    "RoiopsPasteMasks",
-    twins.paste_masks,
-    layer="PasteMasks",
-    fold=_fold,
-    onnx=exported.paste_masks,
-    litert=exported.paste_masks,
-    choosing=Choosing(("masks", "boxes"), threshold="threshold"),
-)
-_PASTE_VALUES = NativeOp(
-    "RoiopsPasteMaskValues",
-    twins.paste_values,
-    layer="PasteMasks",
-    fold=_fold,
-    choosing=Choosing(("boxes",), applies=lambda options: options["convention"] == "torchvision"),
-)
+_PASTE = NativeOp("RoiopsPasteMasks", layer="PasteMasks", vectorize=_vectorize)
+_PASTE_VALUES = NativeOp("RoiopsPasteMaskValues", layer="PasteMasks", vectorize=_vectorize)
 
 
 def paste_masks(
@@ -48,7 +34,7 @@ def paste_masks(
     boxes_per_image: TensorLike | None = None,
     box_format: str = "xyxy",
     name: str | None = None,
-) -> tf.Tensor:
+) -> Array:
     """Stretches each mask over its box in an image, as the last step of Mask R-CNN does.
 
     The mask is interpolated bilinearly, with zeros around it. A pixel that it does not reach is
@@ -74,21 +60,21 @@ def paste_masks(
         >>> paste_masks([[[1.0, 0.0]]], [[1, 0, 5, 1]], (1, 6))[0].numpy().astype(int).tolist()
         [[0, 1, 1, 0, 0, 0]]
     """
-    with _PASTE.reading_arguments():
-        values = tensors.as_map("masks", masks, rank=4)
-        rows = tensors.real_tensor("boxes", boxes, tensors.position_type(values))
-        size = tensors.sides("image_size", image_size, [2], "(height, width)")
-        rounding.refuse("boxes", rows)
-        rows = padding.zeroed(rows, boxes_per_image, "boxes")
+    read = _PASTE.reader(masks, boxes)
+    values = read.map("masks", masks, rank=4)
+    rows = read.real("boxes", boxes, precision_of(values))
+    size = read.sides("image_size", image_size, [2], "(height, width)")
+    rounding.refuse("boxes", rows)
+    rows = padding.zeroed(read, rows, boxes_per_image, "boxes")
     attributes: dict[str, Any] = {
         "convention": arguments.choice("convention", convention, ("detectron2", "torchvision"))
     }
-    rows = box_formats.plain_to_xyxy(tensors.positions("boxes", rows, values), box_format, size)
+    rows = box_formats.plain_to_xyxy(read.positions("boxes", rows, values), box_format, size)
     # Under XLA the op takes its first axis for a count of masks.
-    is_alone = values.shape.rank == 2 and rows.shape.rank == 1
+    is_alone = shape_of(values).rank == 2 and shape_of(rows).rank == 1
     if is_alone:
         values, rows = values[None], rows[None]
-    inputs = {"masks": values, "boxes": rows, "canvas": tensors.canvas(size)}
+    inputs = {"masks": values, "boxes": rows, "canvas": read.canvas(size)}
     if threshold is None:
         pasted = _PASTE_VALUES(inputs, attributes, name)
     else:

@@ -1,12 +1,13 @@
 """Pasting as a layer."""
 
+from collections.abc import Callable
 from typing import Any
 
-import tensorflow as tf
-
 from tf_roiops._core.layer import OpLayer, register, size_symbol
-from tf_roiops._core.tensors import TensorLike
-from tf_roiops._core.tracing import Shape, stand_in, trace_specs
+from tf_roiops._core.shapes import (
+    ShapeLike,
+)
+from tf_roiops._core.stock import Array, TensorLike
 from tf_roiops._masks.functions import paste_masks
 
 
@@ -53,7 +54,7 @@ class PasteMasks(OpLayer):
             {"threshold": threshold, "convention": convention, "box_format": box_format}, **kwargs
         )
         # A bad option should fail on the line that gives it, not at the first call.
-        trace_specs(lambda: self.call(stand_in([None] * 3), stand_in([None, 4]), (1, 1)))
+        self._traced(lambda stand_in: self.call(stand_in([None] * 3), stand_in([None, 4]), (1, 1)))
 
     def call(
         self,
@@ -61,9 +62,9 @@ class PasteMasks(OpLayer):
         boxes: TensorLike,
         image_size: TensorLike,
         boxes_per_image: TensorLike | None = None,
-    ) -> tf.Tensor:
+    ) -> Array:
         # Booleans are the same size in any policy, so rounding their masks would gain nothing.
-        values = self._cast_exactly("masks", masks) if self.threshold is None else masks
+        values = self._cast("masks", masks, exactly=True) if self.threshold is None else masks
         rows = self._positions(boxes)
         return paste_masks(
             values, rows, image_size, boxes_per_image=boxes_per_image, **self._options()
@@ -74,10 +75,10 @@ class PasteMasks(OpLayer):
     ) -> Any:
         return super().compute_output_spec(masks, boxes, size_symbol(image_size), boxes_per_image)
 
-    def compute_output_shape(self, masks_shape: Shape, boxes_shape: Shape) -> Shape:
+    def compute_output_shape(self, masks_shape: ShapeLike, boxes_shape: ShapeLike) -> Any:
         """The image's size is a value, so shapes alone leave it unknown."""
 
-        def paste() -> tf.Tensor:
+        def paste(stand_in: Callable[..., Array]) -> Array:
             return self.call(stand_in(masks_shape), stand_in(boxes_shape), stand_in([2], "int32"))
 
-        return tuple(trace_specs(paste).shape)
+        return self._traced(paste)

@@ -2,48 +2,27 @@
 
 from typing import Any
 
-import tensorflow as tf
-
-from tf_roiops._core import arguments, box_formats, tensors
-from tf_roiops._core.native_op import Choosing, NativeOp
-from tf_roiops._core.sizes import sizes
-from tf_roiops._core.tensors import TensorLike
-from tf_roiops._core.vectorizing import CannotFold, Loop
-from tf_roiops._matching.twins import anchors as anchor_twins
-from tf_roiops._matching.twins import assignment as assignment_twins
-
-
-def _fold_problems(loop: Loop) -> Any:
-    """The iterations of a loop are one more leading axis."""
-    return loop.run({name: loop.stacked(name) for name in loop.items})
-
-
-def _fold_images(loop: Loop) -> Any:
-    """The iterations of a loop are more images."""
-    given = {name: loop.stacked(name) for name in loop.items}
-    ranks = {given[name].shape.rank for name in ("anchors", "targets")}
-    if ranks == {3}:
-        return loop.run(given)
-    if ranks != {4}:
-        raise CannotFold("only one of anchors and targets has a batch")
-    return loop.unfolded(loop.run({name: loop.folded(name) for name in loop.items}))
-
-
-_ASSIGN = NativeOp(
-    "RoiopsLinearAssignment",
-    assignment_twins.linear_assignment,
-    layer="LinearAssignment",
-    fold=_fold_problems,
-    litert=assignment_twins.in_integers,
-    choosing=Choosing(("costs",)),
+from tf_roiops._core import arguments, box_formats
+from tf_roiops._core.native_op import NativeOp
+from tf_roiops._core.reading import (
+    Reader,
 )
-_MATCH = NativeOp(
-    "RoiopsMatchBoxes",
-    anchor_twins.match_boxes,
-    layer="MatchBoxes",
-    fold=_fold_images,
-    choosing=Choosing(("anchors", "targets")),
+from tf_roiops._core.shapes import (
+    shape_of,
 )
+from tf_roiops._core.stock import Array, TensorLike
+from tf_roiops._core.vectorizing import CannotVectorize, Loop, as_leading_axis, as_more_images
+
+
+def _vectorize_matching(loop: Loop) -> Any:
+    ranks = {shape_of(loop.stacked(name)).rank for name in ("anchors", "targets")}
+    if ranks not in ({3}, {4}):
+        raise CannotVectorize("only one of anchors and targets has a batch")
+    return as_leading_axis(loop) if ranks == {3} else as_more_images(loop)
+
+
+_ASSIGN = NativeOp("RoiopsLinearAssignment", layer="LinearAssignment", vectorize=as_leading_axis)
+_MATCH = NativeOp("RoiopsMatchBoxes", layer="MatchBoxes", vectorize=_vectorize_matching)
 
 
 def linear_assignment(
@@ -53,7 +32,7 @@ def linear_assignment(
     column_counts: TensorLike | None = None,
     maximize: bool = False,
     name: str | None = None,
-) -> tf.Tensor:
+) -> Array:
     """Gives each row its own column at the least total cost, which is Hungarian matching.
 
     As many rows as possible get a column, as with SciPy's `linear_sum_assignment`. A cost of
@@ -74,16 +53,16 @@ def linear_assignment(
         >>> linear_assignment([[4, 1], [2, 0], [3, 2]]).numpy().tolist()
         [1, 0, -1]
     """
-    with _ASSIGN.reading_arguments():
-        matrix = tensors.real_tensor("costs", costs, tf.float64)
-        # float32 does not hold every wide integer.
-        is_wide = matrix.dtype.size == 8 or (matrix.dtype.is_integer and matrix.dtype.size == 4)
-        matrix = tensors.cast(matrix, tf.float64 if is_wide else tf.float32)
-        inputs = {
-            "costs": matrix,
-            "row_counts": _counts("row_counts", row_counts, matrix, -2, matrix),
-            "column_counts": _counts("column_counts", column_counts, matrix, -1, matrix),
-        }
+    read = _ASSIGN.reader(costs)
+    matrix = read.real("costs", costs, "float64")
+    # float32 does not hold every wide integer.
+    is_wide = matrix.dtype.name.endswith(("64", "int32"))
+    matrix = read.stock.cast(matrix, "float64" if is_wide else "float32")
+    inputs = {
+        "costs": matrix,
+        "row_counts": _counts(read, "row_counts", row_counts, matrix, -2, matrix),
+        "column_counts": _counts(read, "column_counts", column_counts, matrix, -1, matrix),
+    }
     return _ASSIGN(inputs, {"maximize": arguments.flag("maximize", maximize)}, name)
 
 
@@ -97,7 +76,7 @@ def match_boxes(
     boxes_per_image: TensorLike | None = None,
     box_format: str = "xyxy",
     name: str | None = None,
-) -> tf.Tensor:
+) -> Array:
     """Gives each anchor or proposal the target that it overlaps most, as torchvision's `Matcher`.
 
     It never holds the table of all pairs. It computes in float32, unless an input is float64.
@@ -127,10 +106,10 @@ def match_boxes(
     """
     positive = arguments.number("positive_iou", positive_iou)
     negative = positive if negative_iou is None else arguments.number("negative_iou", negative_iou)
-    with _MATCH.reading_arguments():
-        given = tensors.in_one_precision(anchors=anchors, targets=targets)
-        batched = max(given.values(), key=lambda x: x.shape.rank or 0)
-        counts = _counts("boxes_per_image", boxes_per_image, given["targets"], -2, batched)
+    read = _MATCH.reader(anchors, targets)
+    given = read.in_one_precision(anchors=anchors, targets=targets)
+    batched = max(given.values(), key=lambda x: shape_of(x).rank or 0)
+    counts = _counts(read, "boxes_per_image", boxes_per_image, given["targets"], -2, batched)
     inputs = {key: box_formats.unscaled_xyxy(x, box_format) for key, x in given.items()}
     attributes = {"positive_iou": positive, "negative_iou": negative}
     attributes["best_anchors"] = arguments.flag("best_anchors", best_anchors)
@@ -138,10 +117,10 @@ def match_boxes(
 
 
 def _counts(
-    name: str, given: TensorLike | None, tensor: tf.Tensor, axis: int, batched: tf.Tensor
-) -> list[tf.Tensor]:
+    read: Reader, name: str, given: TensorLike | None, tensor: Array, axis: int, batched: Array
+) -> list[Array]:
     """XLA pads a size that depends on data, so an unknown size is passed as a count."""
-    if given is not None or (tensor.shape.rank or 0) < 2 or tensor.shape.is_fully_defined():
-        return tensors.indices(name, given)
-    leading = sizes(batched, batched.shape.rank)[:-2]
-    return [tf.fill(leading, tf.cast(tf.shape(tensor)[axis], tf.int64))]
+    if given is not None or (shape_of(tensor).rank or 0) < 2 or shape_of(tensor).is_known:
+        return read.indices(name, given)
+    leading, length = read.stock.sizes(batched)[:-2], read.stock.sizes(tensor)[axis]
+    return [read.stock.full(leading, read.stock.cast(length, "int64"))]

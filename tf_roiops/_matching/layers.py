@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-import tensorflow as tf
-
 from tf_roiops._core.layer import OpLayer, register, size_symbol
-from tf_roiops._core.tensors import TensorLike
-from tf_roiops._core.tracing import Shape, stand_in, trace_specs
+from tf_roiops._core.shapes import (
+    ShapeLike,
+)
+from tf_roiops._core.stock import Array, TensorLike
 from tf_roiops._matching.coding import decode_boxes, read_weights
 from tf_roiops._matching.functions import linear_assignment, match_boxes
 from tf_roiops._matching.rows import take_rows
@@ -46,12 +46,12 @@ class LinearAssignment(OpLayer):
         costs: TensorLike,
         row_counts: TensorLike | None = None,
         column_counts: TensorLike | None = None,
-    ) -> tf.Tensor:
+    ) -> Array:
         return linear_assignment(
             costs, row_counts=row_counts, column_counts=column_counts, **self._options()
         )
 
-    def compute_output_shape(self, costs_shape: Shape) -> Any:
+    def compute_output_shape(self, costs_shape: ShapeLike) -> Any:
         return self._output_shape(costs_shape)
 
 
@@ -105,11 +105,11 @@ class MatchBoxes(OpLayer):
 
     def call(
         self, anchors: TensorLike, targets: TensorLike, boxes_per_image: TensorLike | None = None
-    ) -> tf.Tensor:
+    ) -> Array:
         boxes = self._positions(anchors), self._positions(targets)
         return match_boxes(*boxes, boxes_per_image=boxes_per_image, **self._options())
 
-    def compute_output_shape(self, anchors_shape: Shape, targets_shape: Shape) -> Any:
+    def compute_output_shape(self, anchors_shape: ShapeLike, targets_shape: ShapeLike) -> Any:
         return self._output_shape(anchors_shape, targets_shape)
 
 
@@ -140,14 +140,13 @@ class TakeRows(OpLayer):
         super().__init__({"fill_value": fill_value}, **kwargs)
         self.compute_output_shape((1,), (1,))
 
-    def call(self, values: TensorLike, indices: TensorLike) -> tf.Tensor:
+    def call(self, values: TensorLike, indices: TensorLike) -> Array:
         return take_rows(values, indices, **self._options())
 
-    def compute_output_shape(self, values_shape: Shape, indices_shape: Shape) -> Any:
-        spec = trace_specs(
-            lambda: self.call(stand_in(values_shape), stand_in(indices_shape, "int32"))
+    def compute_output_shape(self, values_shape: ShapeLike, indices_shape: ShapeLike) -> Any:
+        return self._traced(
+            lambda stand_in: self.call(stand_in(values_shape), stand_in(indices_shape, "int32"))
         )
-        return tuple(spec.shape)
 
 
 @register
@@ -193,14 +192,14 @@ class DecodeBoxes(OpLayer):
 
     def call(
         self, deltas: TensorLike, anchors: TensorLike, clip_to: TensorLike | None = None
-    ) -> tf.Tensor:
+    ) -> Array:
         options = self._options() | ({} if clip_to is None else {"clip_to": clip_to})
         return decode_boxes(deltas, self._positions(anchors), weights=self._factors, **options)
 
     def compute_output_spec(self, deltas: Any, anchors: Any, clip_to: Any = None) -> Any:
         return super().compute_output_spec(deltas, anchors, size_symbol(clip_to))
 
-    def compute_output_shape(self, deltas_shape: Shape, anchors_shape: Shape) -> Any:
+    def compute_output_shape(self, deltas_shape: ShapeLike, anchors_shape: ShapeLike) -> Any:
         return self._output_shape(deltas_shape, anchors_shape)
 
     def get_config(self) -> dict[str, Any]:

@@ -4,16 +4,21 @@ import math
 import numbers
 
 import numpy as np
-import tensorflow as tf
 
-from tf_roiops._core import tensors
-from tf_roiops._core.sizes import checked, reshape, sizes, with_shape
-from tf_roiops._core.tensors import TensorLike
+from tf_roiops._core.reading import (
+    Reader,
+)
+from tf_roiops._core.shapes import (
+    is_float,
+    is_integer,
+    shape_of,
+)
+from tf_roiops._core.stock import Array, TensorLike, stock_for
 
 
 def take_rows(
     values: TensorLike, indices: TensorLike, *, fill_value: float = 0, name: str | None = None
-) -> tf.Tensor:
+) -> Array:
     """Gathers rows by the indices of `nms`, `linear_assignment` or `match_boxes`.
 
     A negative index gives `fill_value`, eagerly, under XLA and in exported files alike. Gradients
@@ -32,43 +37,46 @@ def take_rows(
         >>> take_rows([[10, 20, 30]], [[2, -1]], fill_value=7).numpy().tolist()
         [[30, 7]]
     """
-    with tensors.reading_arguments("TakeRows"):
-        table = tensors.dense("values", values)
-        (given,) = tensors.indices("indices", [] if indices is None else indices)
-    axes, rank = given.shape.rank, table.shape.rank
+    read = Reader(stock_for(values, indices), "TakeRows")
+    stock, table = read.stock, read.dense("values", values)
+    (given,) = read.indices("indices", [] if indices is None else indices)
+    axes, rank = shape_of(given).rank, shape_of(table).rank
     if axes is None or rank is None:
         raise ValueError("values and indices need known ranks. Give them with tf.ensure_shape.")
-    if not 0 < axes <= rank or not table.shape[: axes - 1].is_compatible_with(given.shape[:-1]):
+    if not 0 < axes <= rank or not shape_of(table)[: axes - 1].fits(shape_of(given)[:-1]):
         raise ValueError(
             "values must have shape [..., M, more...] for indices of shape [..., K], with the same "
             f"leading axes, got values {table.shape} and indices {given.shape}."
         )
-    filler = _filler(fill_value, table.dtype)
-    with tf.name_scope(name or "take_rows"):
-        *leading, length = sizes(table, rank)[:axes]
-        count, more = sizes(given, axes)[-1], sizes(table, rank)[axes:]
+    filler = stock.cast(_checked_filler(fill_value, table), table.dtype.name)
+    with stock.name_scope(name or "take_rows"):
+        *leading, length = stock.sizes(table, rank)[:axes]
+        count, more = stock.sizes(given, axes)[-1], stock.sizes(table, rank)[axes:]
         # On a GPU, TensorFlow does all int32 arithmetic on the host, and int64 on the device.
-        wide, most = (tf.cast(x, tf.int64) for x in (given, length))
-        wide = with_shape("indices", wide, [*leading, count])
+        wide, most = (stock.cast(x, "int64") for x in (given, length))
+        wide = stock.with_shape("indices", wide, [*leading, count])
         is_within = wide < most
-        wide = checked(
-            wide, tf.reduce_all(is_within), "indices must be below the rows of values,", most
+        wide = stock.checked(
+            wide, stock.all(is_within), "indices must be below the rows of values,", most
         )
         is_real, tables = (wide >= 0) & is_within, math.prod(leading)
-        starts = tf.reshape(tf.range(tf.cast(tables, tf.int64)) * most, [*leading, 1])
-        flat = reshape(table, [tables * length, *more])
-        if not flat.shape[0]:  # A negative index reads row 0, which must exist.
-            flat = tf.concat([flat, tf.fill([1, *more], filler)], 0)
-        chosen = tf.gather(flat, tf.reshape((starts + wide) * tf.cast(is_real, tf.int64), [-1]))
-        is_real = tf.reshape(is_real, [-1, *[1] * len(more)])
-        return reshape(tf.where(is_real, chosen, filler), [*leading, count, *more])
+        starts = stock.reshape(stock.arange(tables, "int64") * most, [*leading, 1])
+        flat = stock.reshape(table, [tables * length, *more])
+        if not shape_of(flat)[0]:  # A negative index reads row 0, which must exist.
+            flat = stock.concat([flat, stock.full([1, *more], filler)], 0)
+        chosen = stock.take(
+            flat, stock.reshape((starts + wide) * stock.cast(is_real, "int64"), [-1])
+        )
+        is_real = stock.reshape(is_real, [-1, *[1] * len(more)])
+        return stock.reshape(stock.where(is_real, chosen, filler), [*leading, count, *more])
 
 
-def _filler(value: float, dtype: tf.DType) -> tf.Tensor:
+def _checked_filler(value: float, table: Array) -> float:
     if not isinstance(value, numbers.Real | np.bool_):
         raise TypeError(f"fill_value must be a Python or NumPy number, got {value!r}.")
-    if not dtype.is_floating:
-        least, most = (0, 1) if dtype.is_bool else (dtype.min, dtype.max)
+    if not is_float(table):
+        dtype = table.dtype.name
+        least, most = (np.iinfo(dtype).min, np.iinfo(dtype).max) if is_integer(table) else (0, 1)
         if not least <= value <= most or value % 1:
-            raise ValueError(f"fill_value must be a number that {dtype.name} holds, got {value}.")
-    return tf.constant(np.array(value).astype(dtype.as_numpy_dtype))
+            raise ValueError(f"fill_value must be a number that {dtype} holds, got {value}.")
+    return value

@@ -2,41 +2,41 @@
 
 import math
 
-import tensorflow as tf
+from tf_roiops._core.shapes import (
+    shape_of,
+)
+from tf_roiops._core.stock import Array, Size, stock_for
 
-from tf_roiops._core.sizes import Size, reshape, sizes
 
-
-def gathered(boxes: tf.Tensor, scores: tf.Tensor, kept: tf.Tensor) -> dict[str, tf.Tensor]:
+def gathered(boxes: Array, scores: Array, kept: Array) -> dict[str, Array]:
     """`kept` is `[..., detections, 2]`, with a box's index and its class, or -1 twice."""
+    stock = stock_for(kept)
     # On a GPU, TensorFlow does all int32 arithmetic on the host, and int64 on the device.
-    wide = tf.cast(kept, tf.int64)
+    wide = stock.cast(kept, "int64")
     indices, classes = wide[..., 0], wide[..., 1]
-    is_real = tf.minimum(indices + 1, 1)
-    shape = sizes(indices, indices.shape.rank)
-    box_count, class_count = map(_wide, sizes(scores, scores.shape.rank)[-2:])
-    *box_axes, columns = sizes(boxes, boxes.shape.rank)
-    image = tf.reshape(tf.range(_wide(math.prod(shape[:-1]))), [*shape[:-1], 1])
+    is_real = stock.minimum(indices + 1, 1)
+    shape = stock.sizes(indices)
+    box_count, class_count = (stock.cast(x, "int64") for x in stock.sizes(scores)[-2:])
+    *box_axes, columns = stock.sizes(boxes)
+    image = stock.reshape(stock.arange(math.prod(shape[:-1]), "int64"), [*shape[:-1], 1])
     box = row = image * box_count + indices
-    if boxes.shape.rank > scores.shape.rank:  # One box for each class, or one for all.
-        row = box * _wide(box_axes[-1]) + tf.minimum(classes, _wide(box_axes[-1] - 1))
+    if len(boxes.shape) > len(scores.shape):  # One box for each class, or one for all.
+        own = stock.cast(box_axes[-1], "int64")
+        row = box * own + stock.minimum(classes, own - 1)
     return {
-        "boxes": reshape(_rows(boxes, columns, row, is_real), [*shape, columns]),
-        "scores": reshape(_rows(scores, 1, box * class_count + classes, is_real), shape),
-        "classes": tf.cast(classes, tf.int32),
-        "indices": tf.cast(indices, tf.int32),
-        "count": tf.cast(tf.reduce_sum(is_real, -1), tf.int32),
+        "boxes": stock.reshape(_rows(boxes, columns, row, is_real), [*shape, columns]),
+        "scores": stock.reshape(_rows(scores, 1, box * class_count + classes, is_real), shape),
+        "classes": stock.cast(classes, "int32"),
+        "indices": stock.cast(indices, "int32"),
+        "count": stock.cast(stock.sum(is_real, -1), "int32"),
     }
 
 
-def _wide(size: Size) -> tf.Tensor:
-    return tf.cast(size, tf.int64) if tf.is_tensor(size) else tf.constant(size, tf.int64)
-
-
-def _rows(tensor: tf.Tensor, columns: Size, rows: tf.Tensor, is_real: tf.Tensor) -> tf.Tensor:
+def _rows(tensor: Array, columns: Size, rows: Array, is_real: Array) -> Array:
     """Gives zeros where not `is_real`, whatever the tensor holds."""
-    table = tf.reshape(tensor, [-1, columns])
-    if tensor.shape.rank < 3 or not all(tensor.shape.as_list()[1:]):
-        table = tf.concat([table, tf.zeros([1, columns], table.dtype)], 0)  # Row 0 must exist.
-    chosen = tf.gather(table, tf.reshape(rows * is_real, [-1]))
-    return tf.where(tf.reshape(is_real, [-1, 1]) > 0, chosen, tf.zeros([], chosen.dtype))
+    stock, dtype = stock_for(tensor), tensor.dtype.name
+    table = stock.reshape(tensor, [-1, columns])
+    if len(tensor.shape) < 3 or not all(shape_of(tensor)[1:]):  # Row 0 must exist.
+        table = stock.concat([table, stock.full([1, columns], stock.cast(0, dtype))], 0)
+    chosen = stock.take(table, stock.reshape(rows * is_real, [-1]))
+    return stock.where(stock.reshape(is_real, [-1, 1]) > 0, chosen, stock.cast(0, dtype))

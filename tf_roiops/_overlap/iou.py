@@ -1,14 +1,13 @@
 """Compares rotated boxes with each other."""
 
-import tensorflow as tf
-
-from tf_roiops._core import arguments, padding, tensors
+from tf_roiops._core import arguments, padding
 from tf_roiops._core.native_op import NativeOp
-from tf_roiops._core.tensors import TensorLike
-from tf_roiops._overlap.call import counts_of_both, fold
-from tf_roiops._overlap.twins import overlaps
+from tf_roiops._core.shapes import shape_of
+from tf_roiops._core.stock import Array, TensorLike, stock_for
+from tf_roiops._core.vectorizing import as_leading_axis
+from tf_roiops._overlap.call import counts_of_both
 
-_IOU = NativeOp("RoiopsRotatedIou", overlaps.rotated_iou, layer="RotatedIoU", fold=fold)
+_IOU = NativeOp("RoiopsRotatedIou", layer="RotatedIoU", vectorize=as_leading_axis)
 
 
 def rotated_iou(
@@ -21,7 +20,7 @@ def rotated_iou(
     clockwise: bool = False,
     angle_unit: str = "radians",
     name: str | None = None,
-) -> tf.Tensor:
+) -> Array:
     """Gives the intersection over union of rotated boxes, with gradients for both sets.
 
     A box without a positive width and height overlaps nothing, and nor does padding. A box that is
@@ -55,40 +54,31 @@ def rotated_iou(
         "mode": arguments.choice("mode", mode, ("iou", "iof")),
         **arguments.angles(clockwise, angle_unit),
     }
-    with _IOU.reading_arguments():
-        first, second = tensors.in_one_precision(boxes1=boxes1, boxes2=boxes2).values()
-        counts = counts_of_both(boxes_per_image, second)
-        first = padding.zeroed(first, counts[0], "boxes1")
-        second = padding.zeroed(second, counts[1], "boxes2")
+    read = _IOU.reader(boxes1, boxes2)
+    first, second = read.in_one_precision(boxes1=boxes1, boxes2=boxes2).values()
+    counts = counts_of_both(boxes_per_image, second)
+    first = padding.zeroed(read, first, counts[0], "boxes1")
+    second = padding.zeroed(read, second, counts[1], "boxes2")
     # The name shows in TensorFlow's message, if sizes that were unknown turn out not to fit.
-    with tf.name_scope("broadcast_boxes1_and_boxes2"):
+    with read.stock.name_scope("broadcast_boxes1_and_boxes2"):
         inputs = {"boxes1": _broadcast(first, second), "boxes2": _broadcast(second, first)}
     return _IOU(inputs, attributes, name)
 
 
-def _broadcast(own: tf.Tensor, other: tf.Tensor) -> tf.Tensor:
+def _broadcast(own: Array, other: Array) -> Array:
     """Repeats `own` along the leading axes that only `other` has in full."""
-    leading = own.shape[:-2], other.shape[:-2]
-    if leading[1].rank is None:
-        return own + _zeros_along_leading_axes(other)
-    if leading[0].rank is not None:
-        pairs = list(zip(*(x.as_list()[::-1] for x in leading), strict=False))
-        if any(len({mine, theirs} - {1, None}) > 1 for mine, theirs in pairs):
-            raise ValueError(
-                "The leading axes of boxes1 and boxes2 must be equal or 1, so that they broadcast, "
-                f"got shapes {own.shape} and {other.shape}."
-            )
-        has_all = leading[0].rank >= leading[1].rank
-        if has_all and all(theirs == 1 or mine not in (1, None) for mine, theirs in pairs):
+    mine, theirs = shape_of(own)[:-2], shape_of(other)[:-2]
+    if not mine.broadcasts_with(theirs):
+        raise ValueError(
+            "The leading axes of boxes1 and boxes2 must be equal or 1, so that they broadcast, "
+            f"got shapes {own.shape} and {other.shape}."
+        )
+    if mine.rank is not None and theirs.rank is not None and mine.rank >= theirs.rank:
+        pairs = zip(mine[::-1], theirs[::-1], strict=False)
+        if all(its == 1 or my not in (1, None) for my, its in pairs):
             return own
-    # A single row has no axis for its boxes, and is left for the op to refuse.
-    return own if own.shape.rank in (0, 1) else own + _zeros_along_leading_axes(other)
-
-
-def _zeros_along_leading_axes(boxes: tf.Tensor) -> tf.Tensor:
+    if {shape_of(own).rank, shape_of(other).rank} & {0, 1}:  # The op will refuse that.
+        return own
     # Every converter can add, but not all can broadcast to a shape that they learn as they run.
-    leading = boxes.shape[:-2].as_list() if boxes.shape[:-2].is_fully_defined() else None
-    shape = (
-        [*leading, 1, 1] if leading is not None else tf.concat([tf.shape(boxes)[:-2], [1, 1]], 0)
-    )
-    return tf.zeros(shape, boxes.dtype)
+    stock = stock_for(own)
+    return own + stock.sum(stock.zeros_like(other[..., :1, :1]), (-2, -1), keepdims=True)

@@ -1,7 +1,5 @@
 """A case for each op in `python -m tf_roiops`."""
 
-import tensorflow as tf
-
 from tf_roiops._core.known_values import Argument, Case
 from tf_roiops._overlap.iou import rotated_iou
 from tf_roiops._overlap.suppression import nms, rotated_nms, select_detections
@@ -21,14 +19,13 @@ CASES = {
     ),
     # The first box is nearly the second, and the third lies across both.
     "rotated_nms": Case(
-        lambda: rotated_nms(
-            tf.constant([[0, 0, 4, 2, 0.0], [0, 0, 4, 2, 0.1], [0, 0, 4, 2, 1.5]]),
-            [0.8, 0.9, 0.7],
-            3,
-        ),
+        lambda boxes: rotated_nms(boxes, [0.8, 0.9, 0.7], 3),
         [1, 2, -1],
+        {"boxes": Argument([[0, 0, 4, 2, 0.0], [0, 0, 4, 2, 0.1], [0, 0, 4, 2, 1.5]])},
     ),
-    "nms": Case(lambda: nms(_UPRIGHT, [0.8, 0.9, 0.7], 3), [1, 2, -1]),
+    "nms": Case(
+        lambda boxes: nms(boxes, [0.8, 0.9, 0.7], 3), [1, 2, -1], {"boxes": Argument(_UPRIGHT)}
+    ),
     # The second box loses to the first in class 0, and has no rival in class 1.
     "select_detections": Case(
         lambda scores: select_detections([_UPRIGHT], scores, 4)["scores"],

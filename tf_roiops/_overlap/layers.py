@@ -3,29 +3,28 @@
 from collections.abc import Callable
 from typing import Any
 
-import tensorflow as tf
-
 from tf_roiops._core import arguments
 from tf_roiops._core.layer import OpLayer, register
-from tf_roiops._core.raggedness import Raggedness
-from tf_roiops._core.tensors import TensorLike
-from tf_roiops._core.tracing import Shape
+from tf_roiops._core.shapes import (
+    ShapeLike,
+)
+from tf_roiops._core.stock import Array, TensorLike
 from tf_roiops._overlap.iou import rotated_iou
 from tf_roiops._overlap.suppression import nms, rotated_nms, select_detections
 from tf_roiops._overlap.upright_iou import box_iou
 
 
 class _ComparingLayer(OpLayer):
-    _function: Callable[..., tf.Tensor]
+    _function: Callable[..., Array]
     _takes_positions = True
 
     def call(
         self, boxes1: TensorLike, boxes2: TensorLike, boxes_per_image: TensorLike | None = None
-    ) -> tf.Tensor:
+    ) -> Array:
         boxes = self._positions(boxes1), self._positions(boxes2)
         return self._function(*boxes, boxes_per_image=boxes_per_image, **self._options())
 
-    def compute_output_shape(self, boxes1_shape: Shape, boxes2_shape: Shape) -> Any:
+    def compute_output_shape(self, boxes1_shape: ShapeLike, boxes2_shape: ShapeLike) -> Any:
         return self._output_shape(boxes1_shape, boxes2_shape)
 
 
@@ -35,7 +34,7 @@ class _SuppressionLayer(OpLayer):
 
     def __init__(self, options: dict[str, Any], **kwargs: Any) -> None:
         super().__init__(options, **kwargs)
-        self._raggedness = Raggedness()
+        self._raggedness = self._stock.RaggedWatch()
 
     def call(
         self,
@@ -56,7 +55,7 @@ class _SuppressionLayer(OpLayer):
         self._raggedness.declared.add(bool(getattr(boxes, "ragged", False)))
         return super().compute_output_spec(boxes, *args, **kwargs)
 
-    def compute_output_shape(self, boxes_shape: Shape, scores_shape: Shape) -> Any:
+    def compute_output_shape(self, boxes_shape: ShapeLike, scores_shape: ShapeLike) -> Any:
         return self._output_shape(boxes_shape, scores_shape)
 
 

@@ -1,40 +1,22 @@
 """Non-maximum suppression of upright and rotated boxes, and a detector's final selection."""
 
-import tensorflow as tf
+import functools
 
 from tf_roiops._core import arguments, box_formats
-from tf_roiops._core.native_op import Choosing, NativeOp
-from tf_roiops._core.sizes import sizes
+from tf_roiops._core.native_op import NativeOp
+from tf_roiops._core.shapes import (
+    shape_of,
+)
 from tf_roiops._core.specs import Attributes
-from tf_roiops._core.tensors import TensorLike
-from tf_roiops._overlap import candidates, detections
-from tf_roiops._overlap.call import fold
-from tf_roiops._overlap.candidates import Candidates
-from tf_roiops._overlap.exported import litert, onnx
-from tf_roiops._overlap.twins import suppression as twins
+from tf_roiops._core.stock import Array, TensorLike
+from tf_roiops._core.vectorizing import as_leading_axis
+from tf_roiops._overlap import detections
+from tf_roiops._overlap.candidates import read_candidates
 
-_CHOOSING = Choosing(("boxes", "scores", "score_threshold"), "scores", "iou_threshold")
-_NMS = NativeOp(
-    "RoiopsNms",
-    twins.nms,
-    layer="NMS",
-    fold=fold,
-    choosing=_CHOOSING,
-    onnx=onnx.nms,
-    litert=litert.nms,
-)
-_ROTATED_NMS = NativeOp(
-    "RoiopsRotatedNms", twins.rotated_nms, layer="RotatedNMS", fold=fold, choosing=_CHOOSING
-)
-_SELECT = NativeOp(
-    "RoiopsSelectDetections",
-    twins.select_detections,
-    layer="SelectDetections",
-    fold=fold,
-    choosing=_CHOOSING,
-    onnx=onnx.select_detections,
-    litert=litert.select_detections,
-)
+_VECTORIZE = functools.partial(as_leading_axis, common="score_threshold")
+_NMS = NativeOp("RoiopsNms", layer="NMS", vectorize=_VECTORIZE)
+_ROTATED_NMS = NativeOp("RoiopsRotatedNms", layer="RotatedNMS", vectorize=_VECTORIZE)
+_SELECT = NativeOp("RoiopsSelectDetections", layer="SelectDetections", vectorize=_VECTORIZE)
 
 
 def nms(
@@ -48,7 +30,7 @@ def nms(
     boxes_per_image: TensorLike | None = None,
     box_format: str = "xyxy",
     name: str | None = None,
-) -> tf.Tensor:
+) -> Array:
     """Keeps the best boxes, and drops each box that overlaps a better one that was kept.
 
     Of equal scores, the earlier box goes first. A box whose score is NaN is left out. The result is
@@ -75,11 +57,11 @@ def nms(
         >>> nms(boxes, [0.8, 0.9, 0.7], 3).numpy().tolist()
         [1, 2, -1]
     """
-    with _NMS.reading_arguments():
-        given = candidates.read(boxes, scores, score_threshold, boxes_per_image, classes=classes)
+    read = _NMS.reader(boxes, scores)
+    given = read_candidates(read, boxes, scores, score_threshold, boxes_per_image, classes=classes)
     given.inputs["boxes"] = box_formats.unscaled_xyxy(given.inputs["boxes"], box_format)
     attributes = _limits("max_output_size", max_output_size, iou_threshold)
-    return _suppress(_NMS, given, attributes, name)
+    return given.without_padding(_NMS(given.inputs, attributes, name))
 
 
 def rotated_nms(
@@ -94,7 +76,7 @@ def rotated_nms(
     clockwise: bool = False,
     angle_unit: str = "radians",
     name: str | None = None,
-) -> tf.Tensor:
+) -> Array:
     """Applies non-maximum suppression to rotated boxes, by the rules of `nms`.
 
     Args:
@@ -120,11 +102,11 @@ def rotated_nms(
         >>> rotated_nms(boxes, [0.8, 0.9, 0.7], 3).numpy().tolist()
         [1, 2, -1]
     """
-    with _ROTATED_NMS.reading_arguments():
-        given = candidates.read(boxes, scores, score_threshold, boxes_per_image, classes=classes)
+    read = _ROTATED_NMS.reader(boxes, scores)
+    given = read_candidates(read, boxes, scores, score_threshold, boxes_per_image, classes=classes)
     attributes = _limits("max_output_size", max_output_size, iou_threshold)
-    return _suppress(
-        _ROTATED_NMS, given, attributes | arguments.angles(clockwise, angle_unit), name
+    return given.without_padding(
+        _ROTATED_NMS(given.inputs, attributes | arguments.angles(clockwise, angle_unit), name)
     )
 
 
@@ -141,7 +123,7 @@ def select_detections(
     clockwise: bool = False,
     angle_unit: str = "radians",
     name: str | None = None,
-) -> dict[str, tf.Tensor]:
+) -> dict[str, Array]:
     """Turns a detector's boxes and class scores into its final detections, with fixed shapes.
 
     Each pair of a box and a class whose score is above the threshold is a candidate. Candidates of
@@ -176,24 +158,26 @@ def select_detections(
         >>> found["scores"].numpy().tolist(), found["classes"].numpy().tolist()
         ([[0.75, 0.25, 0.0]], [[0, 1, -1]])
     """
-    with _SELECT.reading_arguments():
-        given = candidates.read(boxes, scores, score_threshold, boxes_per_image, class_axes=1)
+    read = _SELECT.reader(boxes, scores)
+    given = read_candidates(read, boxes, scores, score_threshold, boxes_per_image, class_axes=1)
     given_boxes, given_scores = given.inputs["boxes"], given.scores
     for label, tensor in ("boxes", given_boxes), ("scores", given_scores):
-        if tensor.shape.rank is None:
+        if shape_of(tensor).rank is None:
             raise ValueError(f"{label} must have a known rank. Give it one with tf.ensure_shape.")
-    if given_scores.shape.rank < 3:
+    if len(given_scores.shape) < 3:
         raise ValueError(
             "scores must have shape [batch, boxes, classes], with an axis even for one image or "
-            f"one class, got boxes {given_boxes.shape.as_list()} and scores "
-            f"{given_scores.shape.as_list()}."
+            f"one class, got boxes {list(shape_of(given_boxes))} and scores "
+            f"{list(shape_of(given_scores))}."
         )
-    if given_boxes.shape[-1:] == [5]:
+    if shape_of(given_boxes)[-1:] == (5,):
         arguments.choice("box_format of rotated boxes", box_format, ("xyxy", "center_xywh"))
     given.inputs["boxes"] = box_formats.unscaled_xyxy(given_boxes, box_format)
     attributes = _limits("max_detections", max_detections, iou_threshold)
     attributes["class_agnostic"] = arguments.flag("class_agnostic", class_agnostic)
-    kept = _suppress(_SELECT, given, attributes | arguments.angles(clockwise, angle_unit), name)
+    kept = given.without_padding(
+        _SELECT(given.inputs, attributes | arguments.angles(clockwise, angle_unit), name)
+    )
     return detections.gathered(given_boxes, given_scores, kept)
 
 
@@ -202,24 +186,3 @@ def _limits(size_name: str, size: int, iou_threshold: float) -> Attributes:
         size_name: arguments.integer(size_name, size),
         "iou_threshold": arguments.number("iou_threshold", iou_threshold),
     }
-
-
-def _suppress(
-    op: NativeOp, given: Candidates, attributes: Attributes, name: str | None
-) -> tf.Tensor:
-    size_name, wanted = next(iter(attributes.items()))
-    room = _rounded_up(wanted)
-    if room == wanted or not tf.executing_eagerly():
-        return given.without_padding(op(given.inputs, attributes, name))
-    # TensorFlow keeps a kernel for every size that it has seen, and a server may ask for a new size
-    # with each image. So eager calls round the size up, and cut the result afterwards.
-    kept = given.without_padding(op(given.inputs, attributes | {size_name: room}, name))
-    shape = sizes(kept, kept.ndim)
-    shape[-2 if op is _SELECT else -1] = wanted
-    return tf.raw_ops.Slice(input=kept, begin=[0] * kept.ndim, size=shape)
-
-
-def _rounded_up(size: int) -> int:
-    """Adds under a quarter. Sizes that the op may refuse stay as they are, for its message."""
-    step = 1 << max(size.bit_length() - 3, 0)
-    return -(-size // step) * step if 0 < size < 2**20 else size

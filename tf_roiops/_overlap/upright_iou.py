@@ -3,11 +3,15 @@
 import math
 from typing import NamedTuple
 
-import tensorflow as tf
-
-from tf_roiops._core import arguments, box_formats, padding, tensors
-from tf_roiops._core.tensors import TensorLike
-from tf_roiops._core.twins import as_position
+from tf_roiops._core import arguments, box_formats, padding
+from tf_roiops._core.reading import (
+    Reader,
+)
+from tf_roiops._core.shapes import (
+    Shape,
+    shape_of,
+)
+from tf_roiops._core.stock import Array, TensorLike, stock_for
 from tf_roiops._overlap.call import counts_of_both
 
 _MODES = ("iou", "iof", "giou", "diou", "ciou")
@@ -22,7 +26,7 @@ def box_iou(
     boxes_per_image: TensorLike | None = None,
     box_format: str = "xyxy",
     name: str | None = None,
-) -> tf.Tensor:
+) -> Array:
     """Gives the intersection over union of upright boxes, with gradients for both sets.
 
     Empty, inverted and identical boxes give finite values and gradients. For a loss, take 1 less
@@ -50,56 +54,66 @@ def box_iou(
         [[0.5, -0.5]]
     """
     is_table, mode = arguments.flag("pairwise", pairwise), arguments.choice("mode", mode, _MODES)
-    with tensors.reading_arguments("BoxIoU"):
-        given = tensors.in_one_precision(boxes1=boxes1, boxes2=boxes2)
+    read = Reader(stock_for(boxes1, boxes2), "BoxIoU")
+    stock, given = read.stock, read.in_one_precision(boxes1=boxes1, boxes2=boxes2)
     given = {key: box_formats.with_four_columns(key, x) for key, x in given.items()}
-    _check_shapes(given["boxes1"].shape, given["boxes2"].shape, is_table)
-    with tf.name_scope(name or "box_iou"):
+    _check_shapes(shape_of(given["boxes1"]), shape_of(given["boxes2"]), is_table)
+    with stock.name_scope(name or "box_iou"):
         sets, are_real = [], []
         counts = counts_of_both(boxes_per_image, given["boxes2"])
         for (key, rows), own_counts, axis in zip(given.items(), counts, (-1, -2), strict=True):
             if own_counts is not None:
-                is_real = padding.real_rows(own_counts, rows, 1, key)
+                is_real = padding.real_rows(read, own_counts, rows, 1, key)
                 rows = padding.filled(rows, is_real)
-                are_real.append(tf.expand_dims(is_real, axis) if is_table else is_real)
-            columns = tensors.columns(box_formats.unscaled_xyxy(as_position(rows), box_format), 4)
-            sets.append(_Boxes.of(*(tf.expand_dims(x, axis) if is_table else x for x in columns)))
+                are_real.append(stock.expand_dims(is_real, axis) if is_table else is_real)
+            columns = stock.columns(
+                box_formats.unscaled_xyxy(stock.as_position(rows), box_format), 4
+            )
+            sets.append(
+                _Boxes.of(*(stock.expand_dims(x, axis) if is_table else x for x in columns))
+            )
         overlap = _overlap(sets[0], sets[1], mode)
-        return math.prod((tf.cast(x, overlap.dtype) for x in are_real), start=overlap)
+        return math.prod((stock.cast(x, overlap.dtype.name) for x in are_real), start=overlap)
 
 
-def _check_shapes(first: tf.TensorShape, second: tf.TensorShape, is_table: bool) -> None:
+def _check_shapes(first: Shape, second: Shape, is_table: bool) -> None:
     axes = -2 if is_table else -1
-    try:
-        tf.broadcast_static_shape(*(x.with_rank_at_least(-axes)[:axes] for x in (first, second)))
-    except ValueError:
+    is_short = any(x.rank is not None and x.rank < -axes for x in (first, second))
+    if is_short or not first[:axes].broadcasts_with(second[:axes]):
         wanted = "[..., N, 4] and [..., M, 4]" if is_table else "[..., N, 4], as pairwise is false"
         raise ValueError(
             f"boxes1 and boxes2 must have shapes {wanted}, with leading axes that broadcast, got "
             f"{first} and {second}."
-        ) from None
+        )
 
 
 class _Boxes(NamedTuple):
     """Each is a pair, for x and y. An inverted box has no length."""
 
-    starts: list[tf.Tensor]
-    ends: list[tf.Tensor]
-    sides: list[tf.Tensor]
+    starts: list[Array]
+    ends: list[Array]
+    sides: list[Array]
 
     @classmethod
-    def of(cls, left: tf.Tensor, top: tf.Tensor, right: tf.Tensor, bottom: tf.Tensor) -> "_Boxes":
-        ends = [tf.maximum(right, left), tf.maximum(bottom, top)]
+    def of(cls, left: Array, top: Array, right: Array, bottom: Array) -> "_Boxes":
+        stock = stock_for(left)
+        ends = [stock.maximum(right, left), stock.maximum(bottom, top)]
         return cls([left, top], ends, [ends[0] - left, ends[1] - top])
 
-    def slant(self) -> tf.Tensor:
-        width, height = self.sides
-        return tf.atan2(width, height + tf.cast(tf.equal(width + height, 0), width.dtype))
+    def slant(self) -> Array:
+        stock, (width, height) = stock_for(*self.sides), self.sides
+        return stock.atan2(
+            width, height + stock.cast(stock.equal(width + height, 0), width.dtype.name)
+        )
 
 
-def _overlap(one: _Boxes, other: _Boxes, mode: str) -> tf.Tensor:
+def _overlap(one: _Boxes, other: _Boxes, mode: str) -> Array:
+    stock = stock_for(*one.sides)
+    zero = stock.cast(0, one.sides[0].dtype.name)
     lengths = [
-        tf.nn.relu(_lesser(one.ends[i], other.ends[i]) + _lesser(-one.starts[i], -other.starts[i]))
+        stock.maximum(
+            zero, _lesser(one.ends[i], other.ends[i]) + _lesser(-one.starts[i], -other.starts[i])
+        )
         for i in range(2)
     ]
     shared, area = math.prod(lengths), math.prod(one.sides)
@@ -117,15 +131,18 @@ def _overlap(one: _Boxes, other: _Boxes, mode: str) -> tf.Tensor:
     diou = iou - _ratio(sum(x * x for x in apart) / 4, sum(x * x for x in hull))
     if mode == "diou":
         return diou
-    misfit = 4 / math.pi**2 * tf.square(one.slant() - other.slant())
-    return diou - tf.stop_gradient(_ratio(misfit, 1 - iou + misfit)) * misfit
+    slants = one.slant() - other.slant()
+    misfit = 4 / math.pi**2 * slants * slants
+    return diou - stock.stop_gradient(_ratio(misfit, 1 - iou + misfit)) * misfit
 
 
-def _lesser(first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
+def _lesser(first: Array, second: Array) -> Array:
     """A tie gives its gradient to the first argument, so this gives half to each."""
-    return 0.5 * tf.minimum(first, second) + 0.5 * tf.minimum(second, first)
+    stock = stock_for(first)
+    return 0.5 * stock.minimum(first, second) + 0.5 * stock.minimum(second, first)
 
 
-def _ratio(above: tf.Tensor, below: tf.Tensor) -> tf.Tensor:
+def _ratio(above: Array, below: Array) -> Array:
     """Wherever `below` is 0 here, so is `above`."""
-    return above / (below + tf.cast(tf.equal(below, 0), below.dtype))
+    stock = stock_for(below)
+    return above / (below + stock.cast(stock.equal(below, 0), below.dtype.name))

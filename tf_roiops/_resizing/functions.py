@@ -4,35 +4,30 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
-from tf_roiops._core import arguments, tensors
+from tf_roiops._core import arguments
 from tf_roiops._core.native_op import NativeOp
-from tf_roiops._core.sizes import Size
-from tf_roiops._core.tensors import TensorLike
+from tf_roiops._core.reading import (
+    SIDES_OF_MAP_OR_VOLUME,
+    Reader,
+)
+from tf_roiops._core.shapes import (
+    is_array,
+    shape_of,
+)
+from tf_roiops._core.stock import Array, Size, TensorLike
 from tf_roiops._core.vectorizing import Loop
-from tf_roiops._resizing import exported, twins
 
 _MODES = ("nearest", "nearest-exact", "area", "bilinear", "trilinear", "bicubic", "lanczos")
 
 
-def _fold(loop: Loop) -> Any:
+def _vectorize(loop: Loop) -> Any:
     """A loop's iterations are more images. They must all have the same size."""
-    canvas = [
-        tf.zeros(tf.shape(x.tensor)[int(x.stacked) :], x.tensor.dtype) for x in loop.items["canvas"]
-    ]
-    images = {name: loop.folded(name) for name in loop.items if name != "canvas"}
-    return loop.unfolded(loop.run(images | {"canvas": canvas}))
+    inputs = {name: loop.joined(name) for name in loop.names if name != "canvas"}
+    return loop.parted(loop.run(inputs | {"canvas": loop.shape_only("canvas")}))
 
 
-_INTERPOLATE = NativeOp(
-    "RoiopsInterpolate",
-    twins.interpolate,
-    layer="Interpolate",
-    fold=_fold,
-    onnx=exported.for_onnx,
-    litert=exported.for_litert,
-)
+_INTERPOLATE = NativeOp("RoiopsInterpolate", layer="Interpolate", vectorize=_vectorize)
 
 
 def interpolate(
@@ -45,7 +40,7 @@ def interpolate(
     antialias: bool = False,
     data_format: str = "channels_last",
     name: str | None = None,
-) -> tf.Tensor:
+) -> Array:
     """Resizes maps or volumes, as `torch.nn.functional.interpolate` does.
 
     The gradient is deterministic on every device. Give either `size` or `scale_factor`.
@@ -80,10 +75,10 @@ def interpolate(
         found = "neither" if size is None else "both"
         raise ValueError(f"interpolate needs either size or scale_factor, got {found}.")
     mode = arguments.choice("mode", mode, _MODES)
-    with _INTERPOLATE.reading_arguments():
-        maps = tensors.as_map_or_bytes("features", features)
-        canvas = [] if size is None else [tensors.canvas(_read_sides(size, maps, mode))]
-    if mode == "trilinear" and maps.shape.rank == 4:
+    read = _INTERPOLATE.reader(features, size)
+    maps = read.map_or_bytes("features", features)
+    canvas = [] if size is None else [read.canvas(_read_sides(read, size, maps, mode))]
+    if mode == "trilinear" and shape_of(maps).rank == 4:
         raise ValueError(f'mode="trilinear" is for volumes. Use "bilinear" for {maps.shape}.')
     attributes = {
         "mode": "bilinear" if mode == "trilinear" else mode,
@@ -95,13 +90,13 @@ def interpolate(
     return _INTERPOLATE({"features": maps, "canvas": canvas}, attributes, name)
 
 
-def _read_sides(size: TensorLike, maps: tf.Tensor, mode: str) -> list[Size]:
-    axes = {4: [2], 5: [3]}.get(maps.shape.rank, [3] if mode == "trilinear" else [2, 3])
+def _read_sides(read: Reader, size: TensorLike, maps: Array, mode: str) -> list[Size]:
+    axes = {4: [2], 5: [3]}.get(len(shape_of(maps)), [3] if mode == "trilinear" else [2, 3])
     if np.isscalar(size) or getattr(size, "shape", None) == ():
         size = [size] * axes[0]
     # Where the size's length is known, the op compares it with the rank of the features.
-    is_vague = tf.is_tensor(size) and not size.shape.is_fully_defined()
-    return tensors.sides("size", size, axes if is_vague else [2, 3], tensors.SIDES_OF_MAP_OR_VOLUME)
+    is_vague = is_array(size) and not shape_of(size).is_known
+    return read.sides("size", size, axes if is_vague else [2, 3], SIDES_OF_MAP_OR_VOLUME)
 
 
 def _read_factors(scale_factor: Any) -> list[str]:

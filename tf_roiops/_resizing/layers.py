@@ -1,13 +1,20 @@
 """Resizing as a layer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-import tensorflow as tf
+import keras
+import numpy as np
 
 from tf_roiops._core.layer import OpLayer, register, size_symbol
-from tf_roiops._core.tensors import TensorLike
-from tf_roiops._core.tracing import Shape, stand_in, trace_specs
+from tf_roiops._core.reading import (
+    listed_if_shape,
+)
+from tf_roiops._core.shapes import (
+    ShapeLike,
+    is_array,
+)
+from tf_roiops._core.stock import Array, TensorLike
 from tf_roiops._resizing.functions import interpolate
 
 
@@ -57,7 +64,7 @@ class Interpolate(OpLayer):
         **kwargs: Any,
     ) -> None:
         options = {
-            "size": size.as_list() if isinstance(size, tf.TensorShape) else size,
+            "size": listed_if_shape(size),
             "scale_factor": scale_factor,
             "mode": mode,
             "align_corners": align_corners,
@@ -65,27 +72,29 @@ class Interpolate(OpLayer):
             "data_format": data_format,
         }
         super().__init__(options, **kwargs)
-        if any(map(tf.is_tensor, tf.nest.flatten(size))):
+        if any(map(is_array, keras.tree.flatten(self.size))):
             raise TypeError("size must hold Python integers here. Give a tensor to the call.")
         # A bad option should fail on the line that gives it, not at the first call.
-        self.compute_output_shape(tf.TensorShape(None))
+        is_for_volumes = mode == "trilinear" or (3,) in map(
+            np.shape, (self.size, self.scale_factor)
+        )
+        self.compute_output_shape([None] * (4 + is_for_volumes))
 
-    def call(self, features: TensorLike, size: TensorLike | None = None) -> tf.Tensor:
+    def call(self, features: TensorLike, size: TensorLike | None = None) -> Array:
         options = self._options()
         if size is not None:
             options |= {"size": size, "scale_factor": None}
-        maps = self._cast_unless_bytes("features", features)
+        maps = self._cast("features", features, or_bytes=True)
         return self._in_compute_type(interpolate(maps, **options), maps)
 
     def compute_output_spec(self, features: Any, size: Any = None) -> Any:
-        return super().compute_output_spec(features, tf.nest.map_structure(size_symbol, size))
+        return super().compute_output_spec(features, size_symbol(size))
 
-    def compute_output_shape(self, features_shape: Shape) -> Shape:
+    def compute_output_shape(self, features_shape: ShapeLike) -> Any:
         """A size that each call gives is a value, so shapes alone leave it unknown."""
 
-        def resize() -> tf.Tensor:
+        def resize(stand_in: Callable[..., Array]) -> Array:
             has_own = self.size is not None or self.scale_factor is not None
             return self.call(stand_in(features_shape), None if has_own else stand_in([], "int32"))
 
-        shape = trace_specs(resize).shape
-        return tuple(shape) if shape.rank else ()
+        return self._traced(resize)

@@ -5,13 +5,14 @@ from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
 
-from tf_roiops._core import arguments, tensors
+from tf_roiops._core import arguments
 from tf_roiops._core.layer import OpLayer, refuse_several_shapes, register
-from tf_roiops._core.sizes import reshape, sizes
-from tf_roiops._core.tensors import TensorLike
-from tf_roiops._core.tracing import Shape
+from tf_roiops._core.shapes import (
+    ShapeLike,
+    shape_of,
+)
+from tf_roiops._core.stock import Array, TensorLike, stock_for
 from tf_roiops._sampling.deformable import (
     ATTENTION_MODES,
     JOIN_LEVELS,
@@ -92,7 +93,7 @@ class DeformAttention(OpLayer):
         self.supports_masking = True
         self._counts = np.array(counts)
 
-    def build(self, query_shape: Shape, value_shape: Shape) -> None:
+    def build(self, query_shape: ShapeLike, value_shape: ShapeLike) -> None:
         refuse_several_shapes("value", value_shape, JOIN_LEVELS)
         channels = query_shape[-1]
         if len(query_shape) != 3 or len(value_shape) != 3 or not (channels and value_shape[-1]):
@@ -106,7 +107,7 @@ class DeformAttention(OpLayer):
                 f"num_heads={self.num_heads}."
             )
 
-        def dense(name: str, units: int, shape: Shape, **initializers: Any) -> Any:
+        def dense(name: str, units: int, shape: ShapeLike, **initializers: Any) -> Any:
             layer = keras.layers.Dense(units, name=name, dtype=self.dtype_policy, **initializers)
             layer.build(shape)
             return layer
@@ -134,62 +135,67 @@ class DeformAttention(OpLayer):
         reference_points: TensorLike,
         level_shapes: TensorLike,
         value_mask: TensorLike | None = None,
-    ) -> tf.Tensor:
+    ) -> Array:
+        read, stock = self._read, self._stock
         query, value = self._cast("query", query), self.value_dense(self._cast("value", value))
         if value_mask is not None:
-            value = _masked(value, value_mask)
-        images, pixels, channels = sizes(value, 3)
-        shape = [*sizes(query, 3)[:2], self.num_heads, int(self._counts.sum())]
-        logits = tensors.positions("logits", self.logit_dense(query), value)
-        offsets = tensors.positions("offsets", self.offset_dense(query), value)
-        shapes = read_level_shapes(level_shapes)
-        references = on_levels("reference_points", self._positions(reference_points), value, shapes)
+            value = _zeroed(value, stock.cast(read.dense("value_mask", value_mask), "bool"))
+        images, pixels, channels = stock.sizes(value, 3)
+        shape = [*stock.sizes(query, 3)[:2], self.num_heads, int(self._counts.sum())]
+        logits = read.positions("logits", self.logit_dense(query), value)
+        offsets = read.positions("offsets", self.offset_dense(query), value)
+        shapes = read_level_shapes(read, level_shapes)
+        references = on_levels(
+            read, "reference_points", self._positions(reference_points), value, shapes
+        )
         locations = self._locate(offsets, references, shapes)
         attended = deform_attention(
-            reshape(value, [images, pixels, self.num_heads, channels // self.num_heads]),
-            reshape(locations, [*shape, 2]),
-            tf.nn.softmax(reshape(logits, shape)),
+            stock.reshape(value, [images, pixels, self.num_heads, channels // self.num_heads]),
+            stock.reshape(locations, [*shape, 2]),
+            keras.ops.softmax(stock.reshape(logits, shape)),
             level_shapes=level_shapes,
             points_per_level=self._counts.tolist(),
             mode=self.mode,
         )
         return self.output_dense(attended)
 
-    def _locate(self, offsets: tf.Tensor, references: tf.Tensor, shapes: tf.Tensor) -> tf.Tensor:
+    def _locate(self, offsets: Array, references: Array, shapes: Array) -> Array:
         """Works on all of a head's coordinates as one axis, since a short last axis is slow."""
-        given = references.shape
+        stock, given = self._stock, shape_of(references)
         if given.rank != 4 or given[2] not in (1, self.num_levels) or given[3] not in (2, 4):
             raise ValueError(
                 f"reference_points must have shape [batch, queries, {self.num_levels} or 1, 2 or "
                 f"4], with the last two sizes known, got {given}."
             )
-        if not shapes.shape.is_compatible_with([self.num_levels, 2]):
+        if not shape_of(shapes).fits([self.num_levels, 2]):
             raise ValueError(
                 f"level_shapes must have a (height, width) for each of num_levels="
                 f"{self.num_levels}, got shape {shapes.shape}."
             )
         level = np.repeat(np.arange(self.num_levels), 2 * self._counts)
         axis = np.arange(len(level)) % 2
-        offsets = reshape(offsets, [*sizes(offsets, 3)[:2], self.num_heads, len(level)])
-        flat = reshape(references, [*sizes(references, 4)[:2], 1, given[2] * given[3]])
+        offsets = stock.reshape(offsets, [*stock.sizes(offsets, 3)[:2], self.num_heads, len(level)])
+        flat = stock.reshape(references, [*stock.sizes(references, 4)[:2], 1, given[2] * given[3]])
         places = level % given[2] * given[3] + axis
         if given[3] == 2:
-            sides = tf.gather(tf.reshape(shapes, [-1]), 2 * level + 1 - axis)
-            moves = offsets / tf.cast(tf.maximum(sides, 1), offsets.dtype)
+            sides = stock.take(stock.reshape(shapes, [-1]), 2 * level + 1 - axis)
+            moves = offsets / stock.cast(stock.maximum(sides, 1), offsets.dtype.name)
         else:
-            scale = tf.constant(self.offset_scale / self._counts[level], offsets.dtype)
-            moves = offsets * (tf.gather(flat, places + 2, axis=3) * scale)
-        return tf.gather(flat, places, axis=3) + moves
+            scale = stock.cast(self.offset_scale / self._counts[level], offsets.dtype.name)
+            moves = offsets * (stock.take(flat, places + 2, axis=3) * scale)
+        return stock.take(flat, places, axis=3) + moves
 
-    def compute_output_shape(self, query_shape: Shape, value_shape: Shape | None = None) -> Shape:
+    def compute_output_shape(
+        self, query_shape: ShapeLike, value_shape: ShapeLike | None = None
+    ) -> ShapeLike:
         return tuple(query_shape)
 
 
-def _masked(value: tf.Tensor, value_mask: TensorLike) -> tf.Tensor:
-    mask = tf.cast(value_mask, tf.bool)
-    if not any(mask.shape.is_compatible_with([n, value.shape[1]]) for n in (value.shape[0], 1)):
+def _zeroed(value: Array, is_real: Array) -> Array:
+    stock, (images, pixels, _) = stock_for(value), shape_of(value)
+    if not any(shape_of(is_real).fits([n, pixels]) for n in (images, 1)):
         raise ValueError(
             f"value_mask must have shape [batch, pixels], which is {value.shape[:2]} here, got "
-            f"{mask.shape}. {JOIN_LEVELS}"
+            f"{is_real.shape}. {JOIN_LEVELS}"
         )
-    return tf.where(tf.expand_dims(mask, -1), value, 0)
+    return stock.where(stock.expand_dims(is_real, -1), value, 0)

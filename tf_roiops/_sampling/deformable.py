@@ -1,36 +1,38 @@
 """Weighted sums of samples: the cores of deformable attention and of DCNv3 and DCNv4."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
-import tensorflow as tf
 
-from tf_roiops._core import arguments, rounding, tensors
+from tf_roiops._core import arguments, rounding
 from tf_roiops._core.arguments import Pair
 from tf_roiops._core.misfits import misplaced_channels
-from tf_roiops._core.native_op import Choosing, NativeOp
-from tf_roiops._core.tensors import TensorLike
+from tf_roiops._core.native_op import NativeOp
+from tf_roiops._core.reading import (
+    Reader,
+    precision_of,
+)
+from tf_roiops._core.shapes import (
+    is_array,
+    shape_of,
+)
+from tf_roiops._core.stock import Array, TensorLike
+from tf_roiops._core.vectorizing import as_more_images
 from tf_roiops._core.window import Padding, window_attributes
-from tf_roiops._sampling import onnx, twins
-from tf_roiops._sampling.vectorizing import fold
 
 ATTENTION_MODES = ("bilinear", "discrete")
 JOIN_LEVELS = "Flatten the pixels of each level, and concatenate the levels along axis 1."
 
 _ATTENTION = NativeOp(
     "RoiopsDeformAttention",
-    twins.deform_attention,
     layer="DeformAttention",
-    fold=fold,
-    onnx=onnx.deform_attention,
-    choosing=Choosing(("locations",), applies=lambda options: options["mode"] == "discrete"),
+    vectorize=functools.partial(as_more_images, common="level_shapes"),
 )
 _AGGREGATE = NativeOp(
     "RoiopsDeformAggregate",
-    twins.deform_aggregate,
     layer="DeformAggregate",
-    fold=fold,
-    onnx=onnx.deform_aggregate,
+    vectorize=as_more_images,
     misfits=misplaced_channels(["offsets", "weights"], ["features", "offsets", "weights"]),
 )
 
@@ -44,7 +46,7 @@ def deform_attention(
     points_per_level: Sequence[int] | None = None,
     mode: str = "bilinear",
     name: str | None = None,
-) -> tf.Tensor:
+) -> Array:
     """Multi-scale deformable attention: each head of a query sums weighted samples of a pyramid.
 
     The samples are never stored. Gradients reach all three tensors. A location that is not finite
@@ -77,17 +79,17 @@ def deform_attention(
         "points_per_level": [] if points_per_level is None else counts_of(points_per_level),
         "mode": arguments.choice("mode", mode, ATTENTION_MODES),
     }
-    with _ATTENTION.reading_arguments():
-        pixels = tensors.as_map("values", values, cure=JOIN_LEVELS)
-        shapes = read_level_shapes(level_shapes)
-        inputs = {
-            "values": pixels,
-            "locations": on_levels("locations", locations, pixels, shapes),
-            "weights": tensors.positions("weights", weights, pixels),
-            "level_shapes": shapes,
-        }
-    if not tf.is_tensor(level_shapes):
-        _check_area(tf.get_static_value(inputs["level_shapes"]), pixels)
+    read = _ATTENTION.reader(values, locations, weights)
+    pixels = read.map("values", values, cure=JOIN_LEVELS)
+    shapes = read_level_shapes(read, level_shapes)
+    inputs = {
+        "values": pixels,
+        "locations": on_levels(read, "locations", locations, pixels, shapes),
+        "weights": read.positions("weights", weights, pixels),
+        "level_shapes": shapes,
+    }
+    if not is_array(level_shapes):
+        _check_area(read.stock.known_value(shapes), pixels)
     return _ATTENTION(inputs, attributes, name)
 
 
@@ -97,29 +99,29 @@ def counts_of(points: Sequence[int], name: str = "points_per_level") -> list[int
     return [arguments.integer(name, count) for count in points]
 
 
-def read_level_shapes(level_shapes: TensorLike) -> tf.Tensor:
+def read_level_shapes(read: Reader, level_shapes: TensorLike) -> Array:
     if level_shapes is None:
         raise TypeError("level_shapes must hold each level's (height, width), got None.")
-    return tensors.indices("level_shapes", level_shapes)[0]
+    return read.indices("level_shapes", level_shapes)[0]
 
 
-def on_levels(name: str, given: TensorLike, values: tf.Tensor, shapes: tf.Tensor) -> tf.Tensor:
+def on_levels(read: Reader, name: str, given: TensorLike, values: Array, shapes: Array) -> Array:
     """Reads positions that run from 0 to 1 across each level."""
-    tensor = tensors.real_tensor(name, given, tensors.position_type(values))
+    tensor = read.real(name, given, precision_of(values))
     if rounding.may_refuse(tensor):
-        known = tf.get_static_value(shapes)
+        known = read.stock.known_value(shapes)
         # If the shapes are unknown, the pixels of all levels together bound every side.
-        sides = [values.shape[1:2].num_elements()] if known is None else np.ravel(known).tolist()
+        sides = [shape_of(values)[1]] if known is None else np.ravel(known).tolist()
         rounding.refuse_unless_small(name, tensor, sides)
-    return tensors.positions(name, tensor, values)
+    return read.positions(name, tensor, values)
 
 
-def _check_area(shapes: np.ndarray | None, values: tf.Tensor) -> None:
+def _check_area(shapes: np.ndarray | None, values: Array) -> None:
     """The kernel checks too, but only when it runs, and on a GPU it cannot raise."""
-    if shapes is None or shapes.shape[1:] != (2,) or values.shape.rank != 4:
+    if shapes is None or shapes.shape[1:] != (2,) or shape_of(values).rank != 4:
         return
     area = sum(height * width for height, width in shapes.tolist())
-    if values.shape[1] not in (None, area):
+    if shape_of(values)[1] not in (None, area):
         raise ValueError(
             f"level_shapes {shapes.tolist()} add up to {area} pixels, but values {values.shape} "
             f"has {values.shape[1]}."
@@ -139,7 +141,7 @@ def deform_aggregate(
     remove_center: bool = False,
     data_format: str = "channels_last",
     name: str | None = None,
-) -> tf.Tensor:
+) -> Array:
     """Sums weighted samples around each pixel, which is the core of DCNv3 and DCNv4.
 
     **The taps run column by column, and each offset is (x, y).** Both differ from `deform_conv2d`.
@@ -176,11 +178,11 @@ def deform_aggregate(
         "offset_scale": arguments.number("offset_scale", offset_scale),
         "remove_center": arguments.flag("remove_center", remove_center),
     }
-    with _AGGREGATE.reading_arguments():
-        image = tensors.as_map("features", features)
-        inputs = {
-            "features": image,
-            "offsets": tensors.positions("offsets", offsets, image),
-            "weights": tensors.positions("weights", weights, image),
-        }
+    read = _AGGREGATE.reader(features, offsets, weights)
+    image = read.map("features", features)
+    inputs = {
+        "features": image,
+        "offsets": read.positions("offsets", offsets, image),
+        "weights": read.positions("weights", weights, image),
+    }
     return _AGGREGATE(inputs, attributes, name)

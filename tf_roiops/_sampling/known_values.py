@@ -1,9 +1,9 @@
 """A case for each op in `python -m tf_roiops`. Each reads the ramp at (y, x) = (1, 1.25)."""
 
 import numpy as np
-import tensorflow as tf
 
 from tf_roiops._core.known_values import CHANNELS, Argument, Case, as_map, ramp
+from tf_roiops._core.stock import stock_for
 from tf_roiops._sampling.deformable import deform_aggregate, deform_attention
 from tf_roiops._sampling.warping import dense_image_warp, grid_sample
 
@@ -16,13 +16,15 @@ CASES = {
         {"features": _ONCE, "grid": Argument([[[-0.125, -0.25]]], [2, 8])},
     ),
     "dense_image_warp": Case(
-        lambda image, flow: dense_image_warp(as_map(image), flow + tf.zeros([1, 4, 4, 2]))[:, 0, 0],
+        lambda image, flow: dense_image_warp(
+            as_map(image), flow + np.zeros([1, 4, 4, 2], "float32")
+        )[:, 0, 0],
         5.25,
         {"image": _ONCE, "flow": Argument([-1, -1.25], [-4, -1])},
     ),
     "deform_attention": Case(
         lambda values, locations, weights: deform_attention(
-            tf.reshape(as_map(values), [1, 16, 1, CHANNELS]),
+            stock_for(values).reshape(as_map(values), [1, 16, 1, CHANNELS]),
             locations,
             weights,
             level_shapes=[(4, 4)],

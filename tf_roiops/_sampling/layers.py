@@ -3,13 +3,16 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import tensorflow as tf
-
 from tf_roiops._core import arguments
 from tf_roiops._core.arguments import Pair
 from tf_roiops._core.layer import OpLayer, register, size_symbol
-from tf_roiops._core.tensors import TensorLike
-from tf_roiops._core.tracing import Shape, stand_in, trace_specs
+from tf_roiops._core.reading import (
+    listed_if_shape,
+)
+from tf_roiops._core.shapes import (
+    ShapeLike,
+)
+from tf_roiops._core.stock import Array, TensorLike
 from tf_roiops._core.window import Padding
 from tf_roiops._sampling.affine import affine_grid
 from tf_roiops._sampling.deformable import deform_aggregate
@@ -17,7 +20,7 @@ from tf_roiops._sampling.warping import dense_image_warp, grid_sample
 
 
 class _SamplingLayer(OpLayer):
-    _function: Callable[..., tf.Tensor]
+    _function: Callable[..., Array]
     _tensors = 2
 
     def __init__(self, options: dict[str, Any], **kwargs: Any) -> None:
@@ -25,12 +28,12 @@ class _SamplingLayer(OpLayer):
         # A bad option should fail on the line that gives it, not at the first call.
         self._output_shape(*[None] * self._tensors)
 
-    def _sample(self, name: str, maps: TensorLike, *others: TensorLike) -> tf.Tensor:
-        given = self._cast_unless_bytes(name, maps)
+    def _sample(self, name: str, maps: TensorLike, *others: TensorLike) -> Array:
+        given = self._cast(name, maps, or_bytes=True)
         return self._in_compute_type(self._function(given, *others, **self._options()), given)
 
-    def _output_shape(self, *shapes: Shape | None) -> Shape:
-        return tuple(trace_specs(lambda: self._sample("features", *map(stand_in, shapes))).shape)
+    def _output_shape(self, *shapes: ShapeLike | None) -> Any:
+        return self._traced(lambda stand_in: self._sample("features", *map(stand_in, shapes)))
 
 
 @register
@@ -86,10 +89,10 @@ class GridSample(_SamplingLayer):
         }
         super().__init__(options, **kwargs)
 
-    def call(self, features: TensorLike, grid: TensorLike) -> tf.Tensor:
+    def call(self, features: TensorLike, grid: TensorLike) -> Array:
         return self._sample("features", features, self._positions(grid))
 
-    def compute_output_shape(self, features_shape: Shape, grid_shape: Shape) -> Shape:
+    def compute_output_shape(self, features_shape: ShapeLike, grid_shape: ShapeLike) -> Any:
         return self._output_shape(features_shape, grid_shape)
 
 
@@ -122,14 +125,15 @@ class AffineGrid(OpLayer):
     def __init__(
         self, size: Sequence[int] | None = None, *, align_corners: bool = False, **kwargs: Any
     ) -> None:
-        if isinstance(size, tf.TensorShape):
-            size = size.as_list()
-        options = {"size": size, "align_corners": arguments.flag("align_corners", align_corners)}
+        options = {
+            "size": listed_if_shape(size),
+            "align_corners": arguments.flag("align_corners", align_corners),
+        }
         super().__init__(options, **kwargs)
         if size is not None:  # A bad size should fail on the line that gives it.
             self.compute_output_shape([None] * 3)
 
-    def call(self, theta: TensorLike, size: TensorLike | None = None) -> tf.Tensor:
+    def call(self, theta: TensorLike, size: TensorLike | None = None) -> Array:
         if size is None and self.size is None:
             raise ValueError("AffineGrid needs a size. Give one to its constructor or to the call.")
         size = self.size if size is None else size
@@ -138,12 +142,12 @@ class AffineGrid(OpLayer):
     def compute_output_spec(self, theta: Any, size: Any = None) -> Any:
         return super().compute_output_spec(theta, size_symbol(size))
 
-    def compute_output_shape(self, theta_shape: Shape) -> Shape:
-        def grid() -> tf.Tensor:
+    def compute_output_shape(self, theta_shape: ShapeLike) -> Any:
+        def grid(stand_in: Callable[..., Array]) -> Array:
             size = stand_in([None], "int32") if self.size is None else None
             return self.call(stand_in(theta_shape), size)
 
-        return tuple(trace_specs(grid).shape)
+        return self._traced(grid)
 
 
 @register
@@ -175,10 +179,10 @@ class DenseImageWarp(_SamplingLayer):
     def __init__(self, *, data_format: str | None = None, **kwargs: Any) -> None:
         super().__init__({"data_format": data_format}, **kwargs)
 
-    def call(self, image: TensorLike, flow: TensorLike) -> tf.Tensor:
+    def call(self, image: TensorLike, flow: TensorLike) -> Array:
         return self._sample("image", image, flow)
 
-    def compute_output_shape(self, image_shape: Shape, flow_shape: Shape) -> Shape:
+    def compute_output_shape(self, image_shape: ShapeLike, flow_shape: ShapeLike) -> Any:
         return self._output_shape(image_shape, flow_shape)
 
 
@@ -242,10 +246,10 @@ class DeformAggregate(_SamplingLayer):
         }
         super().__init__(options, **kwargs)
 
-    def call(self, features: TensorLike, offsets: TensorLike, weights: TensorLike) -> tf.Tensor:
+    def call(self, features: TensorLike, offsets: TensorLike, weights: TensorLike) -> Array:
         return self._sample("features", features, offsets, weights)
 
     def compute_output_shape(
-        self, features_shape: Shape, offsets_shape: Shape, weights_shape: Shape
-    ) -> Shape:
+        self, features_shape: ShapeLike, offsets_shape: ShapeLike, weights_shape: ShapeLike
+    ) -> Any:
         return self._output_shape(features_shape, offsets_shape, weights_shape)

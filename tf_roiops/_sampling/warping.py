@@ -1,29 +1,22 @@
 """Reads a map at given positions: from a grid, or from a flow."""
 
-import tensorflow as tf
-
-from tf_roiops._core import arguments, rounding, tensors
+from tf_roiops._core import arguments, rounding
 from tf_roiops._core.misfits import Misfit, misplaced_channels
-from tf_roiops._core.native_op import Choosing, NativeOp
-from tf_roiops._core.tensors import TensorLike
-from tf_roiops._sampling import onnx, twins
-from tf_roiops._sampling.vectorizing import fold
+from tf_roiops._core.native_op import NativeOp
+from tf_roiops._core.shapes import shape_of
+from tf_roiops._core.stock import Array, TensorLike
+from tf_roiops._core.vectorizing import as_more_images
 
 _GRID_SAMPLE = NativeOp(
     "RoiopsGridSample",
-    twins.grid_sample,
     layer="GridSample",
-    fold=fold,
-    onnx=onnx.grid_sample,
-    choosing=Choosing(("grid",), applies=lambda options: options["mode"] == "nearest"),
+    vectorize=as_more_images,
     misfits=[Misfit({"grid": (1, 2, 0)}, "Its coordinates go last, in either data_format.")],
 )
 _WARP = NativeOp(
     "RoiopsDenseImageWarp",
-    twins.dense_image_warp,
     layer="DenseImageWarp",
-    fold=fold,
-    onnx=onnx.dense_image_warp,
+    vectorize=as_more_images,
     misfits=misplaced_channels(["flow"], ["image", "flow"], ["image"]),
 )
 
@@ -38,7 +31,7 @@ def grid_sample(
     coordinates: str = "normalized",
     data_format: str = "channels_last",
     name: str | None = None,
-) -> tf.Tensor:
+) -> Array:
     """Interpolates images or volumes at the points of a grid, as PyTorch's `grid_sample` does.
 
     Gradients reach `features` and `grid`. A coordinate that is not finite gives NaN in its own
@@ -75,14 +68,14 @@ def grid_sample(
         "align_corners": arguments.flag("align_corners", align_corners),
         "coordinates": arguments.choice("coordinates", coordinates, ("normalized", "pixels")),
     }
-    with _GRID_SAMPLE.reading_arguments():
-        points = tensors.real_tensor("grid", grid, tf.float64)
-        # A list of tensors of rank 4 may be a batch of volumes.
-        image = tensors.as_map_or_bytes("features", features, 4 + (points.shape[-1:] == [3]))
-    sides = image.shape[2:] if attributes["channels_first"] else image.shape[1:-1]
+    read = _GRID_SAMPLE.reader(features, grid)
+    points = read.real("grid", grid, "float64")
+    # A list of tensors of rank 4 may be a batch of volumes.
+    image = read.map_or_bytes("features", features, 4 + (shape_of(points)[-1:] == (3,)))
+    sides = shape_of(image)[2:] if attributes["channels_first"] else shape_of(image)[1:-1]
     span = 1 if attributes["coordinates"] == "pixels" else 2
     rounding.refuse_unless_small("grid", points, sides if sides.rank else [None], span)
-    inputs = {"features": image, "grid": tensors.positions("grid", points, image)}
+    inputs = {"features": image, "grid": read.positions("grid", points, image)}
     return _GRID_SAMPLE(inputs, attributes, name)
 
 
@@ -92,7 +85,7 @@ def dense_image_warp(
     *,
     data_format: str = "channels_last",
     name: str | None = None,
-) -> tf.Tensor:
+) -> Array:
     """Moves each pixel along a flow, as TensorFlow Addons' function of this name did.
 
     `output[b, y, x]` is the image at `(y - flow[b, y, x, 0], x - flow[b, y, x, 1])`: bilinear, and
@@ -114,7 +107,7 @@ def dense_image_warp(
         [0.0, 0.5, 1.5, 2.5]
     """
     attributes = {"channels_first": arguments.is_channels_first(data_format)}
-    with _WARP.reading_arguments():
-        pixels = tensors.as_map_or_bytes("image", image)
-        moves = tensors.positions("flow", flow, pixels)
+    read = _WARP.reader(image, flow)
+    pixels = read.map_or_bytes("image", image)
+    moves = read.positions("flow", flow, pixels)
     return _WARP({"image": pixels, "flow": moves}, attributes, name)

@@ -1,10 +1,10 @@
-// Lowers every op to the custom call of target.h.
+// Lowers every op to the custom call of cc/xla/target.h.
 #include <optional>
 
 #include "absl/strings/str_cat.h"
 #include "cc/tensorflow/node.h"
 #include "cc/tensorflow/registration.h"
-#include "cc/tensorflow/xla/target.h"
+#include "cc/xla/target.h"
 #include "tensorflow/compiler/tf2xla/xla_op_kernel.h"
 #include "tensorflow/core/platform/tensor_float_32_utils.h"
 #include "xla/hlo/builder/lib/constants.h"

@@ -1,1 +1,0 @@
-"""The box ops again, in stock TensorFlow ops."""

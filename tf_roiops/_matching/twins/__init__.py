@@ -1,1 +1,0 @@
-"""The matching ops in stock TensorFlow ops."""

@@ -1,1 +1,0 @@
-"""The overlap ops in stock TensorFlow ops."""
