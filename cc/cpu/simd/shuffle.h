@@ -81,6 +81,22 @@ struct Regrouping {
 
 template <class T, int N, bool kInterleave, int kPart = 0>
 TF_ROIOPS_INLINE void Regroup(const Vector<T>* from, Vector<T>* to) {
+#if defined(TF_ROIOPS_AVX2)
+  // For pairs, the compiler would take four permutes across the whole vector, which are slow.
+  if constexpr (N == 2 && kLanes<T> == 8) {
+    const auto exchange_halves = [](Floats a, Floats b, Floats* both) TF_ROIOPS_LAMBDA {
+      both[0] = _mm256_permute2f128_ps(a, b, 0x20);
+      both[1] = _mm256_permute2f128_ps(a, b, 0x31);
+    };
+    if (kInterleave)
+      return exchange_halves(Zip<1, 4, 0>(from[0], from[1]), Zip<1, 4, 1>(from[0], from[1]), to);
+    Floats halves[2];
+    exchange_halves(from[0], from[1], halves);
+    to[0] = _mm256_shuffle_ps(halves[0], halves[1], 0x88);
+    to[1] = _mm256_shuffle_ps(halves[0], halves[1], 0xdd);
+    return;
+  }
+#endif
   to[kPart] = Picked<Regrouping<T, N, kPart, kInterleave>, N>(from);
   if constexpr (kPart + 1 < N) Regroup<T, N, kInterleave, kPart + 1>(from, to);
 }
