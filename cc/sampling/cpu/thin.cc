@@ -42,25 +42,22 @@ class ThinCall {
     return Advance(problem.map, problem.map_dtype, image * problem.pixels * problem.depth);
   }
 
-  // Locates a chunk's windows, in the worker's own memory. While it computes, it prefetches the
-  // chunk's part of `grad`, which is the output's gradient or null. With `reads` it also
-  // prefetches the windows' pixels. With `slopes` it also stores the weights' slopes.
-  Windows<P>& Locate(int worker, int64_t image, int64_t chunk, const void* grad, bool reads,
-                     bool slopes) {
+  // Locates a chunk's windows, in the worker's own memory. While it computes, it prefetches `grad`
+  // and `result` (see WindowChunk). With `reads` it also prefetches the windows' pixels. With
+  // `slopes` it also stores the weights' slopes.
+  Windows<P>& Locate(int worker, int64_t image, int64_t chunk, ToPrefetch grad, ToPrefetch result,
+                     bool reads, bool slopes) {
     const bool fresh = !memory_[worker].data();
     Windows<P>& windows = *memory_[worker].Reserve(1);
     if (fresh) windows = {};
     const int64_t query = chunk * kWindowsInChunk;
     const P* positions = static_cast<const P*>(problem.positions);
     windows.count = Min<int64_t>(kWindowsInChunk, problem.queries - query);
-    kernels.locate(
-        shape,
-        {positions + FirstSample(image, chunk) * problem.axes,
-         positions + FirstSample(problem.images, 0) * problem.axes, query,
-         reads ? Image(image) : nullptr, slopes,
-         grad ? Advance(grad, problem.dtype, FirstSample(image, chunk) * problem.depth) : nullptr,
-         int(problem.depth * SizeOf(problem.dtype))},
-        windows);
+    kernels.locate(shape,
+                   {positions + FirstSample(image, chunk) * problem.axes,
+                    positions + FirstSample(problem.images, 0) * problem.axes, query,
+                    reads ? Image(image) : nullptr, slopes, grad, result},
+                   windows);
     return windows;
   }
 
@@ -140,17 +137,18 @@ class ThinGradients {
   // part of the positions' gradient, unless that is null.
   const Windows<P>& PrepareChunk(int worker, int64_t image, int64_t chunk, P* position_grad) {
     const bool differentiates = position_grad != nullptr;
-    Windows<P>& windows = call_.Locate(worker, image, chunk, grad_, /*reads=*/differentiates,
-                                       /*slopes=*/differentiates);
     const int64_t first = call_.FirstSample(image, chunk),
                   all = call_.FirstSample(problem_.images, 0);
-    convert_.widen({Advance(grad_, problem_.dtype, first * problem_.depth),
-                    Advance(grad_, problem_.dtype, all * problem_.depth)},
-                   windows.grads, {1, windows.count * problem_.depth, 0, 0});
-    if (position_grad) {
-      call_.kernels.differentiate(call_.shape, windows, call_.Image(image),
-                                  position_grad + first * problem_.axes);
-    }
+    const void* grad = Advance(grad_, problem_.dtype, first * problem_.depth);
+    if (differentiates) position_grad += first * problem_.axes;
+    Windows<P>& windows =
+        call_.Locate(worker, image, chunk, {grad, problem_.depth * SizeOf(problem_.dtype)},
+                     {position_grad, problem_.axes * int64_t{sizeof(P)}}, /*reads=*/differentiates,
+                     /*slopes=*/differentiates);
+    convert_.widen({grad, Advance(grad_, problem_.dtype, all * problem_.depth)}, windows.grads,
+                   {1, windows.count * problem_.depth, 0, 0});
+    if (differentiates)
+      call_.kernels.differentiate(call_.shape, windows, call_.Image(image), position_grad);
     return windows;
   }
 
@@ -210,9 +208,11 @@ void SampleThin(const Problem& problem, const Tensor& output, bool channels_firs
   call.ForEachChunk([&](int64_t image, int64_t chunk, int worker) {
     const int64_t start = call.FirstSample(image, 0) * problem.depth +
                           chunk * kWindowsInChunk * (channel_stride ? 1 : problem.depth);
-    call.kernels.blend(
-        call.shape, call.Locate(worker, image, chunk, nullptr, /*reads=*/true, /*slopes=*/false),
-        call.Image(image), Advance(output.data, output.dtype, start), channel_stride);
+    void* out = Advance(output.data, output.dtype, start);
+    const ToPrefetch result{channel_stride ? nullptr : out, problem.depth * SizeOf(output.dtype)};
+    const Windows<P>& windows =
+        call.Locate(worker, image, chunk, {}, result, /*reads=*/true, /*slopes=*/false);
+    call.kernels.blend(call.shape, windows, call.Image(image), out, channel_stride);
   });
 }
 

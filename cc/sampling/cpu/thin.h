@@ -31,6 +31,12 @@
 //    3.
 // 5. The task drops the padding, rounds its sums to the map's type, and writes them.
 //
+// With zeros around the map, `locate` skips each vector whose samples are all finite and too far
+// from the map to read it, such as the grid point (3, 0). It lists the stretches of samples that
+// remain, and the other steps visit only those. `blend` and `differentiate` first fill such a
+// chunk's results with zeros. If a skipped sample's g is not finite, its position's gradient is
+// NaN, just as if it had been located. So no result depends on which samples were skipped.
+//
 // No two tasks add to the same pixel, and a pixel's terms come in the same order however the bands
 // are cut: by chunk, row of the window, lane and vector. So the result has the same bits for any
 // number of threads.

@@ -120,22 +120,64 @@ TF_ROIOPS_INLINE void Fetch(const WindowShape<P>& shape, const void* image, cons
   }
 }
 
+// Prefetches the part that belongs to the vector that starts at sample `at`.
+template <class P>
+TF_ROIOPS_INLINE void FetchVector(ToPrefetch part, int64_t at) {
+  if (!part.data) return;
+  const uintptr_t first = uintptr_t(part.data) + at * part.sample_bytes;
+  for (int byte = 0; byte < kLanes<P> * part.sample_bytes; byte += 64)
+    __builtin_prefetch(reinterpret_cast<const void*>(first + byte));
+}
+
+// Reads the positions of the vector that starts at sample `at`. Prefetches the output's gradient
+// for these samples, and the positions a chunk further on.
+template <int kAxes, class P>
+TF_ROIOPS_INLINE void LoadPositions(const WindowChunk<P>& chunk, int64_t at,
+                                    Vector<P>* coordinates) {
+  const P* from = chunk.positions + at * kAxes;
+  LoadTuples<kAxes>(from, chunk.positions_end, coordinates);
+  const uintptr_t ahead = uintptr_t(from) + kWindowsInChunk * kAxes * sizeof(P);
+  __builtin_prefetch(reinterpret_cast<const void*>(ahead));
+  __builtin_prefetch(reinterpret_cast<const void*>(ahead + 64));
+  FetchVector<P>(chunk.grad, at);
+}
+
+// Skips vectors, from sample `at` on, while all of their samples are too far from the map to read
+// it. Returns where it stopped. A coordinate that is not finite must give NaN, so it stops there
+// too.
+template <class S, class P>
+TF_ROIOPS_INLINE int SkipOffMap(const AxisFrame<Vector<P>, typename S::Int>* frames,
+                                const WindowChunk<P>& chunk, int at, int count) {
+  // How far a sample's taps may lie from it, in pixels.
+  constexpr P kReach = S::kTaps == 4 ? 2 : 1;
+  for (; at < count; at += kLanes<P>) {
+    Vector<P> coordinates[S::kAxes], nan_if_bad{};
+    LoadPositions<S::kAxes>(chunk, at, coordinates);
+    Mask<P> near = Mask<P>{} - 1;
+    TF_ROIOPS_UNROLL
+    for (int i = 0; i < S::kAxes; ++i) {
+      const Vector<P> position = frames[i].Position(coordinates[i]);
+      near &= (position >= -kReach) & (position <= frames[i].size + (kReach - 1));
+      nan_if_bad += coordinates[i] - coordinates[i];
+    }
+    if (NegativeLanes(near | (nan_if_bad != 0))) break;
+    FetchVector<P>(chunk.result, at);
+  }
+  return at;
+}
+
 // kPlain: the rule is bilinear with zeros around the map. That is the commonest, and fixing it here
 // removes the tests of the rule from the loop. kSlopes: the weights' slopes are stored too.
 template <class S, bool kPlain, bool kSlopes, class P>
-void LocateWith(const WindowShape<P>& given, const WindowChunk<P>& chunk, Windows<P>& windows) {
+void LocateWith(const WindowShape<P>& given, const WindowChunk<P> chunk, Windows<P>& windows) {
   using Int = typename S::Int;
   using Taps = AxisTaps<AllLanes<P>, S::kTaps>;
   const WindowShape<P> shape = given;
   const Rule rule = kPlain ? Rule{Interpolation::kLinear, Border::kZeros, false} : shape.rule;
   const int count = windows.count, width = kPlain || S::kCorners != 4 ? 0 : shape.flow_width;
-  const P *positions = chunk.positions, *end = chunk.positions_end;
   const void* image = chunk.image;
   const int prefetch_ahead = shape.prefetch_ahead;
   int row = width ? chunk.first_query / width : 0, column = width ? chunk.first_query % width : 0;
-  const int grad_bytes = chunk.grad_bytes;
-  const uintptr_t grad = reinterpret_cast<uintptr_t>(chunk.grad);
-  constexpr int kAhead = kWindowsInChunk * S::kAxes * sizeof(P);
   AxisFrame<Vector<P>, Int> frames[S::kAxes];
   TF_ROIOPS_UNROLL
   for (int i = 0; i < S::kAxes; ++i) {
@@ -143,16 +185,21 @@ void LocateWith(const WindowShape<P>& given, const WindowChunk<P>& chunk, Window
     frames[i] = {Broadcast(frame.shift), Broadcast(frame.scale), Broadcast(frame.origin),
                  Broadcast(frame.size), Int{} + (i ? frame.stride : 1)};
   }
+  // The middle of each axis, and how far from it a sample is well inside the map.
+  Vector<P> middle[S::kAxes], room[S::kAxes];
+  TF_ROIOPS_UNROLL
+  for (int i = 0; i < S::kAxes; ++i) {
+    middle[i] = (frames[i].size - 1) / 2;
+    room[i] = Taps::Clearance(middle[i], frames[i].size);
+  }
+  windows.stretch_count = 0;
+  int begin = 0;
+  const auto end_stretch = [&](int at) TF_ROIOPS_LAMBDA {
+    if (begin < at) windows.stretches[windows.stretch_count++] = {begin, at};
+  };
   for (int at = 0; at < count;) {
     Vector<P> coordinates[S::kAxes];
-    LoadTuples<S::kAxes>(positions + at * S::kAxes, end, coordinates);
-    __builtin_prefetch(
-        reinterpret_cast<const void*>(uintptr_t(positions + at * S::kAxes) + kAhead));
-    __builtin_prefetch(
-        reinterpret_cast<const void*>(uintptr_t(positions + at * S::kAxes) + kAhead + 64));
-    for (int byte = 0; grad && byte < kLanes<P> * grad_bytes; byte += 64) {
-      __builtin_prefetch(reinterpret_cast<const void*>(grad + at * grad_bytes + byte));
-    }
+    LoadPositions<S::kAxes>(chunk, at, coordinates);
     // A flow is (y, x), and starts from each sample's own pixel.
     if (width) {
       const Vector<P> y = coordinates[0];
@@ -163,13 +210,23 @@ void LocateWith(const WindowShape<P>& given, const WindowChunk<P>& chunk, Window
     }
     Mask<P> inside = Mask<P>{} - 1;
     TF_ROIOPS_UNROLL
-    for (int i = 0; i < S::kAxes; ++i)
-      inside &= Taps::Clearance(frames[i].Position(coordinates[i]), frames[i].size) > 0;
+    for (int i = 0; i < S::kAxes; ++i) {
+      const Vector<P> distance = frames[i].Position(coordinates[i]) - middle[i];
+      inside &= Max(distance, -distance) < room[i];
+    }
     Taps taps;
     WindowAxis<P, S::kTaps> axis[S::kAxes];
     // A vector whose samples are all well inside the map skips the border rule. Reflection cannot
     // be skipped, because it changes a position's rounding even there.
     if (rule.border == Border::kReflect || NegativeLanes(~inside)) {
+      // A flow never has zeros around the map, so `at` is a multiple of the lanes here.
+      if (rule.border == Border::kZeros && __builtin_expect(!NegativeLanes(inside), 0)) {
+        if (const int next = SkipOffMap<S>(frames, chunk, at, count); next > at) {
+          end_stretch(at);
+          at = begin = next;
+          continue;
+        }
+      }
       TF_ROIOPS_UNROLL
       for (int i = 0; i < S::kAxes; ++i) {
         taps.Locate(rule, frames[i], coordinates[i]);
@@ -191,6 +248,7 @@ void LocateWith(const WindowShape<P>& given, const WindowChunk<P>& chunk, Window
     at += step;
     if (width && (column += step) == width) column = 0, ++row;
   }
+  end_stretch(count);
 }
 
 template <class P>

@@ -13,6 +13,15 @@ TF_ROIOPS_INLINE Mask<P> UsedBits(const Windows<P>& windows, int at) {
   return __builtin_convertvector(LoadBits<typename AllLanes<P>::Int>(windows.used + at), Mask<P>);
 }
 
+// Calls visit(at) with the first sample of each vector that has windows.
+template <class P, class Visit>
+TF_ROIOPS_INLINE void ForEachVector(const Windows<P>& windows, Visit visit) {
+  for (int i = 0; i < windows.stretch_count; ++i) {
+    const Span stretch = windows.stretches[i];
+    for (int at = stretch.begin; at < stretch.end; at += kLanes<P>) visit(at);
+  }
+}
+
 // Reads one row of a vector of windows into values[column * kDepth + channel]. A pixel that is not
 // used becomes 0, even if the map holds NaN there. The lowest bits of `used` must be this row's.
 template <int kDepth, int kTaps, class T>
@@ -27,7 +36,8 @@ TF_ROIOPS_INLINE void ReadRow(const T* row, const uint32_t* elements, Mask<T> us
 template <class T, int kDepth, int kTaps, class P = PrecisionOf<T>>
 void BlendWith(const WindowShape<P>& shape, const Windows<P>& windows, const T* image,
                OutputOf<T>* out, int64_t channel_stride) {
-  for (int at = 0, count = windows.count, rows = shape.rows; at < count; at += kLanes<T>) {
+  const int count = windows.count, rows = shape.rows;
+  ForEachVector(windows, [&](int at) TF_ROIOPS_LAMBDA {
     Vector<T> sums[kDepth] = {};
     Mask<T> used = UsedBits(windows, at);
     for (int row = 0; row < rows; ++row, used >>= kTaps) {
@@ -49,12 +59,11 @@ void BlendWith(const WindowShape<P>& shape, const Windows<P>& windows, const T* 
       TF_ROIOPS_UNROLL
       for (std::size_t byte = 0; byte < kLanes<T> * kDepth * sizeof(*out); byte += 64)
         __builtin_prefetch(reinterpret_cast<const void*>(ahead + byte));
-      StoreTuples<kDepth>(out + at * kDepth, sums, count - at);
-      continue;
+      return StoreTuples<kDepth>(out + at * kDepth, sums, count - at);
     }
     TF_ROIOPS_UNROLL
     for (int c = 0; c < kDepth; ++c) StoreFirst(out + c * channel_stride + at, sums[c], count - at);
-  }
+  });
 }
 
 // Within each row, the pixels' dots with the gradient are summed twice: with the columns' weights
@@ -64,7 +73,8 @@ template <class T, int kDepth, int kTaps, class P = PrecisionOf<T>>
 void DifferentiateWith(const WindowShape<P>& shape, const Windows<P>& windows, const T* image,
                        P* position_grad) {
   const bool volume = kTaps == 2 && shape.axes == 3;
-  for (int at = 0, count = windows.count, rows = shape.rows; at < count; at += kLanes<T>) {
+  const int count = windows.count, rows = shape.rows;
+  ForEachVector(windows, [&](int at) TF_ROIOPS_LAMBDA {
     Vector<T> grads[kDepth], slopes[3] = {};
     LoadTuples<kDepth>(windows.grads + at * kDepth, windows.grads + (at + kLanes<T>)*kDepth, grads);
     Mask<T> used = UsedBits(windows, at);
@@ -84,24 +94,40 @@ void DifferentiateWith(const WindowShape<P>& shape, const Windows<P>& windows, c
       slopes[1] = MulAdd(Load(windows.row_slope[0][row] + at), weighted, slopes[1]);
       if (volume) slopes[2] = MulAdd(Load(windows.row_slope[1][row] + at), weighted, slopes[2]);
     }
-    if (volume) {
-      StoreTuples<3>(position_grad + 3 * at, slopes, count - at);
-      continue;
-    }
+    if (volume) return StoreTuples<3>(position_grad + 3 * at, slopes, count - at);
     // A flow has its coordinates in the order (y, x).
     const bool flow = shape.flow_width;
     const Vector<T> pair[] = {flow ? slopes[1] : slopes[0], flow ? slopes[0] : slopes[1]};
     StoreTuples<2>(position_grad + 2 * at, pair, count - at);
+  });
+}
+
+// Writes the gradient that each position of a chunk has if it is off the map. Its pixels are zeros
+// there, so that is 0, or NaN if the sample's own gradient is not finite. The samples that have
+// windows overwrite theirs later.
+template <class P>
+void DifferentiateOffMap(const WindowShape<P>& shape, const Windows<P>& windows, P* position_grad) {
+  __builtin_memset(position_grad, 0, windows.count * shape.axes * sizeof(P));
+  const int elements = windows.count * shape.depth;
+  Mask<P> bad{};
+  for (int e = 0; e < elements; e += kLanes<P>) bad |= Load(windows.grads + e) * 0 != 0;
+  if (!NegativeLanes(bad)) return;
+  for (int i = 0; i < windows.count; ++i) {
+    P nan_if_bad = 0;
+    for (int c = 0; c < shape.depth; ++c) nan_if_bad += windows.grads[i * shape.depth + c] * 0;
+    for (int axis = 0; axis < shape.axes; ++axis) position_grad[i * shape.axes + axis] = nan_if_bad;
   }
 }
 
 template <class P>
 Span Reach(const WindowShape<P>& shape, const Windows<P>& windows) {
   uint32_t least = ~0u, most = 0;
-  for (int i = 0; i < windows.count; ++i) {
-    const uint32_t unused = windows.used[i] ? 0 : ~0u;
-    least = Min(least, windows.pixel[i] | unused);
-    most = Max(most, windows.pixel[i] & ~unused);
+  for (int s = 0; s < windows.stretch_count; ++s) {
+    for (int i = windows.stretches[s].begin; i < windows.stretches[s].end; ++i) {
+      const uint32_t unused = windows.used[i] ? 0 : ~0u;
+      least = Min(least, windows.pixel[i] | unused);
+      most = Max(most, windows.pixel[i] & ~unused);
+    }
   }
   if (least > most) return {0, 0};
   return {int(least), int(most) + shape.row_offsets[shape.rows - 1] + shape.taps};
@@ -136,15 +162,16 @@ void ScatterWith(const WindowShape<P>& shape, const Windows<P>& windows, Span ba
   // counted from there.
   const uint32_t reaching = band.size() + kTaps - 1;
   sums -= (kTaps - 1) * kPadded;
+  const int count = windows.count;
   for (int row = 0; row < shape.rows; ++row) {
     int vectors = 0;
-    for (int at = 0, count = windows.count; at < count; at += kWidth) {
+    ForEachVector(windows, [&](int at) TF_ROIOPS_LAMBDA {
       const Int used = LoadBits<Int>(windows.used + at) >> row * kTaps & ((1 << kTaps) - 1);
       const Unsigned place = LoadBits<Unsigned>(windows.pixel + at) +
                              uint32_t(shape.row_offsets[row] - band.begin + kTaps - 1);
       const Int wanted =
           (used != 0) & (place < reaching) & (AllLanes<P>::ToInt(LaneIndices<P>()) < count - at);
-      if (!NegativeLanes(wanted)) continue;
+      if (!NegativeLanes(wanted)) return;
       // Lanes that miss the band add to spare sums past its end. Vectors take different ones in
       // rotation, so that they do not wait for each other's stores.
       const uint32_t spare = reaching + (1 + vectors % 8) * kTaps;
@@ -166,7 +193,7 @@ void ScatterWith(const WindowShape<P>& shape, const Windows<P>& windows, Span ba
       TF_ROIOPS_UNROLL
       for (int e = 0; e < kRun; ++e) Store(terms + (vectors * kRun + e) * kWidth, run[e]);
       ++vectors;
-    }
+    });
     for (int lane = 0; lane < kWidth; ++lane) {
       const P* term = terms + lane % kPiece * kWidth + lane / kPiece * kPiece;
       _Pragma("GCC unroll 4") for (int v = 0; v < vectors; ++v, term += kRun * kWidth) {
@@ -201,6 +228,14 @@ TF_ROIOPS_INLINE void WithWindow(const WindowShape<P>& shape, Run run) {
 template <class T, class P = PrecisionOf<T>>
 void Blend(const WindowShape<P>& shape, const Windows<P>& windows, const void* image, void* out,
            int64_t channel_stride) {
+  // Skipped samples keep these zeros.
+  if (windows.skips_samples()) {
+    const int planes = channel_stride ? shape.depth : 1;
+    for (int c = 0; c < planes; ++c) {
+      __builtin_memset(static_cast<OutputOf<T>*>(out) + c * channel_stride, 0,
+                       windows.count * (channel_stride ? 1 : shape.depth) * sizeof(OutputOf<T>));
+    }
+  }
   WithWindow(shape, [&](auto depth, auto taps) {
     BlendWith<T, depth.value, taps.value>(shape, windows, static_cast<const T*>(image),
                                           static_cast<OutputOf<T>*>(out), channel_stride);
@@ -210,6 +245,7 @@ void Blend(const WindowShape<P>& shape, const Windows<P>& windows, const void* i
 template <class T, class P = PrecisionOf<T>>
 void Differentiate(const WindowShape<P>& shape, const Windows<P>& windows, const void* image,
                    P* position_grad) {
+  if (windows.skips_samples()) DifferentiateOffMap(shape, windows, position_grad);
   WithWindow(shape, [&](auto depth, auto taps) {
     // A rule that reads one pixel has no slopes.
     if constexpr (decltype(taps)::value > 1) {
@@ -221,6 +257,7 @@ void Differentiate(const WindowShape<P>& shape, const Windows<P>& windows, const
 
 template <class P>
 void Scatter(const WindowShape<P>& shape, const Windows<P>& windows, Span band, P* sums) {
+  if (!windows.stretch_count) return;
   WithWindow(shape, [&](auto depth, auto taps) {
     ScatterWith<depth.value, taps.value>(shape, windows, band, sums);
   });

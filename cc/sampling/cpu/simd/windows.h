@@ -31,6 +31,12 @@ struct WindowShape {
   int flow_width;
 };
 
+// A chunk's part of a tensor, or null.
+struct ToPrefetch {
+  const void* data;
+  int64_t sample_bytes;
+};
+
 template <class P>
 struct WindowChunk {
   // The position of the chunk's first sample, and the end of the tensor of positions.
@@ -39,14 +45,13 @@ struct WindowChunk {
   // The image from which to prefetch the windows, or null.
   const void* image;
   bool wants_slopes;
-  // The chunk's part of the output's gradient, to prefetch, or null. A sample has `grad_bytes` of
-  // it.
-  const void* grad;
-  int grad_bytes;
+  // The output's gradient, and the result that the chunk will write. The result is prefetched only
+  // for samples that are skipped, since the others keep the memory busy with the map.
+  ToPrefetch grad, result;
 };
 
-// Each array has an entry for each sample of a chunk. The entries past `count` are windows that are
-// safe to read, and whose results are thrown away.
+// Each array has an entry for each sample of a chunk. The entries that fill up the last stretch's
+// last vector are windows that are safe to read, and whose results are thrown away.
 template <class P>
 struct alignas(64) Windows {
   static constexpr int kPitch = kWindowsInChunk + kWidestVector;
@@ -63,6 +68,14 @@ struct alignas(64) Windows {
   // The output's gradient, as [sample][channel]. The caller fills it.
   P grads[4 * kPitch];
   int count;
+  // The stretches of samples that have windows, in order. Each starts at a multiple of the vector's
+  // lanes. All other samples are off the map, and only `grads` has entries for them.
+  Span stretches[kWindowsInChunk / 2];
+  int stretch_count;
+
+  TF_ROIOPS_INLINE bool skips_samples() const {
+    return !stretch_count || stretches[0].size() < count;
+  }
 };
 
 template <class P>
