@@ -86,6 +86,70 @@ def test_nan_goes_where_it_goes_on_a_wide_map(rule, padding, depth, spoiled, ins
             np.testing.assert_allclose(thin, wide, atol=1e-3, equal_nan=True)
 
 
+def off_map_case(rule, depth):
+    """Has 1100 samples in an image, nearly all far off the map.
+
+    In the first image, every 23rd sample is near an edge, so it is the only one in its vector. They
+    go from 2.5 pixels outside to half a pixel inside. The second image has no such samples.
+    """
+    rng, (mode, sides) = np.random.default_rng(depth), RULES[rule]
+    last = np.array(sides[::-1]) - 1
+    grid = rng.integers(0, 4 * last + 1, (2, 1100, len(sides))) / 4
+    for image, sample in np.ndindex(2, 1100):
+        step, later = divmod(sample, 23)
+        near = not image and not later
+        axis = step // 2 % len(sides) if near else rng.integers(len(sides))
+        beyond = (2.5, 2, 1.75, 1.25, 1, 0.75, 0.5, 0.25, 0, -0.5)[step // 2 // len(sides) % 10]
+        beyond = beyond if near else rng.choice([3, 40, 1e30])
+        grid[image, sample, axis] = last[axis] + beyond if step % 2 else -beyond
+    arrays = {"features": values(rng, (2, *sides, depth)), "grid": np.float32(grid)}
+    return cases.of("grid_sample", arrays, {"mode": mode, "coordinates": "pixels"})
+
+
+# Five channels take the wide path.
+thin_and_wide = pytest.mark.parametrize("depth", [1, 2, 3, 4, 5])
+
+
+@pytest.mark.covers("rule instruction_set", "rule depth", "depth dtype", "depth data_format")
+@each_rule
+@thin_and_wide
+@each_set
+@pytest.mark.parametrize("dtype", harness.FLOAT_TYPES)
+@pytest.mark.parametrize("data_format", ["channels_last", "channels_first"])
+def test_samples_at_the_edge_count_among_many_off_the_map(
+    rule, depth, dtype, data_format, instruction_set
+):
+    case = off_map_case(rule, depth)
+    function = harness.through_channels_first(case) if data_format == "channels_first" else None
+    with instruction_sets.force(instruction_set):
+        harness.check(case, dtype, function)
+
+
+@pytest.mark.covers("rule depth spoiled", "spoiled dtype instruction_set")
+@pytest.mark.parametrize("rule", ["bilinear", "nearest", "bicubic", "trilinear"])
+@thin_and_wide
+@each_set
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("spoiled", ["grid", "grad"])
+def test_what_is_not_finite_spoils_only_its_own_sample_off_the_map(
+    rule, depth, dtype, spoiled, instruction_set
+):
+    case = off_map_case(rule, depth)
+    arrays = {"grid": case.arrays["grid"].copy(), "grad": case.grad_output.copy()}
+    output, by_grid = case.output.copy(), case.gradients["grid"].copy()
+    for n, sample in enumerate([1, 70, 255, 256, 600, 1099]):
+        spoiled_samples = arrays[spoiled][:, sample]
+        spoiled_samples[:, n % spoiled_samples.shape[1]] = (np.nan, np.inf, -np.inf)[n % 3]
+        output[:, sample] = np.nan if spoiled == "grid" else 0
+        by_grid[:, sample] = 0 if rule == "nearest" else np.nan
+
+    with instruction_sets.force(instruction_set):
+        got, gradients = harness.run_case(case.replace(grid=arrays["grid"]), dtype, arrays["grad"])
+    np.testing.assert_allclose(got, output, atol=1e-4)
+    np.testing.assert_allclose(gradients["grid"], by_grid, atol=1e-4)
+    np.testing.assert_allclose(gradients["features"], case.gradients["features"], atol=1e-4)
+
+
 @pytest.mark.parametrize("width", [2, 5, 16, 37, 300])
 def test_a_flow_follows_rows_of_any_width(width):
     rng = np.random.default_rng(width)

@@ -73,6 +73,7 @@ __attribute__((noinline)) void BlendBlocks(const Taps<P> taps, const OutputRows 
 template <class T, class Out, class P = PrecisionOf<T>>
 void Blend(const Taps<P>& taps, OutputRows out) {
   ForEachBlockShape<T>(taps.depth, [&](auto shape) {
+    if (taps.corners * taps.points == 1) return BlendBlocks<T, Out, 1, true>(taps, out, shape);
     if (taps.corners == 1) return BlendBlocks<T, Out, 1, false>(taps, out, shape);
     if (taps.corners * taps.points == 4) return BlendBlocks<T, Out, 4, true>(taps, out, shape);
     BlendBlocks<T, Out, 4, false>(taps, out, shape);

@@ -108,6 +108,12 @@ void Worker<P>::Locate(ChunkPlace place) {
   chunk.weights_end = factors ? factors + all : nullptr;
   PlanFetches(row);
   call_.geometry.locate(call_.pattern, chunk, pixels, weights);
+  // The first and last samples rule out most chunks that meet the map.
+  bool same;
+  const bool off_map =
+      call_.corners > 1 && pixels[0] < 0 && pixels[samples() - 1] < 0 &&
+      call_.geometry.reach(pixels, call_.pattern.pitch, call_.corners, samples(), &same).empty();
+  corners_ = off_map ? 1 : call_.corners;
 }
 
 // Lists the next chunk's positions, weights and rows, for `locate` to prefetch as it works.
@@ -131,13 +137,13 @@ void Worker<P>::PlanFetches(int64_t row) {
 
 template <class P>
 Taps<P> Worker<P>::taps() const {
-  return {addresses_,           weights,       call_.pattern.pitch, call_.corners,
+  return {addresses_,           weights,       call_.pattern.pitch, corners_,
           call_.problem.points, chunk.queries, call_.problem.depth};
 }
 
 template <class P>
 Taps<P> Worker<P>::TapsAt(const RowPlaces& places) {
-  call_.taps.find_addresses(pixels, call_.corners * call_.pattern.pitch, places, addresses_);
+  call_.taps.find_addresses(pixels, corners_ * call_.pattern.pitch, places, addresses_);
   return taps();
 }
 

@@ -64,6 +64,8 @@ class Worker {
 
   // Moves to a chunk, and fills `pixels` and `weights` for each corner of its samples.
   void Locate(ChunkPlace place);
+  // If the whole chunk is off the map, this gives only the first corner of each sample. That is
+  // enough, because a sample's corners have either all finite weights or none.
   Taps<P> taps() const;
   // Turns `pixels` into addresses within `places`, and returns them with the weights. The places
   // are those of the map for reading, and those of the gradient's sums for scattering.
@@ -91,6 +93,8 @@ class Worker {
 
   const Call<P>& call_;
   ChunkPlace place_;
+  // How many corners of each sample `taps` gives.
+  int corners_;
   Buffer memory_;
   intptr_t *addresses_, *grads_;
 };

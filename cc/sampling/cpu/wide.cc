@@ -1,6 +1,8 @@
 // The passes of the wide path. wide.h walks through them.
 #include "cc/sampling/cpu/wide.h"
 
+#include <algorithm>
+
 #include "cc/sampling/cpu/map_gradient.h"
 
 namespace tf_roiops::sampling::cpu {
@@ -33,7 +35,11 @@ void DifferentiateWide(const Call<P>& call, const Tensor& map_grad, P* position_
   Workers<P> workers(call);
   workers.ForEachChunk([&](Worker<P>& worker, ChunkPlace place) {
     if (position_grad || weight_grad) {
-      call.taps.dot(worker.TapsAt(worker.Plane()), worker.FindGrads(), worker.dots);
+      const Taps<P> taps = worker.TapsAt(worker.Plane());
+      call.taps.dot(taps, worker.FindGrads(), worker.dots);
+      // The corners that were left out have the first corner's dots.
+      for (int corner = taps.corners; corner < call.corners; ++corner)
+        std::copy_n(worker.dots, taps.pitch, worker.dots + corner * taps.pitch);
       call.geometry.differentiate(
           call.pattern, worker.chunk, worker.dots,
           position_grad ? position_grad + worker.first_sample * call.problem.axes : nullptr,

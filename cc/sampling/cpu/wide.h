@@ -33,6 +33,9 @@
 //    own sums.
 // 5. `unpad` rounds the sums to the map's type and writes them. A pixel that no sample read gets 0.
 //
+// If a whole chunk is off the map, all of its corners read the same zeros. `blend` and `dot` then
+// take only the first corner of each sample, which gives the same zeros and NaNs as all of them.
+//
 // No two tasks add to the same pixel, so there are no atomics. The bands depend on the number of
 // threads, but a pixel's terms always come in the order of chunks, samples and corners. So the
 // result has the same bits for any number of threads. Steps 1 and 2 are skipped if only the map's
