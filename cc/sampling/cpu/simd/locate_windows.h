@@ -218,7 +218,7 @@ void LocateWith(const WindowShape<P>& given, const WindowChunk<P> chunk, Windows
     WindowAxis<P, S::kTaps> axis[S::kAxes];
     // A vector whose samples are all well inside the map skips the border rule. Reflection cannot
     // be skipped, because it changes a position's rounding even there.
-    if (rule.border == Border::kReflect || NegativeLanes(~inside)) {
+    if (rule.border == Border::kReflect || __builtin_expect(NegativeLanes(~inside) != 0, 0)) {
       // A flow never has zeros around the map, so `at` is a multiple of the lanes here.
       if (rule.border == Border::kZeros && __builtin_expect(!NegativeLanes(inside), 0)) {
         if (const int next = SkipOffMap<S>(frames, chunk, at, count); next > at) {
