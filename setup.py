@@ -1,4 +1,4 @@
-"""Builds the native libraries against the installed TensorFlow. See docs/building.md."""
+"""Builds the native libraries against the installed frameworks. See docs/building.md."""
 
 import sys
 from pathlib import Path
@@ -38,7 +38,7 @@ class BuildLibraries(build_ext):
 
 setup(
     license="Apache-2.0",
-    install_requires=["keras>=3.5", "numpy", *tensorflow_install.requirements()],
+    install_requires=["keras>=3.5", "numpy", "wrapt", *tensorflow_install.requirements()],
     # The placeholder makes setuptools run build_ext and tag the wheel with its platform.
     ext_modules=[Extension("tf_roiops.libtf_roiops", sources=[])],
     cmdclass={"build_ext": BuildLibraries},

@@ -1,15 +1,17 @@
-"""setuptools' build backend, which also asks for TensorFlow and nvcc where they are missing."""
+"""setuptools' build backend, which also asks for a framework and nvcc where they are missing."""
 
 from typing import Any
 
 from setuptools import build_meta
 from setuptools.build_meta import *  # noqa: F403
 
-from build_support import cuda, tensorflow_install
+from build_support import cuda, jax_install, tensorflow_install
 
 
 def _missing() -> list[str]:
-    tensorflow = [] if tensorflow_install.find() else [tensorflow_install.SUPPORTED]
+    tensorflow = (
+        [] if tensorflow_install.find() or jax_install.find() else [tensorflow_install.SUPPORTED]
+    )
     return tensorflow + cuda.requirements()
 
 

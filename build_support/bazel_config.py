@@ -28,7 +28,9 @@ def main() -> None:
             for part, reason in (("CUDA", no_cuda), ("the XLA library", no_xla))
             if reason
         ],
-        "build_info": libraries.build_info({tensorflow.version: "."}, abi_flags, toolkit, no_cuda),
+        "build_info": libraries.build_info(
+            {tensorflow.version: "."}, abi_flags, None, toolkit, no_cuda
+        ),
     }
     print(json.dumps(config))
 

@@ -1,11 +1,16 @@
 """The Python environment that a build is for, which is not the one that pip runs it in."""
 
+import json
 import os
 import re
 import shutil
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+from build_support.settings import BuildError
 
 
 @dataclass(frozen=True)
@@ -43,3 +48,12 @@ def of_pip() -> Interpreter | None:
         str(folder / program) if "/" in program else program, path=environment.get("PATH")
     )
     return Interpreter(found, environment) if found else None
+
+
+def ask(python: Interpreter, *question: str) -> Any:
+    """Returns the answer of probe.py."""
+    command = [python.program, str(Path(__file__).with_name("probe.py")), *question]
+    result = subprocess.run(command, env=python.environment, capture_output=True, text=True)
+    if result.returncode != 0:
+        raise BuildError(f"The installed frameworks could not be inspected:\n{result.stderr}")
+    return json.loads(result.stdout.splitlines()[-1])

@@ -1,4 +1,4 @@
-"""Builds the kernels' library, TensorFlow's libraries and the record of what they are for."""
+"""Builds the kernels' library, each framework's libraries and the record of what they are for."""
 
 import filecmp
 import json
@@ -6,8 +6,9 @@ import platform
 import shutil
 from pathlib import Path
 
-from build_support import cuda, settings, steps, tensorflow_install
+from build_support import cuda, jax_install, settings, steps, tensorflow_install
 from build_support.cuda import Cuda
+from build_support.jax_install import Jaxlib
 from build_support.settings import BuildError
 from build_support.steps import Step
 from build_support.tensorflow_install import TensorFlow
@@ -16,13 +17,18 @@ from build_support.toolchain import XLA_INCLUDES, Toolchain
 KERNELS = "libtf_roiops_kernels.so"
 LIBRARY = "libtf_roiops.so"
 XLA_LIBRARY = "libtf_roiops_xla.so"
+JAX_LIBRARY = "libtf_roiops_jax.so"
 BUILD_INFO = "build_info.json"
-OUTPUTS = (KERNELS, LIBRARY, XLA_LIBRARY, BUILD_INFO)
+OUTPUTS = (KERNELS, LIBRARY, XLA_LIBRARY, JAX_LIBRARY, BUILD_INFO)
 _FIND_NEIGHBOURS = "-Wl,-rpath,$ORIGIN"
 
 
 def build_info(
-    adapters: dict[str, str], abi_flags: list[str], toolkit: Cuda | None, no_cuda: str
+    adapters: dict[str, str],
+    abi_flags: list[str],
+    jaxlib: Jaxlib | None,
+    toolkit: Cuda | None,
+    no_cuda: str,
 ) -> str:
     """Returns what the loader needs to know before it loads anything.
 
@@ -32,6 +38,8 @@ def build_info(
         "version": settings.package_version(),
         "adapters": adapters,
         "abi_flags": abi_flags,
+        "jax": jaxlib and {"jaxlib": jaxlib.version, "ffi": jaxlib.ffi},
+        "jaxlib_range": jax_install.RANGE,
         "cuda": toolkit.version if toolkit else None,
         "cuda_architectures": toolkit.architectures if toolkit else [],
         "why_no_cuda": no_cuda,
@@ -100,6 +108,15 @@ def xla_library(toolchain: Toolchain, kernels: Step) -> Step:
     return toolchain.link(XLA_LIBRARY, parts, [_FIND_NEIGHBOURS, "-l:libtensorflow_cc.so.2"])
 
 
+def jax_library(toolchain: Toolchain, kernels: Step, jaxlib: Jaxlib) -> Step:
+    objects = [
+        toolchain.compile_with_jaxlib(x, jaxlib) for x in settings.sources()["HANDLER_SOURCES"]
+    ]
+    # TensorFlow may be in the same process, with another version of XLA's inline functions.
+    flags = [_FIND_NEIGHBOURS, "-Wl,-Bsymbolic"]
+    return toolchain.link(JAX_LIBRARY, [*objects, kernels], flags, with_tensorflow=False)
+
+
 def _install(built: Path, target: Path) -> None:
     if target.exists() and filecmp.cmp(built, target, shallow=False):
         return
@@ -109,21 +126,12 @@ def _install(built: Path, target: Path) -> None:
     partial.replace(target)
 
 
-def build(package: Path, jobs: int) -> None:
-    """Brings `OUTPUTS` up to date in the folder `package`."""
-    tensorflow = tensorflow_install.require()
-    toolkit, no_cuda = cuda.find()
-    no_xla = reason_to_skip_xla(tensorflow)
-    print(f"Building against TensorFlow {tensorflow.version} in {tensorflow.folder}")
-    if toolkit:
-        targets = ", ".join(f"sm_{number}" for number in toolkit.architectures)
-        print(f"With CUDA {toolkit.version} for {targets} (TF_ROIOPS_CUDA=0 builds without it)")
-    else:
-        print(f"Without CUDA: {no_cuda}.")
-
-    toolchain = Toolchain(tensorflow, toolkit)
-    kernels = kernel_library(toolchain, toolkit)
+def _for_tensorflow(
+    toolchain: Toolchain, kernels: Step, tensorflow: TensorFlow, jobs: int
+) -> list[Step]:
+    """Builds its libraries, and returns those that there are."""
     library, with_xla = op_library(toolchain, kernels), xla_library(toolchain, kernels)
+    no_xla = reason_to_skip_xla(tensorflow)
     try:
         steps.run([library if no_xla else with_xla], jobs)
     except BuildError:
@@ -131,14 +139,38 @@ def build(package: Path, jobs: int) -> None:
             raise
         steps.run([library], jobs)
         no_xla = "it failed to build (TF_ROIOPS_XLA=1 makes that an error)"
-
-    package.mkdir(parents=True, exist_ok=True)
-    _install(kernels.output, package / KERNELS)
-    _install(library.output, package / LIBRARY)
     if no_xla:
         print(f"Without the XLA library: {no_xla}")
-        (package / XLA_LIBRARY).unlink(missing_ok=True)
+    return [library] if no_xla else [library, with_xla]
+
+
+def build(package: Path, jobs: int) -> None:
+    """Brings `OUTPUTS` up to date in the folder `package`, for each framework that is installed."""
+    jaxlib = jax_install.find()
+    tensorflow = None if jaxlib and not tensorflow_install.find() else tensorflow_install.require()
+    toolkit, no_cuda = cuda.find()
+    if tensorflow:
+        print(f"Building against TensorFlow {tensorflow.version} in {tensorflow.folder}")
+    if jaxlib:
+        print(f"Building against jaxlib {jaxlib.version} in {jaxlib.folder}")
+    if toolkit:
+        targets = ", ".join(f"sm_{number}" for number in toolkit.architectures)
+        print(f"With CUDA {toolkit.version} for {targets} (TF_ROIOPS_CUDA=0 builds without it)")
     else:
-        _install(with_xla.output, package / XLA_LIBRARY)
-    info = build_info({tensorflow.version: "."}, tensorflow.abi_flags, toolkit, no_cuda)
-    (package / BUILD_INFO).write_text(info)
+        print(f"Without CUDA: {no_cuda}.")
+
+    toolchain = Toolchain(tensorflow, toolkit)
+    built = [kernels := kernel_library(toolchain, toolkit)]
+    if tensorflow:
+        built += _for_tensorflow(toolchain, kernels, tensorflow, jobs)
+    if jaxlib:
+        built.append(jax_library(toolchain, kernels, jaxlib))
+        steps.run(built[-1:], jobs)
+
+    package.mkdir(parents=True, exist_ok=True)
+    for step in built:
+        _install(step.output, package / step.name)
+    for name in set(OUTPUTS) - {step.name for step in built}:
+        (package / name).unlink(missing_ok=True)
+    adapters, flags = ({tensorflow.version: "."}, tensorflow.abi_flags) if tensorflow else ({}, [])
+    (package / BUILD_INFO).write_text(build_info(adapters, flags, jaxlib, toolkit, no_cuda))

@@ -1,4 +1,4 @@
-"""Builds a wheel that serves every supported TensorFlow and Python. Run `make wheel`."""
+"""Builds a wheel that serves every supported TensorFlow, JAX and Python. Run `make wheel`."""
 
 import argparse
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from setuptools import build_meta
 
-from build_support import cuda, libraries, settings, steps, wheel_targets, wheel_tools
+from build_support import cuda, jax_install, libraries, settings, steps, wheel_targets, wheel_tools
 from build_support.settings import BuildError
 from build_support.steps import Step
 from build_support.tensorflow_install import MINOR_VERSIONS
@@ -42,6 +42,9 @@ def _build_libraries(target: Target, package: Path) -> None:
     newest = Toolchain(tensorflows[-1], toolkit)
     kernels = libraries.kernel_library(newest, toolkit, target.machine)
     placed: dict[Path, Step] = {package / libraries.KERNELS: kernels}
+    # A handler that is compiled for the oldest jaxlib runs under all the others.
+    jaxlib = wheel_tools.jaxlib(target, jax_install.RANGE[0])
+    placed[package / libraries.JAX_LIBRARY] = libraries.jax_library(newest, kernels, jaxlib)
     adapters = {}
     for tensorflow in tensorflows:
         toolchain = Toolchain(tensorflow, toolkit)
@@ -57,7 +60,7 @@ def _build_libraries(target: Target, package: Path) -> None:
         # Also drops the folder of this machine that conda's compiler records.
         wheel_tools.run("patchelf", "--set-rpath", "$ORIGIN:$ORIGIN/..", path)
     info = libraries.build_info(
-        adapters, tensorflows[-1].abi_flags, toolkit, "" if toolkit else _NO_CUDA
+        adapters, tensorflows[-1].abi_flags, jaxlib, toolkit, "" if toolkit else _NO_CUDA
     )
     (package / libraries.BUILD_INFO).write_text(info)
 

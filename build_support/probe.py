@@ -1,13 +1,13 @@
-"""Prints facts about this interpreter's TensorFlow as JSON. Run as a script, in a child process."""
+"""Prints facts about this interpreter's frameworks as JSON. Run as a script, in a child process."""
 
 import importlib.util
 import json
 import sys
 
 
-def entry_point() -> str | None:
-    """Finds TensorFlow, whatever installed it, without the seconds that importing it takes."""
-    spec = importlib.util.find_spec("tensorflow")
+def entry_point(package: str) -> str | None:
+    """Finds a package, whatever installed it, without the seconds that importing it takes."""
+    spec = importlib.util.find_spec(package)
     return spec.origin if spec else None
 
 
@@ -19,4 +19,4 @@ def facts() -> dict[str, object]:
 
 
 if __name__ == "__main__":
-    print(json.dumps({"entry_point": entry_point, "facts": facts}[sys.argv[1]]()))
+    print(json.dumps({"entry_point": entry_point, "facts": facts}[sys.argv[1]](*sys.argv[2:])))

@@ -1,13 +1,10 @@
 """Finds the TensorFlow to build against: the user's own, even from inside pip's isolation."""
 
-import json
-import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from build_support import interpreters, settings
+from build_support import interpreters, jax_install, settings
 from build_support.interpreters import Interpreter
 from build_support.settings import BuildError
 
@@ -38,20 +35,12 @@ class TensorFlow:
         return self.minor_version > OLDEST and all((self.include / h).exists() for h in needed)
 
 
-def _probe(question: str, python: Interpreter) -> Any:
-    command = [python.program, str(Path(__file__).with_name("probe.py")), question]
-    result = subprocess.run(command, env=python.environment, capture_output=True, text=True)
-    if result.returncode != 0:
-        raise BuildError(f"The installed TensorFlow could not be inspected:\n{result.stderr}")
-    return json.loads(result.stdout.splitlines()[-1])
-
-
 def find_in(python: Interpreter) -> TensorFlow | None:
-    if not (entry_point := _probe("entry_point", python)):
+    if not (entry_point := interpreters.ask(python, "entry_point", "tensorflow")):
         return None
     # An upgrade writes that file anew.
     key = f"{entry_point} {Path(entry_point).stat().st_ctime_ns}"
-    facts = settings.remembered(key, lambda: _probe("facts", python))
+    facts = settings.remembered(key, lambda: interpreters.ask(python, "facts"))
     return TensorFlow(**facts, folder=str(Path(entry_point).parent))
 
 
@@ -72,10 +61,12 @@ def require() -> TensorFlow:
 
 
 def requirements() -> list[str]:
-    """Asks for TensorFlow at run time only where the user is known to have none.
+    """Asks for TensorFlow at run time only where the user is known to have no framework.
 
     Its distributions all write the same files, so to require one is to overwrite any other. Nor is
     the version pinned, or a cached wheel would undo an upgrade: the loader checks that.
     """
     python = interpreters.of_pip()
-    return [SUPPORTED] if python and not _probe("entry_point", python) else []
+    if not python or interpreters.ask(python, "entry_point", "tensorflow") or jax_install.find():
+        return []
+    return [SUPPORTED]

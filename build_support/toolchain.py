@@ -6,11 +6,14 @@ from pathlib import Path
 
 from build_support import settings
 from build_support.cuda import Cuda
+from build_support.jax_install import Jaxlib
 from build_support.steps import Step
 from build_support.tensorflow_install import TensorFlow
 
 # Folders under TensorFlow's include folder that its XLA headers expect on the search path.
 XLA_INCLUDES = ("external/highwayhash", "external/farmhash_archive/src")
+# The layout of std::string that current compilers and PyPI's TensorFlow use.
+_DEFAULT_ABI = ["-D_GLIBCXX_USE_CXX11_ABI=1"]
 
 
 def _fast_linker() -> list[str]:
@@ -47,11 +50,11 @@ def nvcc_command(cuda: Cuda, tensorflow_flags: list[str]) -> list[str]:
 
 
 class Toolchain:
-    def __init__(self, tensorflow: TensorFlow, cuda: Cuda | None) -> None:
+    def __init__(self, tensorflow: TensorFlow | None, cuda: Cuda | None) -> None:
         self._tensorflow = tensorflow
         self._cuda = cuda
         self._compiler_version = settings.compiler_version()
-        self._tensorflow_flags = tensorflow.abi_flags
+        self._tensorflow_flags = tensorflow.abi_flags if tensorflow else _DEFAULT_ABI
         self._cxx = [
             *settings.compiler(),
             *settings.sources()["COMPILE_FLAGS"],
@@ -67,10 +70,15 @@ class Toolchain:
         return self._object(label, source, [*self._cxx, *flags], "")
 
     def compile_with_tensorflow(self, source: str, includes: Sequence[str] = ()) -> Step:
+        assert self._tensorflow is not None
         # As system headers they raise no warnings and go untracked; the version stands for them.
         folders = [f"-isystem{self._tensorflow.include / name}" for name in ("", *includes)]
         command = [*self._cxx, *self._tensorflow_flags, *folders]
         return self._object(source, source, command, repr(self._tensorflow))
+
+    def compile_with_jaxlib(self, source: str, jaxlib: Jaxlib) -> Step:
+        command = [*self._cxx, f"-isystem{jaxlib.include}"]
+        return self._object(f"{source} [JAX]", source, command, jaxlib.version)
 
     def compile_with_nvcc(self, source: str) -> Step:
         assert self._cuda is not None
@@ -96,6 +104,7 @@ class Toolchain:
         return Step(name, command, name, inputs=parts)
 
     def _tensorflow_libraries(self) -> list[str]:
+        assert self._tensorflow is not None
         return [f"-L{self._tensorflow.folder}", "-l:libtensorflow_framework.so.2"]
 
     def _object(self, label: str, source: str, command: list[str], version: str) -> Step:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from build_support import settings
+from build_support.jax_install import Jaxlib
 from build_support.settings import BuildError
 from build_support.tensorflow_install import TensorFlow
 from build_support.wheel_targets import GLIBC, Target
@@ -69,3 +70,7 @@ def tensorflow(target: Target, minor: str) -> TensorFlow:
     folder = from_pypi(target.machine, "--no-deps", f"{target.tensorflow}=={minor}.*")
     (distribution,) = importlib.metadata.distributions(path=[str(folder)])
     return TensorFlow(distribution.version, str(folder / "tensorflow"), _PYPI_ABI_FLAGS)
+
+
+def jaxlib(target: Target, version: str) -> Jaxlib:
+    return Jaxlib(from_pypi(target.machine, "--no-deps", f"jaxlib=={version}") / "jaxlib")

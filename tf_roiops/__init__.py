@@ -1,10 +1,11 @@
-"""Region and deformable operators for TensorFlow, with gradients and Keras layers."""
+"""Region and deformable operators for TensorFlow and JAX, with gradients and Keras layers."""
 
-# First, so that a missing or unsuitable TensorFlow gets a clear error.
-from tf_roiops._tensorflow.library import library_path
+import importlib as _importlib
+import typing as _typing
 
-# isort: split
-from tf_roiops import layers, porting
+import wrapt as _wrapt
+
+from tf_roiops import porting
 from tf_roiops._boxes.align import (
     multilevel_roi_align,
     multilevel_roi_align_rotated,
@@ -14,6 +15,7 @@ from tf_roiops._boxes.align import (
 from tf_roiops._boxes.pooling import deform_ps_roi_pool, ps_roi_align, ps_roi_pool, roi_pool
 from tf_roiops._convolution.functions import deform_conv2d, deform_im2col
 from tf_roiops._core.library import BUILD_INFO as _BUILD_INFO
+from tf_roiops._core.stock import uses_tensorflow as _uses_tensorflow
 from tf_roiops._correlation.functions import correlation
 from tf_roiops._masks.functions import paste_masks
 from tf_roiops._matching.coding import decode_boxes, encode_boxes
@@ -27,14 +29,24 @@ from tf_roiops._resizing.functions import interpolate
 from tf_roiops._sampling.affine import affine_grid
 from tf_roiops._sampling.deformable import deform_aggregate, deform_attention
 from tf_roiops._sampling.warping import dense_image_warp, grid_sample
-from tf_roiops._tensorflow import binding as _binding
-from tf_roiops._tensorflow.litert.export import export_litert
-from tf_roiops._tensorflow.onnx import join_tf2onnx as _join_tf2onnx
-from tf_roiops._tensorflow.onnx.export import export_onnx
-from tf_roiops._tensorflow.portable import portable
 
-_binding.register()
-_join_tf2onnx()
+if _typing.TYPE_CHECKING or _uses_tensorflow():
+    # isort: off
+    from tf_roiops._tensorflow.public import export_litert, export_onnx, library_path, portable
+    from tf_roiops import layers
+else:
+    # Keras cannot be imported before its back end is chosen. It needs the layers to load a file.
+    _wrapt.register_post_import_hook(
+        lambda _: _importlib.import_module("tf_roiops.layers"), "keras"
+    )
+
+    def __getattr__(name: str) -> _typing.Any:
+        if name == "layers":
+            return _importlib.import_module("tf_roiops.layers")
+        if name in __all__:  # This raises an ImportError that says how to get TensorFlow.
+            return getattr(_importlib.import_module("tf_roiops._tensorflow.public"), name)
+        raise AttributeError(f"module 'tf_roiops' has no attribute {name!r}")
+
 
 __version__: str = _BUILD_INFO["version"]
 

@@ -1,19 +1,18 @@
-"""Describes this installation, and checks every op on every device, with and without XLA."""
+"""Describes this installation, and checks every op in each framework, on every device."""
 
 import argparse
-import importlib
+import importlib.metadata
 import platform
 import sys
 from collections.abc import Callable
 
-import keras
 import numpy as np
 
 import tf_roiops
 from tf_roiops._core import instruction_sets, known_values
 from tf_roiops._core.known_values import Case
 from tf_roiops._core.library import BUILD_INFO, PACKAGE
-from tf_roiops._tensorflow import self_check
+from tf_roiops._core.stock import is_installed, uses_tensorflow
 
 
 def _describe() -> dict[str, str]:
@@ -21,7 +20,7 @@ def _describe() -> dict[str, str]:
     cards = ", ".join(f"sm_{number}" for number in BUILD_INFO["cuda_architectures"])
     return {
         "tf_roiops": f"{tf_roiops.__version__} ({PACKAGE})",
-        "Keras": keras.__version__,
+        "Keras": importlib.metadata.version("keras") if is_installed("keras") else "not installed",
         "NumPy": np.__version__,
         "Python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",
         "Instruction set": f"{instruction_sets.active()} (available: {available})",
@@ -63,11 +62,15 @@ def _check(framework: str, place: str, verify: Callable[[Case], None]) -> int:
 
 
 def main() -> int:
-    for label, text in (_describe() | self_check.facts()).items():
-        print(f"{label:17}{text}")
-    failures = sum(_check(self_check.TITLE, *each) for each in self_check.checks().items())
-    for advice in self_check.advice():
-        print(f"\n{advice}")
+    found = ["tensorflow"] * uses_tensorflow() + ["jax"] * is_installed("jax")
+    adapters = [importlib.import_module(f"tf_roiops._{name}.self_check") for name in found]
+    for facts in _describe(), *(adapter.facts() for adapter in adapters):
+        print("".join(f"{label:17}{text}\n" for label, text in facts.items()), end="")
+    failures = 0
+    for adapter in adapters:
+        failures += sum(_check(adapter.TITLE, *each) for each in adapter.checks().items())
+        for advice in adapter.advice():
+            print(f"\n{advice}")
     print(f"\nFailed checks: {failures}." if failures else "\nAll checks passed.")
     return 1 if failures else 0
 

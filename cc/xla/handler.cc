@@ -1,5 +1,6 @@
 #include "cc/xla/handler.h"
 
+#include <cstdlib>
 #include <sstream>
 #include <string>
 
@@ -64,6 +65,22 @@ auto Binding() {
       .Attr<bool>("tf32");
 }
 
+// The default, which serves JAX: it has no switch for determinism but XLA's own flags.
+bool FlagsAskForDeterminism() {
+  static const bool asked = [] {
+    const char* text = std::getenv("XLA_FLAGS");
+    std::istringstream flags(text ? text : "");
+    for (std::string flag; flags >> flag;) {
+      for (const std::string name :
+           {"--xla_gpu_deterministic_ops", "--xla_gpu_exclude_nondeterministic_ops"}) {
+        if (flag == name || flag == name + "=true" || flag == name + "=1") return true;
+      }
+    }
+    return false;
+  }();
+  return asked;
+}
+
 ffi::Error OnCpu(ffi::RemainingArgs arguments, ffi::RemainingRets outputs, std::string_view name,
                  std::string_view attributes, std::string_view inputs, bool, ffi::ThreadPool lent) {
   const cpu::ThreadPool pool(lent.num_threads(),
@@ -92,7 +109,7 @@ ffi::Error OnCuda(ffi::RemainingArgs arguments, ffi::RemainingRets outputs, std:
 
 using namespace tf_roiops;
 
-bool (*tf_roiops_xla_is_deterministic)() = [] { return false; };
+bool (*tf_roiops_xla_is_deterministic)() = FlagsAskForDeterminism;
 
 XLA_FFI_DEFINE_HANDLER_SYMBOL(tf_roiops_xla_cpu, OnCpu, Binding().Ctx<ffi::ThreadPool>());
 #ifdef TF_ROIOPS_CUDA

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from tf_roiops._boxes import layouts, vectorizing
 from tf_roiops._core import arguments, box_formats
 from tf_roiops._core.arguments import Pair
+from tf_roiops._core.batches import all_but
 from tf_roiops._core.misfits import misplaced_channels
 from tf_roiops._core.native_op import NativeOp
 from tf_roiops._core.reading import (
@@ -29,7 +30,8 @@ ONE_MAP = (
 
 def box_op(name: str, layer: str, columns: int = 4) -> NativeOp:
     vectorize = functools.partial(vectorizing.as_one_list, columns=columns)
-    return NativeOp(name, layer=layer, vectorize=vectorize, misfits=_MISFITS)
+    batched = all_but(if_rank=("boxes", 3))
+    return NativeOp(name, layer=layer, vectorize=vectorize, batched=batched, misfits=_MISFITS)
 
 
 def scales(name: str, values: Iterable[Any]) -> list[float]:

@@ -3,6 +3,7 @@
 from tf_roiops._convolution import vectorizing
 from tf_roiops._core import arguments
 from tf_roiops._core.arguments import Pair
+from tf_roiops._core.batches import all_but
 from tf_roiops._core.misfits import Misfit, misplaced_channels
 from tf_roiops._core.native_op import NativeOp
 from tf_roiops._core.reading import Reader
@@ -24,6 +25,7 @@ _CONVOLUTION = NativeOp(
     "RoiopsDeformConv2D",
     layer="DeformConv2D",
     vectorize=vectorizing.as_images_or_groups,
+    batched=all_but("filters"),
     misfits=[
         Misfit(_OUTPUTS_FIRST, FOREIGN_KERNEL),
         *_MISPLACED,

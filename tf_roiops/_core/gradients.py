@@ -2,13 +2,13 @@
 
 import operator
 from collections.abc import Callable, Collection
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from tf_roiops._core.shapes import each
 from tf_roiops._core.specs import GRAD, TANGENT, Call, Inputs, Role
 from tf_roiops._core.stock import Array, Stock
 
-# As `pull_back`, for the second derivatives that no kernel has.
+# As `pull_back`, for the derivatives that no kernel has.
 WithoutKernel: TypeAlias = Callable[[Call, Inputs], Inputs]
 
 
@@ -48,6 +48,33 @@ def pull_back(
     return without_kernel(call, upstream)
 
 
+def push_forward(stock: Stock, call: Call, changes: Inputs, without_kernel: WithoutKernel) -> Any:
+    """Takes changes of some inputs, and returns that of the result, or of the gradients by name."""
+    roles, total = call.spec.roles(call.attributes), {}
+    # The output counts as a gradient with no name.
+    names = list(call.gradients) or [""]
+
+    def results(other: Call) -> Inputs:
+        return stock.run(other) if other.gradients else {"": stock.run(other)}
+
+    for name, change in changes.items():
+        others = [x for x in call.gradients if x != name]
+        if name in (GRAD, TANGENT):
+            parts = results(_with(call, {name: change}))
+        elif roles[name] is Role.POSITION or (roles[name] is Role.SELECTED and others):
+            return without_kernel(call, changes)
+        elif TANGENT in call.inputs or (call.gradients and not others):
+            continue  # An input that the op is linear in does not change its own gradient.
+        else:
+            changed = {TANGENT if roles[name] is Role.SELECTED else name: change}
+            parts = results(_with(call, changed)._replace(gradients=others))
+        total = _added(total, parts)
+    if missing := [name for name in names if name not in total]:
+        like = call.inputs if call.gradients else results(call)
+        total |= {name: each(stock.zeros_like, like[name]) for name in missing}
+    return total if call.gradients else total[""]
+
+
 def _first_order(stock: Stock, forward: Call, names: list[str], grad: Array) -> Inputs:
     apart = [name for name in names if forward.spec.inputs[name].gradient_apart]
     together = [name for name in names if name not in apart]
@@ -65,11 +92,11 @@ def _by_linearity(
     for name, replacement in upstream.items():
         swapped = _with(forward, {name: replacement})
         parts = _first_order(stock, swapped, [other for other in names if other != name], grad)
-        total = added(total, parts | {GRAD: stock.run(swapped)})
+        total = _added(total, parts | {GRAD: stock.run(swapped)})
     return total
 
 
-def added(total: Inputs, parts: Inputs) -> Inputs:
+def _added(total: Inputs, parts: Inputs) -> Inputs:
     both = total.keys() & parts.keys()
     return total | parts | {name: each(operator.add, total[name], parts[name]) for name in both}
 

@@ -9,7 +9,7 @@ import numpy as np
 from tf_roiops._core import rounding
 from tf_roiops._core.reading import BYTES, ONE_CALL_EACH, Reader, is_several_maps
 from tf_roiops._core.shapes import ShapeLike, is_integer, type_of
-from tf_roiops._core.stock import Stock, stock_of
+from tf_roiops._core.stock import DEFAULT, Stock, stock_of
 
 register = keras.saving.register_keras_serializable(package="tf_roiops")
 # A key of the config. A version that took a layer's positions in 16 bits did not store it.
@@ -27,10 +27,10 @@ class OpLayer(keras.layers.Layer):
     _once_took_rounded = False
 
     def __init__(self, options: dict[str, Any], **kwargs: Any) -> None:
-        if keras.backend.backend() != "tensorflow":
+        if keras.backend.backend() not in ("tensorflow", "jax"):
             raise RuntimeError(
-                f"{type(self).__name__} needs Keras' TensorFlow back end, got "
-                f"{keras.backend.backend()}. Set KERAS_BACKEND=tensorflow."
+                f"{type(self).__name__} needs Keras' TensorFlow or JAX back end, got "
+                f"{keras.backend.backend()}. Set KERAS_BACKEND=tensorflow, or jax."
             )
         self._refuses_rounded = kwargs.pop(_REFUSES_ROUNDED, True)
         if options.get("data_format", "") is None:
@@ -44,6 +44,13 @@ class OpLayer(keras.layers.Layer):
         for name, value in options.items():
             # Keras would wrap a list or dict in a tracker, and save it as if it had weights.
             object.__setattr__(self, name, _plain(value))
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        token = DEFAULT.set(keras.backend.backend())
+        try:
+            return super().__call__(*args, **kwargs)
+        finally:
+            DEFAULT.reset(token)
 
     def _options(self, *names: str) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names or self._option_names}
@@ -96,7 +103,8 @@ class OpLayer(keras.layers.Layer):
 
     def compute_output_spec(self, *args: Any, **kwargs: Any) -> Any:
         # Traces `call`, so that the op checks every argument while the model is being built.
-        return keras.Operation.compute_output_spec(self, *args, **kwargs)
+        with self._stock.shapes_only():
+            return keras.Operation.compute_output_spec(self, *args, **kwargs)
 
     def get_config(self) -> dict[str, Any]:
         stored = {_REFUSES_ROUNDED: self._refuses_rounded} if self._takes_positions else {}

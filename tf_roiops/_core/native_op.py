@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+from tf_roiops._core.batches import ALL, Batched
 from tf_roiops._core.misfits import Misfit
 from tf_roiops._core.reading import Reader
 from tf_roiops._core.specs import Attributes, Call, Described, Inputs, Spec, describe
@@ -17,15 +18,22 @@ class NativeOp:
     Args:
         layer: The name of the op's layer, for a message.
         vectorize: Turns a loop over the op into one call. See `vectorizing`.
+        batched: Which inputs have the batch as their first axis. See `batches`.
         misfits: Likely mistakes in layout, whose cure a refusal then names.
     """
 
     BY_NAME: ClassVar[dict[str, "NativeOp"]] = {}
 
     def __init__(
-        self, name: str, *, layer: str, vectorize: Rule, misfits: Sequence[Misfit] = ()
+        self,
+        name: str,
+        *,
+        layer: str,
+        vectorize: Rule,
+        batched: Batched = ALL,
+        misfits: Sequence[Misfit] = (),
     ) -> None:
-        self.spec, self.vectorize = Spec(name), vectorize
+        self.spec, self.vectorize, self.batched = Spec(name), vectorize, batched
         self._layer, self._misfits = layer, misfits
         self.BY_NAME[name] = self
 

@@ -45,8 +45,8 @@ class Reader(NamedTuple):
             return TypeError(f"{name} must be dense. Pad it with {name}.to_tensor().")
         if "Tracer" in kinds:
             return TypeError(
-                f"{name} is a JAX tracer, but these ops run only in TensorFlow. Call them outside "
-                "jax.jit and jax.grad. With Keras, set KERAS_BACKEND=tensorflow."
+                f"{name} is a JAX tracer, but an earlier argument is a tensor of TensorFlow's. Give "
+                "all arrays in one framework."
             )
         kind = TypeError if isinstance(error, TypeError) else ValueError
         return kind(f"{name} must be a dense array of numbers: {error}")
@@ -130,6 +130,8 @@ class Reader(NamedTuple):
         return found
 
     def _side(self, name: str, value: TensorLike) -> Size:
+        if self.stock.is_size(value):
+            return value
         if isinstance(value, numbers.Number) or not hasattr(value, "dtype"):
             return arguments.integer(name, value)
         (side,) = self.indices(name, value)

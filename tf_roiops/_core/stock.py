@@ -4,10 +4,13 @@ An adapter's module `stock` has these names. `stock_for` finds the one that suit
 """
 
 import contextlib
+import contextvars
 import functools
-import importlib
-from collections.abc import Callable, Sequence
+import importlib.util
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol, TypeAlias
+
+from tf_roiops._core.library import BUILD_INFO
 
 # A tensor of the framework that the arguments belong to.
 Array: TypeAlias = Any
@@ -57,6 +60,9 @@ class Stock(Protocol):
 
     def stop_gradient(self, array: Array) -> Array: ...
 
+    def take_rows(self, table: Array, indices: Array) -> Array:
+        """Gathers `[..., M, more...]` by int64 `[..., K]`. With no rows, index 0 gives zeros."""
+
     def reshape_like(self, values: Array, like: Array, depth: int) -> Array:
         """Gives `values` the shape of `like`, whose rank may be unknown, with another last size."""
 
@@ -72,6 +78,9 @@ class Stock(Protocol):
         """Returns a NumPy array, or None."""
 
     def sizes(self, array: Array, rank: int | None = None) -> list[Size]: ...
+
+    def is_size(self, value: Any) -> bool:
+        """Whether it is a size that is not known, and is no array."""
 
     def at_least(self, size: Size, least: int) -> Size: ...
 
@@ -108,11 +117,24 @@ class Stock(Protocol):
     def result_shapes(self, function: Callable[[], Any]) -> Any:
         """Returns the shapes of what `function` gives, and runs no kernel."""
 
+    def shapes_only(self) -> contextlib.AbstractContextManager[None]:
+        """Says that Keras is tracing a layer for its shapes, so a size may have no value."""
+
     def supports_jit(self) -> bool: ...
 
     # For ragged tensors. See _tensorflow/ragged.py.
     unpack_ragged: Callable[..., tuple[Array, Array]]
     RaggedWatch: Callable[[], Any]
+
+
+_FRAMEWORKS = {"tensorflow": "tensorflow", "jax": "jax", "jaxlib": "jax"}
+# Where values that belong to no framework go. A layer sets it to Keras' back end.
+DEFAULT = contextvars.ContextVar("framework", default="")
+
+
+@functools.cache
+def is_installed(framework: str) -> bool:
+    return importlib.util.find_spec(framework) is not None
 
 
 @functools.cache
@@ -121,5 +143,33 @@ def stock_of(framework: str) -> Stock:
 
 
 def stock_for(*values: TensorLike) -> Stock:
-    """Returns the stock ops of the framework that these values belong to."""
-    return stock_of("tensorflow")
+    """Returns the stock ops for the first value that is a framework's array, or that holds one."""
+    found = _framework_in(values) or DEFAULT.get()
+    return stock_of(found or ("tensorflow" if uses_tensorflow() else "jax"))
+
+
+@functools.cache
+def uses_tensorflow() -> bool:
+    """Where JAX is missing, it is also TensorFlow that the import asks for."""
+    return bool(BUILD_INFO["adapters"]) and is_installed("tensorflow") or not is_installed("jax")
+
+
+def _framework_in(values: Iterable[Any]) -> str | None:
+    for value in values:
+        if isinstance(value, list | tuple | dict):
+            found = _framework_in(value.values() if isinstance(value, dict) else value)
+        else:
+            found = _framework_of(type(value))
+        if found:
+            return found
+    return None
+
+
+@functools.cache
+def _framework_of(kind: type) -> str | None:
+    """Goes by names, since neither framework need be installed."""
+    parts = kind.__module__.split(".")
+    if parts[0] == "keras":  # A variable's class lies in the folder of its back end.
+        return next(filter(None, map(_FRAMEWORKS.get, parts)), None)
+    # TensorFlow's shapes and types are no arrays.
+    return _FRAMEWORKS.get(parts[0]) if hasattr(kind, "dtype") else None

@@ -3,6 +3,7 @@
 from typing import Any
 
 from tf_roiops._core import arguments, box_formats, padding, rounding
+from tf_roiops._core.batches import all_but
 from tf_roiops._core.native_op import NativeOp
 from tf_roiops._core.reading import (
     precision_of,
@@ -20,8 +21,10 @@ def _vectorize(loop: Loop) -> Any:
     return loop.run(inputs | {"canvas": loop.shape_only("canvas")})
 
 
-_PASTE = NativeOp("RoiopsPasteMasks", layer="PasteMasks", vectorize=_vectorize)
-_PASTE_VALUES = NativeOp("RoiopsPasteMaskValues", layer="PasteMasks", vectorize=_vectorize)
+_PASTE, _PASTE_VALUES = (
+    NativeOp(name, layer="PasteMasks", vectorize=_vectorize, batched=all_but("canvas"))
+    for name in ("RoiopsPasteMasks", "RoiopsPasteMaskValues")
+)
 
 
 def paste_masks(

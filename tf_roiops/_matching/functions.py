@@ -3,6 +3,7 @@
 from typing import Any
 
 from tf_roiops._core import arguments, box_formats
+from tf_roiops._core.batches import all_but
 from tf_roiops._core.native_op import NativeOp
 from tf_roiops._core.reading import (
     Reader,
@@ -10,6 +11,7 @@ from tf_roiops._core.reading import (
 from tf_roiops._core.shapes import (
     shape_of,
 )
+from tf_roiops._core.specs import Inputs
 from tf_roiops._core.stock import Array, TensorLike
 from tf_roiops._core.vectorizing import CannotVectorize, Loop, as_leading_axis, as_more_images
 
@@ -21,8 +23,21 @@ def _vectorize_matching(loop: Loop) -> Any:
     return as_leading_axis(loop) if ranks == {3} else as_more_images(loop)
 
 
-_ASSIGN = NativeOp("RoiopsLinearAssignment", layer="LinearAssignment", vectorize=as_leading_axis)
-_MATCH = NativeOp("RoiopsMatchBoxes", layer="MatchBoxes", vectorize=_vectorize_matching)
+def _with_a_batch(inputs: Inputs) -> list[str]:
+    """Either the anchors or the targets may be the same for all images."""
+    found = [name for name in ("anchors", "targets") if inputs[name].shape.rank == 3]
+    return [*found, "target_counts"] if found else []
+
+
+_ASSIGN = NativeOp(
+    "RoiopsLinearAssignment",
+    layer="LinearAssignment",
+    vectorize=as_leading_axis,
+    batched=all_but(if_rank=("costs", 3)),
+)
+_MATCH = NativeOp(
+    "RoiopsMatchBoxes", layer="MatchBoxes", vectorize=_vectorize_matching, batched=_with_a_batch
+)
 
 
 def linear_assignment(

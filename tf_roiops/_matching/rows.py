@@ -1,10 +1,10 @@
 """Gathering by the indices that suppression and matching give."""
 
-import math
 import numbers
 
 import numpy as np
 
+from tf_roiops._core import padding
 from tf_roiops._core.reading import (
     Reader,
 )
@@ -48,10 +48,10 @@ def take_rows(
             "values must have shape [..., M, more...] for indices of shape [..., K], with the same "
             f"leading axes, got values {table.shape} and indices {given.shape}."
         )
-    filler = stock.cast(_checked_filler(fill_value, table), table.dtype.name)
+    filler = _checked_filler(fill_value, table)
     with stock.name_scope(name or "take_rows"):
         *leading, length = stock.sizes(table, rank)[:axes]
-        count, more = stock.sizes(given, axes)[-1], stock.sizes(table, rank)[axes:]
+        count = stock.sizes(given, axes)[-1]
         # On a GPU, TensorFlow does all int32 arithmetic on the host, and int64 on the device.
         wide, most = (stock.cast(x, "int64") for x in (given, length))
         wide = stock.with_shape("indices", wide, [*leading, count])
@@ -59,16 +59,9 @@ def take_rows(
         wide = stock.checked(
             wide, stock.all(is_within), "indices must be below the rows of values,", most
         )
-        is_real, tables = (wide >= 0) & is_within, math.prod(leading)
-        starts = stock.reshape(stock.arange(tables, "int64") * most, [*leading, 1])
-        flat = stock.reshape(table, [tables * length, *more])
-        if not shape_of(flat)[0]:  # A negative index reads row 0, which must exist.
-            flat = stock.concat([flat, stock.full([1, *more], filler)], 0)
-        chosen = stock.take(
-            flat, stock.reshape((starts + wide) * stock.cast(is_real, "int64"), [-1])
-        )
-        is_real = stock.reshape(is_real, [-1, *[1] * len(more)])
-        return stock.reshape(stock.where(is_real, chosen, filler), [*leading, count, *more])
+        is_real = (wide >= 0) & is_within
+        chosen = stock.take_rows(table, wide * stock.cast(is_real, "int64"))
+        return padding.filled(chosen, is_real, filler)
 
 
 def _checked_filler(value: float, table: Array) -> float:

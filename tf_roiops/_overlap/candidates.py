@@ -80,9 +80,8 @@ def read_candidates(
 
 def _lowest(scores: Array) -> Array:
     """Returns the least of the scores and 0, and leaves NaN out."""
-    stock = stock_for(scores)
-    flat, zero = stock.reshape(scores, [-1]), stock.cast([0], scores.dtype.name)
-    return stock.min(stock.concat([stock.where(flat < 0, flat, zero), zero], 0))
+    stock, zero = stock_for(scores), stock_for(scores).cast(0, scores.dtype.name)
+    return stock.min(stock.where(scores < 0, scores, zero), initial=0)
 
 
 def _has_ragged_arrays(boxes: TensorLike) -> bool:
@@ -98,7 +97,7 @@ def _padded(read: Reader, boxes: TensorLike, **others: TensorLike | None) -> lis
     stock, (rows, counts) = read.stock, _rows_and_counts(read, "boxes", boxes)
     known = stock.known_value(counts)
     if known is None:
-        most = -stock.min(stock.concat([-counts, stock.cast([0], "int32")], 0))
+        most = -stock.min(-counts, initial=0)
         # XLA needs a bound on this size, and finds it in the minimum.
         steps = stock.arange(stock.minimum(most, stock.sizes(rows, 2)[0]))
     else:

@@ -1,11 +1,7 @@
 """Gathers the kept boxes and scores with stock ops, which also gives them their gradients."""
 
-import math
-
-from tf_roiops._core.shapes import (
-    shape_of,
-)
-from tf_roiops._core.stock import Array, Size, stock_for
+from tf_roiops._core import padding
+from tf_roiops._core.stock import Array, stock_for
 
 
 def gathered(boxes: Array, scores: Array, kept: Array) -> dict[str, Array]:
@@ -15,28 +11,23 @@ def gathered(boxes: Array, scores: Array, kept: Array) -> dict[str, Array]:
     wide = stock.cast(kept, "int64")
     indices, classes = wide[..., 0], wide[..., 1]
     is_real = stock.minimum(indices + 1, 1)
-    shape = stock.sizes(indices)
-    box_count, class_count = (stock.cast(x, "int64") for x in stock.sizes(scores)[-2:])
-    *box_axes, columns = stock.sizes(boxes)
-    image = stock.reshape(stock.arange(math.prod(shape[:-1]), "int64"), [*shape[:-1], 1])
-    box = row = image * box_count + indices
+    *leading, count, class_count = stock.sizes(scores)
+    *_, own, columns = stock.sizes(boxes)
+    rows = indices
     if len(boxes.shape) > len(scores.shape):  # One box for each class, or one for all.
-        own = stock.cast(box_axes[-1], "int64")
-        row = box * own + stock.minimum(classes, own - 1)
+        boxes = stock.reshape(boxes, [*leading, count * own, columns])
+        rows = indices * stock.cast(own, "int64") + stock.minimum(
+            classes, stock.cast(own - 1, "int64")
+        )
+    pairs = stock.reshape(scores, [*leading, count * class_count])
+
+    def chosen(table: Array, places: Array) -> Array:
+        return padding.filled(stock.take_rows(table, places * is_real), is_real > 0)
+
     return {
-        "boxes": stock.reshape(_rows(boxes, columns, row, is_real), [*shape, columns]),
-        "scores": stock.reshape(_rows(scores, 1, box * class_count + classes, is_real), shape),
+        "boxes": chosen(boxes, rows),
+        "scores": chosen(pairs, indices * stock.cast(class_count, "int64") + classes),
         "classes": stock.cast(classes, "int32"),
         "indices": stock.cast(indices, "int32"),
         "count": stock.cast(stock.sum(is_real, -1), "int32"),
     }
-
-
-def _rows(tensor: Array, columns: Size, rows: Array, is_real: Array) -> Array:
-    """Gives zeros where not `is_real`, whatever the tensor holds."""
-    stock, dtype = stock_for(tensor), tensor.dtype.name
-    table = stock.reshape(tensor, [-1, columns])
-    if len(tensor.shape) < 3 or not all(shape_of(tensor)[1:]):  # Row 0 must exist.
-        table = stock.concat([table, stock.full([1, columns], stock.cast(0, dtype))], 0)
-    chosen = stock.take(table, stock.reshape(rows * is_real, [-1]))
-    return stock.where(stock.reshape(is_real, [-1, 1]) > 0, chosen, stock.cast(0, dtype))

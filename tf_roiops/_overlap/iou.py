@@ -1,13 +1,19 @@
 """Compares rotated boxes with each other."""
 
 from tf_roiops._core import arguments, padding
+from tf_roiops._core.batches import all_but
 from tf_roiops._core.native_op import NativeOp
 from tf_roiops._core.shapes import shape_of
 from tf_roiops._core.stock import Array, TensorLike, stock_for
 from tf_roiops._core.vectorizing import as_leading_axis
 from tf_roiops._overlap.call import counts_of_both
 
-_IOU = NativeOp("RoiopsRotatedIou", layer="RotatedIoU", vectorize=as_leading_axis)
+_IOU = NativeOp(
+    "RoiopsRotatedIou",
+    layer="RotatedIoU",
+    vectorize=as_leading_axis,
+    batched=all_but(if_rank=("boxes1", 3)),
+)
 
 
 def rotated_iou(

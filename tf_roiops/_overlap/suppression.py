@@ -3,6 +3,7 @@
 import functools
 
 from tf_roiops._core import arguments, box_formats
+from tf_roiops._core.batches import all_but
 from tf_roiops._core.native_op import NativeOp
 from tf_roiops._core.shapes import (
     shape_of,
@@ -13,10 +14,14 @@ from tf_roiops._core.vectorizing import as_leading_axis
 from tf_roiops._overlap import detections
 from tf_roiops._overlap.candidates import read_candidates
 
-_VECTORIZE = functools.partial(as_leading_axis, common="score_threshold")
-_NMS = NativeOp("RoiopsNms", layer="NMS", vectorize=_VECTORIZE)
-_ROTATED_NMS = NativeOp("RoiopsRotatedNms", layer="RotatedNMS", vectorize=_VECTORIZE)
-_SELECT = NativeOp("RoiopsSelectDetections", layer="SelectDetections", vectorize=_VECTORIZE)
+_suppressing = functools.partial(
+    NativeOp,
+    vectorize=functools.partial(as_leading_axis, common="score_threshold"),
+    batched=all_but("score_threshold", if_rank=("boxes", 3)),
+)
+_NMS = _suppressing("RoiopsNms", layer="NMS")
+_ROTATED_NMS = _suppressing("RoiopsRotatedNms", layer="RotatedNMS")
+_SELECT = _suppressing("RoiopsSelectDetections", layer="SelectDetections")
 
 
 def nms(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tf_roiops._core import arguments
+from tf_roiops._core.batches import all_but
 from tf_roiops._core.native_op import NativeOp
 from tf_roiops._core.reading import (
     SIDES_OF_MAP_OR_VOLUME,
@@ -27,7 +28,9 @@ def _vectorize(loop: Loop) -> Any:
     return loop.parted(loop.run(inputs | {"canvas": loop.shape_only("canvas")}))
 
 
-_INTERPOLATE = NativeOp("RoiopsInterpolate", layer="Interpolate", vectorize=_vectorize)
+_INTERPOLATE = NativeOp(
+    "RoiopsInterpolate", layer="Interpolate", vectorize=_vectorize, batched=all_but("canvas")
+)
 
 
 def interpolate(

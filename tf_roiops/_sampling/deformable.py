@@ -7,6 +7,7 @@ import numpy as np
 
 from tf_roiops._core import arguments, rounding
 from tf_roiops._core.arguments import Pair
+from tf_roiops._core.batches import all_but
 from tf_roiops._core.misfits import misplaced_channels
 from tf_roiops._core.native_op import NativeOp
 from tf_roiops._core.reading import (
@@ -28,6 +29,7 @@ _ATTENTION = NativeOp(
     "RoiopsDeformAttention",
     layer="DeformAttention",
     vectorize=functools.partial(as_more_images, common="level_shapes"),
+    batched=all_but("level_shapes"),
 )
 _AGGREGATE = NativeOp(
     "RoiopsDeformAggregate",

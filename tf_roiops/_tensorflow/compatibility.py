@@ -11,6 +11,13 @@ def _minor(version: str) -> str:
     return ".".join(version.split(".")[:2])
 
 
+def built_without_tensorflow(package: Path) -> ImportError:
+    return ImportError(
+        "This needs TensorFlow, but tf_roiops was built where there was none. Run: "
+        f"{PIP_INSTALL} tensorflow, and then rebuild it with: {how_to_build(package)}"
+    )
+
+
 def import_tensorflow(versions: list[str]) -> Any:
     """Imports TensorFlow. If it is missing, the error asks for the newest of `versions`."""
     try:

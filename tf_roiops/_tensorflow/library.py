@@ -46,6 +46,8 @@ def _load_xla() -> bool:
 
 
 _VERSIONS = list(BUILD_INFO["adapters"])
+if not _VERSIONS:
+    raise compatibility.built_without_tensorflow(PACKAGE)
 tf = compatibility.import_tensorflow(_VERSIONS)
 BUILT_FOR = compatibility.matching_version(_VERSIONS, tf.__version__, PACKAGE)
 _FOLDER: Path = PACKAGE / BUILD_INFO["adapters"][BUILT_FOR]

@@ -1,5 +1,7 @@
 """TensorFlow's side of _core/stock.py. Where it is not the obvious op, a converter needs that."""
 
+import contextlib
+import math
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ sizes, at_least, reshape = _sizes.sizes, _sizes.at_least, _sizes.reshape_keeping
 checked, with_shape, with_columns = _sizes.checked, _sizes.with_shape, _sizes.with_columns
 stand_in, result_shapes = tracing.stand_in, tracing.result_shapes
 unpack_ragged, RaggedWatch = ragged.unpack_ragged, ragged.RaggedWatch
+shapes_only = contextlib.nullcontext
 as_position, supports_jit = twins.as_position, devices.supports_jit
 
 full, zeros_like, broadcast_to, expand_dims = (
@@ -25,7 +28,7 @@ full, zeros_like, broadcast_to, expand_dims = (
 concat, stack, where, equal = tf.concat, tf.stack, tf.where, tf.equal
 minimum, maximum, round, sqrt = tf.minimum, tf.maximum, tf.round, tf.sqrt
 exp, log, sin, cos, atan2 = tf.exp, tf.math.log, tf.sin, tf.cos, tf.atan2
-sum, min, all, cumsum = tf.reduce_sum, tf.reduce_min, tf.reduce_all, tf.cumsum
+sum, all, cumsum = tf.reduce_sum, tf.reduce_all, tf.cumsum
 stop_gradient, known_value, name_scope = tf.stop_gradient, tf.get_static_value, tf.name_scope
 
 
@@ -51,6 +54,30 @@ def arange(count: Size, dtype: str = "int32") -> tf.Tensor:
 
 def take(array: tf.Tensor, indices: Any, axis: int = 0) -> tf.Tensor:
     return tf.gather(array, indices, axis=axis)
+
+
+def take_rows(table: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
+    """As one flat gather, since the converters handle `batch_dims` badly."""
+    axes, shape = indices.shape.rank, sizes(table)
+    *leading, length = shape[:axes]
+    tables, more = math.prod(leading), shape[axes:]
+    starts = reshape(arange(tables, "int64") * cast(length, "int64"), [*leading, 1])
+    rows = reshape(table, [tables * length, *more])
+    if tf.is_tensor(length) or not length:
+        rows = tf.concat([rows, tf.zeros([1, *more], rows.dtype)], 0)
+    chosen = tf.gather(rows, tf.reshape(starts + indices, [-1]))
+    return reshape(chosen, [*leading, sizes(indices)[-1], *more])
+
+
+def min(array: tf.Tensor, axis: int | None = None, initial: int | None = None) -> tf.Tensor:
+    if initial is None:
+        return tf.reduce_min(array, axis)
+    return tf.reduce_min(tf.concat([tf.reshape(array, [-1]), cast([initial], array.dtype.name)], 0))
+
+
+def is_size(value: Any) -> bool:
+    """A size that is not known is a tensor like any other here."""
+    return False
 
 
 def argmin(array: tf.Tensor, axis: int) -> tf.Tensor:

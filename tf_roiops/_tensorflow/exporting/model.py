@@ -20,6 +20,11 @@ class Model:
     def __init__(self, model: Any, signature: Sequence[Any] | None) -> None:
         self._layers: list[keras.Layer] = []
         if isinstance(model, keras.Layer):
+            if keras.backend.backend() != "tensorflow":
+                raise ValueError(
+                    f"The exporters need Keras' TensorFlow back end, got {keras.backend.backend()}. "
+                    "Save the model as a .keras file, and load that with KERAS_BACKEND=tensorflow."
+                )
             self._layers = model._flatten_layers()
             self._function = tf.function(
                 lambda *inputs: model(*inputs, training=False), autograph=False

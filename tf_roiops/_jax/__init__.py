@@ -1,0 +1,1 @@
+"""The adapter for JAX: its stock ops, its primitives, and their sharding."""
