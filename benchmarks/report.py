@@ -17,7 +17,7 @@ Quantity = Callable[[Measurement], float | None]
 Column = Callable[[Workload], str]
 
 _PEERS = [name for name, library in LIBRARIES.items() if name != OURS and not library.floor]
-_TITLES = {"xla": "XLA", "litert": "LiteRT"}
+_TITLES = {"xla": "XLA", "litert": "LiteRT", "jax": "JAX"}
 _FILES = {"ONNX": ("onnx_file", "onnx_nms"), "LiteRT": ("litert", "litert_nms")}
 _LEGEND = (
     "Each cell is forward / forward and backward. A time is the median of the best round. The "
@@ -91,6 +91,9 @@ def _suite(suite: str, workloads: list[Workload], results: Results) -> Iterator[
     ratios: dict[str, Column] = {"Speed-up": speed_up}
     if suite == "files":
         ratios = {f"{x} over its own": over_own(*pair) for x, pair in _FILES.items()}
+    elif suite == "jax":
+        ratios = {"JAX over TensorFlow": over_own("ours_on_jax", OURS)}
+        ratios["Speed-up under JAX"] = over_own("stock_jax", "ours_on_jax")
     yield _table(workloads, {**per_library(_time), **ratios, "Agreement": agreement})
     yield "Peak memory in megabytes:"
     yield _table(workloads, per_library(lambda measurement: measurement.megabytes))

@@ -406,4 +406,12 @@ SUITES["litert"] = [
     *(WORKLOADS[name] for name in ("box_head", "fpn", "dcn_c4")),
     *(workload for workload in SUITES["sampling"] if workload.name != "warp_volume"),
 ]
+SUITES["jax"] = [
+    WORKLOADS[name]
+    for names in (
+        "box_head fpn dcn_c4 detr_decoder pwc_net nms select_detections warp_image warp_features",
+        "up_logits down_frame assign_48x300x50_early",
+    )
+    for name in names.split()
+]
 SUITES["files"] += [WORKLOADS[name] for name in ("up_logits", "embedding", "down_frame")]

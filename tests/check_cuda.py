@@ -1,4 +1,4 @@
-"""Builds, checks and times the CUDA kernels on a card. Needs nvcc, PyTorch and torchvision."""
+"""Builds, checks and times the CUDA kernels on a card. Needs nvcc, PyTorch, torchvision and JAX."""
 
 import argparse
 import os
@@ -17,6 +17,8 @@ from build_support.settings import BuildError
 from tests.backends.card import checks
 from tests.backends.card import race as card_race
 from tests.backends.card.device import Card
+
+ROOT = Path(__file__).resolve().parent.parent
 
 
 def reference(card, arguments):
@@ -56,6 +58,25 @@ def sanitizer(card, arguments):
     return not sum(subprocess.run(x + child, env=environment).returncode != 0 for x in commands)
 
 
+def jax(card, arguments):
+    """Builds the package apart from the checkout's own, which may be for another interpreter."""
+    package = ROOT / ".build" / "card-package"
+    build = [sys.executable, "setup.py", "--quiet", "build", f"--build-lib={package}"]
+    environment = os.environ | ({} if card.rehearsal else {"TF_ROIOPS_CUDA": "1"})
+    if subprocess.run(build, cwd=ROOT, env=environment).returncode:
+        return False
+    child = [sys.executable, "-m", "tests.backends.card.through_jax"]
+    child += ["cpu" if card.rehearsal else "gpu", "--match", arguments.match]
+    child += ["--quick"] * arguments.quick
+    # PyTorch holds some of the card's memory.
+    environment |= {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    environment |= {"KERAS_BACKEND": "jax", "PYTHONPATH": str(ROOT)}
+    return not sum(
+        subprocess.run(child, cwd=package, env=environment | {"XLA_FLAGS": flags}).returncode != 0
+        for flags in ("", "--xla_gpu_deterministic_ops=true")
+    )
+
+
 def race(card, arguments):
     card.poison = False
     print("Milliseconds, ours / torchvision's (speed-up). A step is forward and backward.\n")
@@ -83,7 +104,7 @@ def _times(card, ours, theirs):
     return f"{own:.3f} / {other:.3f} ({other / own:.1f}x)"
 
 
-STAGES = {stage.__name__: stage for stage in (reference, race, sanitizer)}
+STAGES = {stage.__name__: stage for stage in (reference, jax, race, sanitizer)}
 
 
 def main():
@@ -92,7 +113,7 @@ def main():
     parser.add_argument(
         "--match", default="", help="only checks and workloads with this in the name"
     )
-    parser.add_argument("--quick", action="store_true", help="three reference cases for each op")
+    parser.add_argument("--quick", action="store_true", help="only a few cases for each op")
     parser.add_argument("--no-poison", action="store_true", help="do not fill buffers with NaN")
     parser.add_argument("--rehearse", action="store_true", help="on the host, with tiny workloads")
     arguments = parser.parse_args()

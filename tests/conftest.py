@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import platform
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +15,20 @@ from tests.support.standalone.runner import MODES, Runner
 pytest.register_assert_rewrite("tests.support.harness")
 # Otherwise the first process would claim nearly all of a card's memory.
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+
+IS_JAX = os.environ.get("KERAS_BACKEND") == "jax"
+if IS_JAX:
+    os.environ.setdefault("JAX_NUM_CPU_DEVICES", "4")
+    # Nearly all of the tests' time goes on compiling small programs.
+    os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+# The suites that `make test-jax` runs too, except for their tests that are marked `tensorflow`.
+COMMON = (
+    "ops/test_values.py ops/test_vectorizing.py ops/test_channels_first.py ops/test_byte_maps.py "
+    "ops/test_layers_in_models.py export/test_keras_files.py peers/test_ops.py "
+    "peers/test_migration.py peers/test_keras_hub.py boxes/test_edge_cases.py "
+    "boxes/test_multilevel_roi_align.py boxes/test_roi_align.py matching/test_boxes.py "
+    "overlap/test_corners.py"
+).split()
 
 
 @functools.cache
@@ -36,30 +51,54 @@ def pytest_configure(config):
         pytest.exit(f"The GPU tests cannot run: {reason}. `python -m tf_roiops` says why.", 1)
 
 
+def pytest_ignore_collect(collection_path):
+    if not collection_path.match("test_*.py"):
+        return None
+    name = collection_path.relative_to(Path(__file__).parent).as_posix()
+    return (name.startswith("jax/") != IS_JAX and name not in COMMON) or None
+
+
 @pytest.hookimpl(tryfirst=True)  # Before `-m` reads the marks.
 def pytest_collection_modifyitems(items):
     marks.thin_out(items)
+    for item in items:
+        twin = getattr(item, "callspec", None) and item.callspec.params.get("either") == "twin"
+        if twin or "portable" in item.fixturenames:
+            item.add_marker(pytest.mark.tensorflow)
+
+
+@pytest.fixture(autouse=IS_JAX)
+def float64_where_it_is_named(request):
+    """All other tests run in JAX's default mode, which has no types of 64 bits."""
+    import jax
+
+    with jax.enable_x64("float64" in request.node.name):
+        yield
+
+
+def _on_device(kind):
+    if IS_JAX:
+        return contextlib.nullcontext()
+    import tensorflow as tf
+
+    if kind == "gpu":
+        if reason := _why_no_gpu():
+            pytest.skip(reason)
+        tf.config.experimental.enable_tensor_float_32_execution(False)
+    return tf.device(f"{kind.upper()}:0")
 
 
 @pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
 def device(request):
     """Runs the test once on each kind of device, and gives its name: "cpu" or "gpu"."""
-    import tensorflow as tf
-
-    if request.param == "gpu":
-        if reason := _why_no_gpu():
-            pytest.skip(reason)
-        tf.config.experimental.enable_tensor_float_32_execution(False)
-    with tf.device(f"{request.param.upper()}:0"):
+    with _on_device(request.param):
         yield request.param
 
 
 @pytest.fixture
 def cpu():
     """Keeps the test on the CPU even where there is a GPU."""
-    import tensorflow as tf
-
-    with tf.device("CPU:0"):
+    with _on_device("cpu"):
         yield
 
 

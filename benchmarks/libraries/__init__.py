@@ -39,9 +39,12 @@ LIBRARIES = {
             "files",
             "correlation",
             "matching",
+            "jax",
         ),
         keeps_heaps=True,
     ),
+    "ours_on_jax": Library("tf_roiops under JAX", ("jax", "tf_roiops"), ("jax",)),
+    "stock_jax": Library("JAX's own", ("jax", "optax"), ("jax",)),
     "crop_and_resize": Library("`crop_and_resize`", ("tensorflow",), keeps_heaps=True),
     "tf_image": Library(
         "`tf.image`", ("tensorflow",), ("resizing", "detections"), keeps_heaps=True

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-import tensorflow as tf
 
 from tests.support import harness
 from tests.support.family import Case
+from tests.support.framework import IS_JAX, constant, flatten, map_structure, reshape, tf
 
 PER_BOX = ("offsets", "levels")
 NAMES = (
@@ -16,7 +16,7 @@ NAMES = (
     "list",
     "batched",
     "padded",
-    "ragged",
+    *([] if IS_JAX else ["ragged"]),
     "one_image",
 )
 
@@ -33,7 +33,7 @@ class Layout(NamedTuple):
             if self.leading[-1] is None:
                 packed[name] = self.arguments["boxes"].with_values(tensors[name])
             else:
-                packed[name] = tf.reshape(tensors[name], [*self.leading, *tensors[name].shape[1:]])
+                packed[name] = reshape(tensors[name], [*self.leading, *tensors[name].shape[1:]])
         return packed
 
     def flat_function(self, function):
@@ -46,7 +46,7 @@ class Layout(NamedTuple):
                 np.testing.assert_array_equal(output.row_splits, self.arguments["boxes"].row_splits)
                 return output.values
             rows = len(self.case.arrays["boxes"])
-            return tf.reshape(output, [rows, *output.shape[len(self.leading) :]])
+            return reshape(output, [rows, *output.shape[len(self.leading) :]])
 
         return flat
 
@@ -67,7 +67,7 @@ def with_box_entries(case, index, value):
 def make(name, case, index_type=np.int32):
     """Layouts that cannot hold all the case's boxes keep as many as they can."""
     index = case.arrays["boxes"][:, 0]
-    batch = len(tf.nest.flatten(case.arrays["features"])[0])
+    batch = len(flatten(case.arrays["features"])[0])
     groups = [np.flatnonzero(index == image) for image in range(batch)]
     counts = np.array([len(group) for group in groups], index_type)
     if name in ("index_column", "box_indices"):
@@ -98,4 +98,4 @@ def make(name, case, index_type=np.int32):
         arguments["box_indices"] = index.astype(index_type)
     elif name in ("boxes_per_image", "padded"):
         arguments["boxes_per_image"] = counts
-    return Layout(case, tf.nest.map_structure(tf.constant, arguments), rows.shape)
+    return Layout(case, map_structure(constant, arguments), rows.shape)

@@ -11,9 +11,10 @@ import tensorflow as tf
 import tf_roiops
 from tests.boxes.cases import LEARN_BOXES
 from tests.support import cases, derivatives, harness
+from tests.support.framework import compiled
 from tests.support.standalone import calls, checks
 from tests.support.vectorizing import without_a_loop
-from tests.support.xla import compiled, needs_xla
+from tests.support.xla import needs_xla
 
 STEP = 1e-7
 VARIANTS = (*LEARN_BOXES, "roi_align-max")

@@ -2,12 +2,15 @@
 
 import numpy as np
 import pytest
-import tensorflow as tf
 
 from tests.boxes import layouts
 from tests.boxes.cases import BOX_VARIANTS
 from tests.boxes.edge_cases import slice_features, with_corners
 from tests.support import cases, harness
+from tests.support.framework import (
+    flatten,
+    map_structure,
+)
 from tests.support.harness import assert_all_zero
 
 pytestmark = pytest.mark.usefixtures("device")
@@ -27,7 +30,7 @@ def test_a_padding_row_is_zero_and_passes_no_gradient_whatever_it_holds(case, co
     output, gradients = harness.run_case(case, grad_output=grad_output)
     np.testing.assert_array_equal(output[::3], 0)
     harness.assert_close(output, case.output)
-    tf.nest.map_structure(harness.assert_close, gradients, case.gradients)
+    map_structure(harness.assert_close, gradients, case.gradients)
 
 
 @pytest.mark.parametrize("name", layouts.NAMES)
@@ -82,7 +85,7 @@ def test_huge_boxes_finish_with_a_finite_result(case, dtype):
     corners += [[-big, 2, big, 3], [2, -big, 3, big], [-2 * big, -2 * big, 3, 3]]
     case = with_corners(case, corners)
     result = harness.run_case(case, dtype)
-    assert all(np.isfinite(array).all() for array in tf.nest.flatten(result))
+    assert all(np.isfinite(array).all() for array in flatten(result))
 
 
 def test_the_limit_on_coordinates_is_in_map_pixels(case):
@@ -98,4 +101,4 @@ def test_hundreds_of_boxes_on_one_spot_add_up_their_gradients_in_float32(case):
     many = layouts.take_rows(case, [0] * 600)
     _, summed = harness.run_case(many, "bfloat16")
     expected = harness.each(lambda x: 600 * x, once["features"])
-    tf.nest.map_structure(harness.assert_close, summed["features"], expected)
+    map_structure(harness.assert_close, summed["features"], expected)

@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
-import tensorflow as tf
 
 from tests.support import cases, harness
+from tests.support.framework import (
+    constant,
+)
 from tests.support.maps import assert_values, coordinates
 from tests.support.mistakes import assert_refused_early
 from tf_roiops import layers, multilevel_roi_align
@@ -75,9 +77,7 @@ def test_a_map_without_boxes_gets_a_gradient_of_zeros():
     def pool(features):
         return multilevel_roi_align(features, [[0, 0, 224, 224]], 1, spatial_scales=SCALES)
 
-    _, gradients = harness.run(
-        pool, {"features": [tf.constant(x) for x in pyramid()]}, ["features"]
-    )
+    _, gradients = harness.run(pool, {"features": [constant(x) for x in pyramid()]}, ["features"])
     assert_values([abs(x).sum() for x in gradients["features"]], [0, 0, 1, 0])
 
 
@@ -104,7 +104,7 @@ def test_the_size_rule_needs_one_scale_for_each_map_halving_each_time(scales):
     def pool(features):
         return multilevel_roi_align(features, [[0, 0, 9, 9]], 1, spatial_scales=scales)
 
-    assert_refused_early(pool, {"features": [tf.constant(x) for x in pyramid()]}, "spatial_scales")
+    assert_refused_early(pool, {"features": [constant(x) for x in pyramid()]}, "spatial_scales")
 
 
 @pytest.mark.parametrize(

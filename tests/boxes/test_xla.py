@@ -11,7 +11,8 @@ from tests.boxes import layouts
 from tests.boxes.cases import BOX_VARIANTS
 from tests.support import cases, derivatives, harness
 from tests.support.family import values
-from tests.support.xla import assert_same, compiled, needs_xla, step_of
+from tests.support.framework import compiled
+from tests.support.xla import assert_same, needs_xla, step_of
 
 pytestmark = needs_xla
 

@@ -75,9 +75,7 @@ def main():
     shutil.rmtree(folder / "saved_model/assets")  # Empty, so git would not keep it.
     np.savez_compressed(folder / "saved_model.npz", **module.run())
 
-    model, (images, boxes) = models.every_layer(), models.inputs(channels=4)
-    model.save(folder / "layers.keras")
-    np.savez_compressed(folder / "layers.npz", images=images, boxes=boxes, **model([images, boxes]))
+    models.store_every_layer(folder)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """What earlier versions stored still opens, with the same results. See make_fixtures.py."""
 
-import keras
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -31,13 +30,6 @@ def test_a_saved_model_gives_the_same_outputs_and_gradients(folder, xla):
     loaded = tf.saved_model.load(str(folder / "saved_model"))
     run = tf.function(lambda: loaded.run(), jit_compile=xla, autograph=False)
     assert_same(run(), dict(np.load(folder / "saved_model.npz")))
-
-
-@each_version
-def test_a_keras_file_gives_the_same_outputs(folder):
-    arrays = dict(np.load(folder / "layers.npz"))
-    inputs = [arrays.pop("images"), arrays.pop("boxes")]
-    assert_same(keras.saving.load_model(folder / "layers.keras")(inputs), arrays)
 
 
 def test_the_fixtures_use_every_op_and_layer():

@@ -7,7 +7,8 @@ import tensorflow as tf
 
 import tf_roiops
 from tests.support import cases, harness
-from tests.support.xla import compiled, needs_xla
+from tests.support.framework import compiled
+from tests.support.xla import needs_xla
 from tf_roiops import layers, paste_masks
 
 pytestmark = pytest.mark.usefixtures("device")

@@ -2,16 +2,27 @@
 
 import numpy as np
 import pytest
-import tensorflow as tf
 from numpy.testing import assert_allclose, assert_array_equal
 from shapely import box as rectangle
 
 import tf_roiops
-from tests.support import exported
+from tests.support.framework import (
+    REFUSED_VALUE,
+    as_numpy,
+    compiled,
+    constant,
+    tf,
+    with_gradients,
+)
 from tf_roiops import box_iou, decode_boxes, encode_boxes, layers, match_boxes, take_rows
 
 EAGERLY_AND_COMPILED = pytest.mark.parametrize(
-    "wrap", [lambda x: x, tf.function(jit_compile=True)], ids=["eager", "xla"]
+    "wrap",
+    [
+        lambda x: x,
+        lambda x: lambda *arrays, **options: compiled(lambda *own: x(*own, **options))(*arrays),
+    ],
+    ids=["eager", "xla"],
 )
 
 
@@ -49,10 +60,10 @@ def test_mixed_precision_changes_no_label():
     anchors, targets = boxes(1, 500), boxes(1, 9, seed=1)
     layer = layers.MatchBoxes(negative_iou=0.4, dtype="mixed_bfloat16")
     expected = match_boxes(anchors, targets, negative_iou=0.4)
-    assert {-2, -1, 0} <= set(expected.numpy().flat)
+    assert {-2, -1, 0} <= set(np.ravel(expected))
     assert_array_equal(layer(anchors, targets), expected)
     with pytest.raises(TypeError, match="bfloat16"):
-        box_iou(tf.cast(anchors, "bfloat16"), targets)
+        box_iou(anchors.astype(as_numpy("bfloat16")), targets)
 
 
 @pytest.mark.parametrize("mode", ["iou", "iof", "giou", "diou", "ciou"])
@@ -66,11 +77,9 @@ def test_overlaps_follow_their_definitions(mode):
 
 @pytest.mark.parametrize("mode", ["iou", "iof", "giou", "diou", "ciou"])
 def test_empty_inverted_and_equal_boxes_have_finite_gradients(mode):
-    odd = tf.constant([[0.0, 0, 0, 0], [5, 5, 1, 1], [1, 1, 1, 4], [1, 1, 3, 3]])
-    with tf.GradientTape() as tape:
-        tape.watch(odd)
-        table = box_iou(odd, odd, mode=mode)
-    assert np.isfinite(table).all() and np.isfinite(tape.gradient(table, odd)).all()
+    odd = constant([[0.0, 0, 0, 0], [5, 5, 1, 1], [1, 1, 1, 4], [1, 1, 3, 3]])
+    table, gradient = with_gradients(lambda x: box_iou(x, x, mode=mode), odd)
+    assert np.isfinite(table).all() and np.isfinite(gradient).all()
 
 
 @pytest.mark.parametrize("box_format", ["xyxy", "yxyx", "xywh", "center_xywh"])
@@ -94,34 +103,40 @@ def test_a_wild_delta_is_limited_and_each_image_clips_to_its_own_size():
 
 @EAGERLY_AND_COMPILED
 def test_a_negative_index_reads_no_row_and_passes_no_gradient(wrap):
-    values = tf.constant([[np.nan, 2], [3, 4]])
-    with tf.GradientTape() as tape:
-        tape.watch(values)
-        taken = wrap(take_rows)(values, tf.constant([[-1, 1, 1], [0, -2, -1]]), fill_value=7)
+    values = constant([[np.nan, 2], [3, 4]])
+    indices = constant([[-1, 1, 1], [0, -2, -1]])
+    taken, gradient = with_gradients(lambda x: wrap(take_rows)(x, indices, fill_value=7), values)
     assert_array_equal(taken, [[7, 2, 2], [3, 7, 7]])
-    assert_array_equal(tape.gradient(taken, values), [[0, 2], [1, 0]])
+    assert_array_equal(gradient, [[0, 2], [1, 0]])
 
 
 @EAGERLY_AND_COMPILED
 def test_rows_can_be_taken_from_an_image_with_no_targets(wrap):
-    taken = wrap(take_rows)(tf.zeros([2, 0, 4], tf.int32), -tf.ones([2, 3], tf.int32))
+    taken = wrap(take_rows)(np.zeros([2, 0, 4], "int32"), -np.ones([2, 3], "int32"))
     assert_array_equal(taken, np.zeros((2, 3, 4)))
 
 
 def test_take_rows_names_what_is_wrong():
-    with pytest.raises(tf.errors.InvalidArgumentError, match="below the rows"):
+    with pytest.raises(REFUSED_VALUE, match="below the rows"):
         take_rows([[1, 2], [3, 4]], [[2], [0]])
     with pytest.raises(ValueError, match="same leading axes"):
         take_rows(np.zeros((3, 5, 4)), [[0], [1]])
     with pytest.raises(ValueError, match="uint8 holds"):
         take_rows(np.uint8([1]), [0], fill_value=-1)
+
+
+@pytest.mark.tensorflow
+def test_take_rows_names_the_cure_for_ragged_values():
     with pytest.raises(TypeError, match=r"values\.to_tensor"):
         take_rows(tf.ragged.constant([[1], [2, 3]]), [[0], [1]])
 
 
 @pytest.mark.extended
 @pytest.mark.parametrize("kind", ["onnx", "litert", "int8"])
+@pytest.mark.tensorflow
 def test_a_file_keeps_the_pixels_of_boxes_that_are_decoded_suppressed_and_taken(kind, tmp_path):
+    from tests.support import exported
+
     anchors = boxes(1, 40)
 
     def head(deltas):
@@ -146,7 +161,8 @@ def test_a_file_keeps_the_pixels_of_boxes_that_are_decoded_suppressed_and_taken(
 
 
 @pytest.mark.parametrize("function", [box_iou, encode_boxes, decode_boxes])
+@pytest.mark.tensorflow
 def test_autograph_converts_the_functions_of_stock_ops(function, monkeypatch):
     monkeypatch.setenv("AUTOGRAPH_STRICT_CONVERSION", "1")
-    arguments = tf.constant(boxes(3) / 1000), tf.constant(boxes(3, seed=1) / 1000)
+    arguments = constant(boxes(3) / 1000), constant(boxes(3, seed=1) / 1000)
     assert_allclose(tf.function(function)(*arguments), function(*arguments), rtol=1e-5)

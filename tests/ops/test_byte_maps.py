@@ -3,13 +3,17 @@
 import keras
 import numpy as np
 import pytest
-import tensorflow as tf
 
 import tf_roiops
 from tests.support import cases, harness
+from tests.support.framework import (
+    compiled,
+    stack,
+    tf,
+    vectorized,
+)
 from tests.support.standalone import calls, checks
-from tests.support.vectorizing import without_a_loop
-from tests.support.xla import compiled, needs_xla
+from tests.support.xla import needs_xla
 from tf_roiops._core import instruction_sets
 
 VARIANTS = cases.having("reads_bytes")
@@ -27,6 +31,7 @@ def assert_as_from_floats(case, dtype="uint8", function=None):
 @pytest.mark.covers("op name", "op instruction_set", "name instruction_set")
 @pytest.mark.parametrize(("op", "name"), NAMED)
 @pytest.mark.parametrize("instruction_set", instruction_sets.available())
+@pytest.mark.tensorflow
 def test_each_instruction_set_gives_the_bits_that_floats_give(instruction_set, op, name, cpu):
     with instruction_sets.force(instruction_set):
         assert_as_from_floats(cases.get(op, name))
@@ -41,6 +46,7 @@ def test_either_type_is_read_in_either_format(variant, dtype, device):
 
 
 @pytest.mark.parametrize("op", OPS)
+@pytest.mark.tensorflow
 def test_the_map_is_never_cast(op):
     case = cases.small(op).with_bytes()
     graph = harness.trace(harness.function_of(case), harness.tensors_of(case, "uint8")).graph
@@ -68,10 +74,8 @@ def test_a_twin_reads_them(op, dtype, portable):
 def test_vectorized_map_needs_no_loop(op, device):
     case = cases.small(op).with_bytes()
     tensors, function = harness.tensors_of(case, "uint8"), harness.function_of(case)
-    stacked = harness.each(lambda x: tf.stack([x, x]), tensors[case.map_name])
-    outputs = without_a_loop(
-        lambda x: tf.vectorized_map(lambda y: function(**tensors | {case.map_name: y}), x), stacked
-    )
+    stacked = harness.each(lambda x: stack([x, x]), tensors[case.map_name])
+    outputs = vectorized(lambda x: function(**tensors | {case.map_name: x}), stacked)
     harness.assert_close(outputs, [harness.output_of(case)] * 2)
 
 
@@ -99,6 +103,7 @@ def test_layers_give_their_compute_type(policy):
 @pytest.mark.extended
 @pytest.mark.parametrize("name", ["small0", "small2", "small4"])
 @pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.tensorflow
 def test_both_back_ends_stay_within_the_map(variant, name, runner):
     case = cases.get(variant, name).with_bytes()
     case = case.with_maps(harness.each(np.float32, case.maps))

@@ -2,13 +2,19 @@
 
 import numpy as np
 import pytest
-import tensorflow as tf
 
 import tf_roiops
 from tests.support import cases, harness
+from tests.support.framework import (
+    compiled,
+    constant,
+    flatten,
+    map_structure,
+    tf,
+)
 from tests.support.marks import slow_unless
 from tests.support.vectorizing import without_a_loop
-from tests.support.xla import compiled, needs_xla
+from tests.support.xla import needs_xla
 from tf_roiops._core import instruction_sets
 
 VARIANTS = cases.having("with_channels")
@@ -37,6 +43,7 @@ def test_xla_gives_the_same(op, device):
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.tensorflow
 def test_second_derivatives_are_those_of_channels_last(variant, device):
     case = cases.small(variant)
     tensors = harness.tensors_of(case)
@@ -49,10 +56,10 @@ def test_second_derivatives_are_those_of_channels_last(variant, device):
                 inner.watch(sources)
                 loss = tf.reduce_sum(function(**tensors) ** 2)
             slopes = inner.gradient(loss, tensors[case.map_name])
-            total = tf.add_n([tf.reduce_sum(x**2) for x in tf.nest.flatten(slopes)])
+            total = tf.add_n([tf.reduce_sum(x**2) for x in flatten(slopes)])
         return outer.gradient(total, tensors[case.map_name])
 
-    tf.nest.map_structure(
+    map_structure(
         harness.assert_close,
         curvature(harness.through_channels_first(case)),
         curvature(harness.function_of(case)),
@@ -60,6 +67,7 @@ def test_second_derivatives_are_those_of_channels_last(variant, device):
 
 
 @pytest.mark.parametrize("op", OPS)
+@pytest.mark.tensorflow
 def test_vectorized_map_gives_each_turn_its_own(op, device):
     case = cases.small(op)
     tensors, function = harness.tensors_of(case), harness.through_channels_first(case)
@@ -69,17 +77,18 @@ def test_vectorized_map_gives_each_turn_its_own(op, device):
         with tf.GradientTape() as tape:
             tape.watch(maps)
             output = function(**tensors | {case.map_name: maps})
-        return output, tape.gradient(output, maps, tf.constant(case.grad_output))
+        return output, tape.gradient(output, maps, constant(case.grad_output))
 
     outputs, gradients = without_a_loop(lambda x: tf.vectorized_map(step, x), stacked)
     harness.assert_close(outputs, [case.output, 2 * case.output])
-    tf.nest.map_structure(
+    map_structure(
         lambda got, expected: harness.assert_close(got, [expected] * 2),
         gradients,
         case.gradients[case.map_name],
     )
 
 
+@pytest.mark.tensorflow
 def test_an_error_gives_the_shape_that_the_caller_knows():
     options = {"output_size": 2, "data_format": "channels_first"}
     with pytest.raises(ValueError, match=r"rank 4.*channels first, features \[8, 6, 7\]"):
@@ -104,6 +113,7 @@ def _warped(features, **options):
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
 @pytest.mark.parametrize("instruction_set", instruction_sets.available())
 @pytest.mark.parametrize("function", [_pooled, _warped])
+@pytest.mark.tensorflow
 def test_large_tensors_have_the_bits_of_channels_last(function, instruction_set, dtype, cpu):
     last = tf.cast(tf.random.stateless_normal([2, 127, 133, 259], [0, 0]), dtype)
     with instruction_sets.force(instruction_set), tf.GradientTape(persistent=True) as tape:
@@ -120,6 +130,7 @@ def test_large_tensors_have_the_bits_of_channels_last(function, instruction_set,
     "variant",
     [x for x in VARIANTS if (case := cases.small(x)).map_name not in (None, *case.per_row)],
 )
+@pytest.mark.tensorflow
 def test_a_few_rows_read_nothing_that_an_earlier_call_left_behind(variant, cpu):
     """Only the pixels under a few boxes are transposed, into memory that is used again."""
     case = cases.small(variant)
@@ -130,7 +141,7 @@ def test_a_few_rows_read_nothing_that_an_earlier_call_left_behind(variant, cpu):
 
     case = case.with_maps(harness.each(enlarged, case.maps))
     function, tensors = harness.through_channels_first(case), harness.tensors_of(case)
-    size = tf.nest.flatten(case.maps)[0].size
+    size = flatten(case.maps)[0].size
     tf_roiops.grid_sample(
         tf.fill([1, 2, 1, size // 2], np.nan), tf.zeros([1, 1, 2]), data_format="channels_first"
     )

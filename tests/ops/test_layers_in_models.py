@@ -7,11 +7,14 @@ from pathlib import Path
 import keras
 import numpy as np
 import pytest
-import tensorflow as tf
 from numpy.testing import assert_allclose
 
 import tf_roiops
 from tests.boxes.layer_cases import BOX_CASES
+from tests.support.framework import (
+    constant,
+    tf,
+)
 from tests.support.models import randomize
 from tf_roiops import layers
 
@@ -89,9 +92,9 @@ def test_a_subclassed_parent_is_refused_until_it_does_as_the_error_says(policy):
         def call(self, features, boxes):
             return self.align(features, boxes)
 
-    features, boxes = tf.one_hot([[1001]], 1010)[..., None], tf.constant([[1001.0, 0, 1002, 1]])
-    assert Parent(autocast=False)(features, boxes).numpy().item() == 1
-    assert Parent(dtype="float32")(features, boxes).numpy().item() == 1
+    features, boxes = keras.ops.one_hot([[1001]], 1010)[..., None], constant([[1001.0, 0, 1002, 1]])
+    assert Parent(autocast=False)(features, boxes)[0, 0, 0, 0] == 1
+    assert Parent(dtype="float32")(features, boxes)[0, 0, 0, 0] == 1
     with pytest.raises(TypeError, match="autocast=False"):
         Parent()(features, boxes)
 
@@ -110,7 +113,7 @@ import keras, numpy as np, tensorflow as tf
 import tf_roiops
 
 folder = sys.argv[1]
-inputs = [tf.constant(array) for array in np.load(f"{folder}/inputs.npz").values()]
+inputs = [constant(array) for array in np.load(f"{folder}/inputs.npz").values()]
 exported = tf.saved_model.load(f"{folder}/exported")
 with tf.GradientTape() as tape:
     tape.watch(inputs[0])
@@ -121,12 +124,13 @@ np.savez(f"{folder}/outputs.npz", loaded, served, tape.gradient(served, inputs[0
 
 
 @pytest.mark.extended
+@pytest.mark.tensorflow
 def test_another_process_loads_the_keras_file_and_the_saved_model(tmp_path):
     model = functional()
     randomize(model)
     model.save(tmp_path / "model.keras")
     model.export(str(tmp_path / "exported"), verbose=False)
-    inputs = [tf.constant(array) for array in batch(3, 2, 9, 14)]
+    inputs = [constant(array) for array in batch(3, 2, 9, 14)]
     np.savez(tmp_path / "inputs.npz", *inputs)
     done = subprocess.run(
         [sys.executable, "-c", _RELOAD, tmp_path],

@@ -4,9 +4,13 @@ import warnings
 
 import numpy as np
 import pytest
-import tensorflow as tf
 
 from tests.support import cases, harness
+from tests.support.framework import (
+    constant,
+    flatten,
+    map_structure,
+)
 from tests.support.marks import slow_unless
 from tf_roiops._core import instruction_sets
 
@@ -34,6 +38,7 @@ def test_options_mixed_at_random_match_the_reference(op, seed, device):
 @pytest.mark.parametrize("dtype", harness.FLOAT_TYPES)
 @pytest.mark.parametrize(("op", "name"), NAMED)
 @pytest.mark.parametrize("instruction_set", OTHER_INSTRUCTION_SETS)
+@pytest.mark.tensorflow
 def test_each_instruction_set_matches_the_reference(instruction_set, op, name, dtype, cpu):
     with instruction_sets.force(instruction_set):
         harness.check(cases.get(op, name), dtype)
@@ -60,7 +65,7 @@ def test_float32_positions_are_not_rounded_to_the_type_of_the_map(op, dtype, dev
     factor = np.float32(1 + 2**-12 + 2**-9)
     moved = {name: case.arrays[name] * factor for name in case.given(case.positions)}
     case = case.replace(**moved)
-    tensors = harness.tensors_of(case, dtype) | tf.nest.map_structure(tf.constant, moved)
+    tensors = harness.tensors_of(case, dtype) | map_structure(constant, moved)
     harness.check(case, dtype, tensors=tensors, wrt=[case.map_name])
 
 
@@ -91,8 +96,8 @@ def test_a_non_finite_pixel_reaches_only_the_outputs_near_it(variant, where, poi
 
     def patch(x, radius):
         """Lies at the pixel that is nearest to `where`, of those that the op reads."""
-        level = [each.shape for each in tf.nest.flatten(case.maps)].index(x.shape)
-        slopes = abs(tf.nest.flatten(case.gradients[case.map_name])[level])
+        level = [each.shape for each in flatten(case.maps)].index(x.shape)
+        slopes = abs(flatten(case.gradients[case.map_name])[level])
         read = (
             np.argwhere(slopes > 0.1 * slopes.max())[:, 1:3] if slopes.any() else np.zeros((1, 2))
         )
@@ -121,6 +126,7 @@ def test_a_non_finite_pixel_reaches_only_the_outputs_near_it(variant, where, poi
 
 
 @pytest.mark.parametrize("variant", cases.VARIANTS)
+@pytest.mark.tensorflow
 def test_a_function_converted_by_autograph_matches_the_reference(variant, device):
     case = cases.small(variant)
     traced = harness.trace(harness.function_of(case), harness.tensors_of(case), autograph=True)

@@ -1,11 +1,19 @@
-"""`tf.vectorized_map` and `tape.jacobian` fold their loop into one call of the op."""
+"""`tf.vectorized_map`, `tape.jacobian` and `jax.vmap` turn their loop into one call of the op."""
 
 import numpy as np
 import pytest
-import tensorflow as tf
 
 from tests.support import cases, harness
+from tests.support.framework import (
+    constant,
+    flatten,
+    map_structure,
+    stack,
+    tf,
+    vectorized,
+)
 from tests.support.vectorizing import without_a_loop
+from tests.support.xla import step_of
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -22,29 +30,25 @@ def test_each_turn_gets_its_own_output_and_gradients(variant, varied):
     def turns(name, x):
         """Constants are rolled, which keeps them valid."""
         if name in case.differentiable:
-            return tf.stack([x, -x / 2, 2 * x])
-        return tf.stack([tf.roll(x, shift, 0) for shift in range(3)])
+            return stack([x, -x / 2, 2 * x])
+        return constant(np.stack([np.roll(x, shift, 0) for shift in range(3)]))
 
     stacked = {
         name: harness.each(lambda x, name=name: turns(name, x), tensors[name]) for name in names
     }
 
     def step(turn):
-        given = tensors | turn
-        sources = {name: given[name] for name in case.differentiable}
-        with tf.GradientTape() as tape:
-            tape.watch(sources)
-            output = harness.function_of(case)(**given)
-        return output, tape.gradient(output, sources, output)
+        return step_of(harness.function_of(case), case.differentiable)(tensors | turn)
 
-    got = without_a_loop(lambda x: tf.vectorized_map(step, x), stacked)
+    got = vectorized(step, stacked)
     for index in range(3):
-        alone = step(tf.nest.map_structure(lambda x, index=index: x[index], stacked))
-        for a, b in zip(tf.nest.flatten(got), tf.nest.flatten(alone), strict=True):
+        alone = step(map_structure(lambda x, index=index: x[index], stacked))
+        for a, b in zip(flatten(got), flatten(alone), strict=True):
             harness.assert_close(a[index], b)
 
 
 @pytest.mark.parametrize("variant", cases.having("differentiable"))
+@pytest.mark.tensorflow
 def test_jacobian(variant):
     case = cases.small(variant)
 
@@ -56,7 +60,7 @@ def test_jacobian(variant):
             pair = total * [1.0, -2.0]
         return tape.jacobian(pair, sources)
 
-    tf.nest.map_structure(
+    map_structure(
         lambda got, expected: harness.assert_close(got, [expected, -2 * expected]),
         without_a_loop(jacobian, harness.tensors_of(case)),
         case.gradients,
@@ -64,6 +68,7 @@ def test_jacobian(variant):
 
 
 @pytest.mark.parametrize("variant", cases.having("selects"))
+@pytest.mark.tensorflow
 def test_the_jacobian_of_a_gradient_through_a_maximum(variant):
     case = cases.small(variant)
 
@@ -76,5 +81,5 @@ def test_the_jacobian_of_a_gradient_through_a_maximum(variant):
             pair = tf.reduce_sum(inner.gradient(output, maps, grad) * maps) * [1.0, -2.0]
         return outer.jacobian(pair, grad)
 
-    got = without_a_loop(jacobian, harness.tensors_of(case), tf.constant(case.grad_output))
+    got = without_a_loop(jacobian, harness.tensors_of(case), constant(case.grad_output))
     harness.assert_close(got, np.stack([case.output, -2 * case.output]))

@@ -9,9 +9,10 @@ import tensorflow as tf
 
 import tf_roiops
 from tests.support import cases, harness
+from tests.support.framework import compiled
 from tests.support.marks import slow_unless
 from tests.support.processes import start_python
-from tests.support.xla import assert_same, compiled, needs_xla, step_of
+from tests.support.xla import assert_same, needs_xla, step_of
 from tf_roiops import layers
 
 pytestmark = needs_xla

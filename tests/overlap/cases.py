@@ -104,9 +104,9 @@ class OverlapCase(Case):
     def as_tensor(self, result):
         if self.op != "select_detections":
             return result
-        import tensorflow as tf
+        from tests.support.framework import stack
 
-        return tf.stack([result["indices"], result["classes"]], -1)
+        return stack([result["indices"], result["classes"]], -1)
 
     def raw_attributes(self):
         return {x: value for x, value in super().raw_attributes().items() if x not in self.arrays}

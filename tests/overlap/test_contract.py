@@ -6,7 +6,8 @@ import pytest
 import tensorflow as tf
 
 from tests.support import cases, harness
-from tests.support.xla import assert_same, compiled, needs_xla, step_of
+from tests.support.framework import compiled
+from tests.support.xla import assert_same, needs_xla, step_of
 from tf_roiops import layers, rotated_iou, rotated_nms
 
 pytestmark = pytest.mark.usefixtures("device")

@@ -3,12 +3,12 @@
 import keras
 import numpy as np
 import pytest
-import tensorflow as tf
 
 import tf_roiops
 from tests.overlap import reference
 from tests.support import harness
-from tests.support.xla import compiled, needs_xla
+from tests.support.framework import compiled, constant, tf, with_gradients
+from tests.support.xla import needs_xla
 from tf_roiops import enclosing_rotated_box, rotated_box_corners
 
 pytestmark = pytest.mark.usefixtures("cpu")
@@ -22,9 +22,9 @@ def wide_boxes(half_turn=np.pi):
 
 @each_way
 @pytest.mark.parametrize(("angle_unit", "half_turn"), [("radians", np.pi), ("degrees", 180)])
-def test_corners_in_any_order_give_their_box_back(clockwise, angle_unit, half_turn):
+def test_float64_corners_in_any_order_give_their_box_back(clockwise, angle_unit, half_turn):
     boxes, angles = wide_boxes(half_turn), {"clockwise": clockwise, "angle_unit": angle_unit}
-    corners = rotated_box_corners(boxes, **angles).numpy()
+    corners = np.array(rotated_box_corners(boxes, **angles))
     np.testing.assert_allclose(corners[1, 2], reference.corners(boxes[1, 2], **angles))
     np.testing.assert_allclose(enclosing_rotated_box(corners[:, :, [2, 0, 3, 1]], **angles), boxes)
 
@@ -35,7 +35,7 @@ def test_the_enclosing_box_crops_its_object(clockwise):
     image = (abs(x - y) < 6) & (abs(x + y - 64) < 40)
     box = enclosing_rotated_box([[14, 10], [10, 14], [50, 54], [54, 50]], clockwise=clockwise)
     crop = tf_roiops.roi_align_rotated(image[None, ..., None], box[None], 4, clockwise=clockwise)
-    assert crop.numpy().mean() > 0.95
+    assert np.mean(crop) > 0.95
 
 
 @each_way
@@ -56,9 +56,9 @@ def test_points_lines_and_upright_boxes(points, box, clockwise):
 
 
 def test_nan_spoils_only_its_own_box():
-    corners = rotated_box_corners(wide_boxes()[0]).numpy()
+    corners = np.array(rotated_box_corners(wide_boxes()[0]))
     corners[0, 2, 1] = np.nan
-    boxes = enclosing_rotated_box(corners).numpy()
+    boxes = np.array(enclosing_rotated_box(corners))
     assert np.isnan(boxes[0]).all() and np.isfinite(boxes[1:]).all()
 
 
@@ -67,18 +67,22 @@ def there_and_back(boxes):
 
 
 @pytest.mark.parametrize(
-    "wrap", [harness.with_unknown_sizes, pytest.param(compiled, marks=needs_xla)]
+    "wrap",
+    [
+        pytest.param(harness.with_unknown_sizes, marks=pytest.mark.tensorflow),
+        pytest.param(compiled, marks=needs_xla),
+    ],
 )
 def test_both_run_in_a_graph(wrap):
-    boxes = tf.constant(wide_boxes(), tf.float32)
+    boxes = constant(np.float32(wide_boxes()))
     np.testing.assert_allclose(wrap(there_and_back)(boxes=boxes), boxes, atol=1e-3)
     assert wrap(there_and_back)(boxes=boxes[:, :0]).shape == (3, 0, 5)
 
 
 @pytest.mark.extended
-@pytest.mark.parametrize("export", [tf_roiops.export_onnx, tf_roiops.export_litert])
+@pytest.mark.parametrize("export", ["export_onnx", "export_litert"])
 def test_both_convert(export, tmp_path):
-    errors = export(
+    errors = getattr(tf_roiops, export)(
         tf.function(there_and_back, autograph=False),
         tmp_path / "model",
         input_signature=[tf.TensorSpec([None, None, 5])],
@@ -113,22 +117,22 @@ def test_a_contour_from_opencv_is_not_read_as_single_points():
 @pytest.mark.parametrize("sides", [(8, 20), (20, 8)])
 @pytest.mark.parametrize("angle", [0, 0.3, np.pi / 2])
 def test_the_angle_keeps_its_gradient_when_upright(sides, angle):
-    box = tf.Variable([50.0, 40, *sides, angle])
-    with tf.GradientTape() as tape:
-        found = there_and_back(box)[4]
-    np.testing.assert_allclose(tape.gradient(found, box), [0, 0, 0, 0, 1], atol=1e-3)
+    box = constant([50.0, 40, *sides, angle])
+    _, gradient = with_gradients(lambda x: there_and_back(x)[4], box)
+    np.testing.assert_allclose(gradient, [0, 0, 0, 0, 1], atol=1e-3)
 
 
-def test_the_least_area_is_found_among_repeated_and_inner_points():
+def test_the_least_area_is_found_among_repeated_and_inner_points_in_float64():
     points = np.random.default_rng(0).integers(0, 5, (400, 7, 2)).astype("f8")
     points[:20, :, 1] = 2 * points[:20, :, 0]
     turns = np.arctan2(*np.mgrid[-8:9, 0:9].reshape(2, -1))
     along, across = (points @ np.stack([np.cos(x), np.sin(x)]) for x in (turns, turns + np.pi / 2))
     least = (np.ptp(along, axis=1) * np.ptp(across, axis=1)).min(1)
-    boxes = enclosing_rotated_box(points).numpy()
+    boxes = np.array(enclosing_rotated_box(points))
     np.testing.assert_allclose(boxes[:, 2] * boxes[:, 3], least, atol=1e-9)
 
 
+@pytest.mark.tensorflow
 def test_no_tensor_grows_with_the_cube_of_the_points():
     graph = (
         tf.function(enclosing_rotated_box).get_concrete_function(tf.TensorSpec([3, 32, 2])).graph

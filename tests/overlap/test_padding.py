@@ -9,7 +9,8 @@ import tensorflow as tf
 
 import tf_roiops
 from tests.support import exported, harness
-from tests.support.xla import compiled, needs_xla
+from tests.support.framework import compiled
+from tests.support.xla import needs_xla
 
 _COUNTS = [5, 0, 9]
 _OPS = {

@@ -6,7 +6,8 @@ import pytest
 import tensorflow as tf
 
 from tests.support import cases, harness
-from tests.support.xla import compiled, needs_xla
+from tests.support.framework import compiled
+from tests.support.xla import needs_xla
 from tf_roiops import layers, nms, rotated_iou, rotated_nms, select_detections
 
 pytestmark = pytest.mark.usefixtures("device")

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import tensorflow as tf
 from numpy.testing import assert_allclose
 
 import tf_roiops
 from tests.peers.migration import inputs, page
+from tests.support.maps import gradient
 from tf_roiops import porting
 
 pytestmark = pytest.mark.usefixtures("cpu")
@@ -23,13 +23,6 @@ PEERS = sorted({row.peer for row in ROWS})
 def recording(peer):
     with np.load(Path(__file__).parent / "migration" / f"{peer}.npz") as file:
         return dict(file)
-
-
-def gradient(function, array):
-    with tf.GradientTape() as tape:
-        tape.watch(tensor := tf.constant(array))
-        output = function(tensor)
-    return tape.gradient(output, tensor).numpy()
 
 
 def run(call):
@@ -74,5 +67,6 @@ def test_every_recorded_call_is_still_a_row():
 
 
 @pytest.mark.parametrize("number", range(TEXT.count("```python")))
+@pytest.mark.tensorflow
 def test_the_code_runs_and_its_assertions_hold(number):
     exec(re.findall(r"```python\n(.*?)```", TEXT, re.S)[number], {})

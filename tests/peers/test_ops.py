@@ -5,9 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import tensorflow as tf
 
 from tests.support import cases, harness
+from tests.support.framework import (
+    map_structure,
+)
 
 
 def load(peer):
@@ -36,7 +38,7 @@ def assert_matches(output, gradients, recorded):
     if "grad_output" in recorded:
         for name, gradient in gradients.items():
             got = harness.each(np.float32, gradient)
-            tf.nest.map_structure(harness.assert_close, got, recorded[f"grad_{name}"])
+            map_structure(harness.assert_close, got, recorded[f"grad_{name}"])
 
 
 def test_the_op_agrees_with_its_peer(case, recorded, device):

@@ -3,9 +3,20 @@
 import functools
 
 import numpy as np
-import tensorflow as tf
 
 import tf_roiops
+from tests.support.framework import (
+    as_numpy,
+    constant,
+    flatten,
+    is_on_gpu,
+    map_structure,
+    moveaxis,
+    take,
+    tf,
+    to_numpy,
+    with_gradients,
+)
 
 FLOAT_TYPES = ("float32", "float64", "float16", "bfloat16")
 MISTAKE = (ValueError, TypeError)
@@ -33,7 +44,7 @@ def tensors_of(case, dtype="float32"):
         typed -= set(case.never_rounded)
 
     def convert(name, array):
-        return tf.constant(array.astype(as_numpy(dtype)) if name in typed else array)
+        return constant(array.astype(as_numpy(dtype)) if name in typed else array)
 
     return {
         name: each(functools.partial(convert, name), arrays)
@@ -42,28 +53,21 @@ def tensors_of(case, dtype="float32"):
     }
 
 
-def as_numpy(dtype):
-    return tf.as_dtype(dtype).as_numpy_dtype
-
-
 def run(function, tensors, wrt, grad_output=None):
     """Returns the output and the gradients by name; `grad_output` defaults to ones."""
     sources = {name: x for name, x in tensors.items() if name in wrt}
     if not sources:
-        return function(**tensors).numpy(), {}
-    with tf.GradientTape() as tape:
-        tape.watch(sources)
-        output = function(**tensors)
-    if grad_output is not None:
-        grad_output = tf.constant(np.asarray(grad_output).astype(as_numpy(output.dtype)))
-    gradients = tape.gradient(output, sources, grad_output)
-    for name in sources:
-        for x, grad in zip(*map(tf.nest.flatten, (sources[name], gradients[name])), strict=True):
-            assert grad is not None, f"{name} has no gradient"
-            assert (grad.dtype, tuple(grad.shape)) == (x.dtype, tuple(x.shape)), name
-    return output.numpy(), tf.nest.map_structure(
-        lambda grad: tf.convert_to_tensor(grad).numpy(), gradients
+        return to_numpy(function(**tensors)), {}
+
+    def upstream(output):
+        return constant(np.asarray(grad_output).astype(as_numpy(output.dtype)))
+
+    output, gradients = with_gradients(
+        lambda own: function(**tensors | own), sources, None if grad_output is None else upstream
     )
+    for x, grad in zip(flatten(sources), flatten(gradients), strict=True):
+        assert (grad.dtype, tuple(grad.shape)) == (x.dtype, tuple(x.shape))
+    return to_numpy((output, gradients))
 
 
 def assert_close(got, expected, what="", *, rounded_inside=False):
@@ -86,7 +90,7 @@ def assert_close(got, expected, what="", *, rounded_inside=False):
 
 
 def output_of(case, dtype="float32"):
-    return function_of(case)(**tensors_of(case, dtype)).numpy()
+    return to_numpy(function_of(case)(**tensors_of(case, dtype)))
 
 
 def run_case(case, dtype="float32", grad_output=None, function=None):
@@ -101,18 +105,17 @@ def check(case, dtype="float32", function=None, tensors=None, wrt=None):
     tensors, wrt = tensors or tensors_of(case, dtype), case.differentiable if wrt is None else wrt
     output, gradients = run(function or function_of(case), tensors, wrt, case.grad_output)
     assert output.dtype.name == case.output_type(dtype)
-    on_gpu = "GPU" in tf.identity(0.0).device
-    close = functools.partial(assert_close, rounded_inside=case.rounds_terms(dtype, on_gpu))
+    close = functools.partial(assert_close, rounded_inside=case.rounds_terms(dtype, is_on_gpu()))
     close(output, case.output, "output")
     for name, got in gradients.items():
-        for grad, expected in zip(*map(tf.nest.flatten, (got, case.gradients[name])), strict=True):
+        for grad, expected in zip(*map(flatten, (got, case.gradients[name])), strict=True):
             close(grad, expected, f"gradient of {name}")
 
 
 def assert_all_zero(case, shape, function=None):
     output, gradients = run_case(case, function=function)
     np.testing.assert_array_equal(output, np.zeros(shape, np.float32), strict=True)
-    for gradient in tf.nest.flatten(gradients):
+    for gradient in flatten(gradients):
         np.testing.assert_array_equal(gradient, 0)
 
 
@@ -124,9 +127,7 @@ def trace(function, tensors, shape_of=lambda name, x: x.shape, autograph=False):
             return tf.RaggedTensorSpec(shape_of(name, x), x.dtype, x.ragged_rank)
         return tf.TensorSpec(shape_of(name, x), x.dtype)
 
-    specs = {
-        name: tf.nest.map_structure(functools.partial(spec, name), x) for name, x in tensors.items()
-    }
+    specs = {name: map_structure(functools.partial(spec, name), x) for name, x in tensors.items()}
 
     def call(**inputs):
         return function(**inputs)
@@ -141,7 +142,6 @@ def with_unknown_sizes(function):
 
 def through_channels_first(case, data_format="channels_first", wrap=lambda function: function):
     """Returns a channels-last function that calls the op on transposed tensors."""
-    moveaxis = tf.experimental.numpy.moveaxis
     function = wrap(function_of(case, data_format=data_format))
 
     def transposing(**tensors):
@@ -149,13 +149,13 @@ def through_channels_first(case, data_format="channels_first", wrap=lambda funct
             tensors[name] = each(lambda x: moveaxis(x, -1, 1), tensors[name])
         output = moveaxis(function(**tensors), 1, -1)
         order = case.channels_first_order(output.shape[-1])
-        return output if order is None else tf.gather(output, order, axis=3)
+        return output if order is None else take(output, np.asarray(order), 3)
 
     return transposing
 
 
 def dot(a, b):
-    return sum(np.vdot(x, y) for x, y in zip(tf.nest.flatten(a), tf.nest.flatten(b), strict=True))
+    return sum(np.vdot(x, y) for x, y in zip(flatten(a), flatten(b), strict=True))
 
 
 def random_like(arrays, seed):

@@ -1,7 +1,12 @@
 """Tiny maps whose pooled values can be worked out by hand."""
 
 import numpy as np
-import tensorflow as tf
+
+from tests.support.framework import (
+    constant,
+    to_numpy,
+    with_gradients,
+)
 
 
 def from_rows(rows, dtype=np.float32):
@@ -26,11 +31,7 @@ def channel_numbers(channels, size=8):
 
 def gradient(function, x):
     """The gradient of the sum of `function(x)`."""
-    x = tf.constant(x)
-    with tf.GradientTape() as tape:
-        tape.watch(x)
-        output = function(x)
-    return tape.gradient(output, x).numpy()
+    return to_numpy(with_gradients(function, constant(x))[1])
 
 
 def assert_values(got, expected, atol=1e-5):

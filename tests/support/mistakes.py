@@ -3,9 +3,13 @@
 import re
 
 import pytest
-import tensorflow as tf
 
 from tests.support import harness
+from tests.support.framework import (
+    REFUSED_VALUE,
+    compiled,
+    tf,
+)
 
 
 def assert_refused_early(function, tensors, message):
@@ -13,14 +17,16 @@ def assert_refused_early(function, tensors, message):
     with pytest.raises(harness.MISTAKE, match=message):
         function(**tensors)
     with pytest.raises(harness.MISTAKE) as caught:
-        harness.trace(function, tensors)
+        compiled(function)(**tensors) if tf is None else harness.trace(function, tensors)
     _assert_says(caught.value, message)
 
 
 def assert_refused_by_the_kernel(function, tensors, message):
-    """A graph that knows no sizes traces well, and raises when it runs."""
+    """A graph that knows no sizes traces well, and raises when it runs. JAX has no such graph."""
+    if tf is None:
+        return assert_refused_early(function, tensors, message)
     traced = harness.trace(function, tensors, lambda _, x: [None] * x.shape.rank)
-    with pytest.raises(tf.errors.InvalidArgumentError) as caught:
+    with pytest.raises(REFUSED_VALUE) as caught:
         traced(**tensors)
     _assert_says(caught.value, message)
 

@@ -33,6 +33,12 @@ def every_layer():
     return randomize(keras.Model([images, boxes], outputs), spread=0.3)
 
 
+def store_every_layer(folder):
+    model, (images, boxes) = every_layer(), inputs(channels=4)
+    model.save(folder / "layers.keras")
+    np.savez_compressed(folder / "layers.npz", images=images, boxes=boxes, **model([images, boxes]))
+
+
 def _as_tensor(output):
     """Lays the parts of a dict that have an axis after the batch side by side."""
     if not isinstance(output, dict):

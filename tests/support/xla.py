@@ -1,16 +1,17 @@
 """Helpers for tests under jit_compile=True."""
 
 import pytest
-import tensorflow as tf
 
 from tests.support import harness
-from tf_roiops._tensorflow import library
+from tests.support.framework import (
+    flatten,
+    with_gradients,
+)
+from tf_roiops._core.stock import stock_for
 
-needs_xla = pytest.mark.skipif(not library.XLA_AVAILABLE, reason="built without the XLA library")
-
-
-def compiled(function):
-    return tf.function(function, jit_compile=True, autograph=False)
+needs_xla = pytest.mark.skipif(
+    not stock_for().supports_jit(), reason="built without the XLA library"
+)
 
 
 def step_of(function, wrt):
@@ -18,16 +19,13 @@ def step_of(function, wrt):
 
     def step(tensors):
         sources = {name: x for name, x in tensors.items() if name in wrt}
-        with tf.GradientTape() as tape:
-            tape.watch(sources)
-            output = function(**tensors)
         if not sources:
-            return output
-        return output, tape.gradient(output, sources, output)
+            return function(**tensors)
+        return with_gradients(lambda own: function(**tensors | own), sources, lambda output: output)
 
     return step
 
 
 def assert_same(got, expected):
-    for a, b in zip(tf.nest.flatten(got), tf.nest.flatten(expected), strict=True):
-        harness.assert_close(tf.convert_to_tensor(a), tf.convert_to_tensor(b))
+    for a, b in zip(flatten(got), flatten(expected), strict=True):
+        harness.assert_close(a, b)

@@ -16,7 +16,7 @@ from tf_roiops._jax import primitives
 call, run = primitives.call, primitives.run
 reshape, moveaxis, expand_dims = jnp.reshape, jnp.moveaxis, jnp.expand_dims
 zeros_like, broadcast_to = jnp.zeros_like, jnp.broadcast_to
-concat, stack, where, equal = jnp.concat, jnp.stack, jnp.where, jnp.equal
+concat, stack, where, equal = jnp.concatenate, jnp.stack, jnp.where, jnp.equal
 round, sqrt, exp, log = jnp.round, jnp.sqrt, jnp.exp, jnp.log
 sin, cos, atan2 = jnp.sin, jnp.cos, jnp.atan2
 sum, min, all, argmin, cumsum = jnp.sum, jnp.min, jnp.all, jnp.argmin, jnp.cumsum

@@ -1,0 +1,1 @@
+"""Tests of what is particular to JAX. `make test-jax` runs them."""
