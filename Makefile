@@ -4,6 +4,8 @@ PYTHON ?= python3
 VENV ?= .venv
 VERSIONS = >=2.19,<2.23
 TENSORFLOW ?= tensorflow$(VERSIONS)
+JAX ?= jax>=0.8.2,<0.13
+FRAMEWORKS = '$(TENSORFLOW)'
 CLANG_FORMAT ?= clang-format
 # For test-tensorflow.
 DISTRIBUTION = tensorflow
@@ -15,10 +17,11 @@ SITE_TOOLS = .build/docs
 WHEEL_TOOLS = .build/wheel/python
 BUILD = $(BIN)/python setup.py --quiet build_ext --inplace
 PYTEST = $(BIN)/python -m pytest
+NOT_QUICK = extended or slow or gpu or bazel or keras_hub
 IN_PARALLEL = -n auto --maxprocesses 4 --dist loadfile
 CPP_FILES = $(shell find $(wildcard cc tests benchmarks examples) -name '*.h' -o -name '*.c' -o -name '*.cc' -o -name '*.cu')
 
-.PHONY: build demo warp flow benchmark test test-extended test-slow test-gpu test-tensorflow test-bazel wheel lint format clean
+.PHONY: build demo warp flow benchmark test test-extended test-slow test-gpu test-tensorflow test-jax test-bazel wheel lint format clean
 # The build is parallel by itself, and two runs of pip must not share an environment.
 .NOTPARALLEL:
 
@@ -38,7 +41,7 @@ benchmark: build $(VENV)/.extra-test
 	$(BIN)/python -m benchmarks $(ARGS)
 
 test: build $(VENV)/.extra-test
-	$(PYTEST) $(IN_PARALLEL) -m "not (extended or slow or gpu or bazel)" $(ARGS)
+	$(PYTEST) $(IN_PARALLEL) -m "not ($(NOT_QUICK))" $(ARGS)
 
 test-extended: build $(VENV)/.extra-test $(VENV)/.extra-test-converters $(VENV)/.extra-test-tf-keras
 	$(PYTEST) $(IN_PARALLEL) -m "extended and not (slow or gpu)" $(ARGS)
@@ -54,6 +57,10 @@ test-gpu:
 test-tensorflow:
 	$(if $(VERSION),,$(error Give a version: make test-tensorflow DISTRIBUTION=tensorflow-cpu VERSION=2.19))
 	$(MAKE) test VENV=.build/$(DISTRIBUTION)-$(VERSION) TENSORFLOW='$(DISTRIBUTION)==$(VERSION).*'
+
+# In an environment that has no TensorFlow.
+test-jax:
+	KERAS_BACKEND=jax $(MAKE) test VENV=.build/jax FRAMEWORKS="'$(JAX)'" NOT_QUICK='$(NOT_QUICK) or tensorflow'
 
 test-bazel: export PYTHON_BIN_PATH = $(abspath $(BIN))/python
 test-bazel: $(VENV)/.extra-test
@@ -81,7 +88,7 @@ clean:
 
 $(VENV)/.ready: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet ninja 'setuptools>=70.1' '$(TENSORFLOW)'
+	$(BIN)/python -m pip install --quiet ninja 'setuptools>=70.1' $(FRAMEWORKS)
 	$(BIN)/python -m build_support.cuda | xargs --no-run-if-empty $(BIN)/python -m pip install --quiet
 	touch $@
 

@@ -1,5 +1,5 @@
 site_name: tf_roiops
-site_description: Region, sampling and deformable operators for TensorFlow
+site_description: Region, sampling and deformable operators for TensorFlow and JAX
 site_dir: .build/site
 # So that the pages can be opened from disk. Searching needs `mkdocs serve`.
 use_directory_urls: false
@@ -58,6 +58,7 @@ nav:
   - Guides:
       - What each op computes: conventions.md
       - Training: training.md
+      - JAX: jax.md
       - Exporting: export.md
       - Serving: serving.md
       - Coming from another library: migration.md

@@ -23,12 +23,21 @@ if IS_JAX:
     os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
 # The suites that `make test-jax` runs too, except for their tests that are marked `tensorflow`.
 COMMON = (
-    "ops/test_values.py ops/test_vectorizing.py ops/test_channels_first.py ops/test_byte_maps.py "
-    "ops/test_layers_in_models.py export/test_keras_files.py peers/test_ops.py "
-    "peers/test_migration.py peers/test_keras_hub.py boxes/test_edge_cases.py "
-    "boxes/test_multilevel_roi_align.py boxes/test_roi_align.py matching/test_boxes.py "
-    "overlap/test_corners.py"
-).split()
+    "ops/test_values.py",
+    "ops/test_vectorizing.py",
+    "ops/test_channels_first.py",
+    "ops/test_byte_maps.py",
+    "ops/test_layers_in_models.py",
+    "export/test_keras_files.py",
+    "peers/test_ops.py",
+    "peers/test_migration.py",
+    "peers/test_keras_hub.py",
+    "boxes/test_edge_cases.py",
+    "boxes/test_multilevel_roi_align.py",
+    "boxes/test_roi_align.py",
+    "matching/test_boxes.py",
+    "overlap/test_corners.py",
+)
 
 
 @functools.cache
@@ -60,11 +69,14 @@ def pytest_ignore_collect(collection_path):
 
 @pytest.hookimpl(tryfirst=True)  # Before `-m` reads the marks.
 def pytest_collection_modifyitems(items):
-    marks.thin_out(items)
     for item in items:
         twin = getattr(item, "callspec", None) and item.callspec.params.get("either") == "twin"
         if twin or "portable" in item.fixturenames:
             item.add_marker(pytest.mark.tensorflow)
+        # JAX compiles every call, and the kernels have met every combination under TensorFlow.
+        elif IS_JAX and item.path.parent.name != "jax":
+            item.add_marker(pytest.mark.covers, append=False)
+    marks.thin_out(items)
 
 
 @pytest.fixture(autouse=IS_JAX)

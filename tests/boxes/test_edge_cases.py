@@ -7,10 +7,7 @@ from tests.boxes import layouts
 from tests.boxes.cases import BOX_VARIANTS
 from tests.boxes.edge_cases import slice_features, with_corners
 from tests.support import cases, harness
-from tests.support.framework import (
-    flatten,
-    map_structure,
-)
+from tests.support.framework import flatten, map_structure
 from tests.support.harness import assert_all_zero
 
 pytestmark = pytest.mark.usefixtures("device")

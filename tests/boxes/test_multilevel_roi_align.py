@@ -4,9 +4,7 @@ import numpy as np
 import pytest
 
 from tests.support import cases, harness
-from tests.support.framework import (
-    constant,
-)
+from tests.support.framework import constant
 from tests.support.maps import assert_values, coordinates
 from tests.support.mistakes import assert_refused_early
 from tf_roiops import layers, multilevel_roi_align
@@ -81,7 +79,9 @@ def test_a_map_without_boxes_gets_a_gradient_of_zeros():
     assert_values([abs(x).sum() for x in gradients["features"]], [0, 0, 1, 0])
 
 
-@pytest.mark.parametrize("in_graph", [False, True], ids=["eager", "graph"])
+@pytest.mark.parametrize(
+    "in_graph", [False, pytest.param(True, marks=pytest.mark.tensorflow)], ids=["eager", "graph"]
+)
 def test_dicts_are_matched_by_key(in_graph):
     case = cases.small("multilevel_roi_align")
     keys = ["p8", "p9", "p10"]  # not in sorted order, which is the order that tf.nest imposes

@@ -118,6 +118,21 @@ def test_litert_keeps_nan_in_its_place_with_fixed_sizes(name):
     np.testing.assert_allclose(by_export_litert(function, specs)(**arrays), expected, atol=1e-4)
 
 
+def test_a_training_step_with_matching_converts_for_litert():
+    @tf.function(autograph=False)
+    def step(maps, costs):
+        with tf.GradientTape() as tape:
+            tape.watch(maps)
+            crops = tf_roiops.roi_align(maps, [[0, 1, 3, 4], [1, 0, 4, 2]], 2, sampling_ratio=1)
+            matched = tf_roiops.take_rows(crops, tf_roiops.linear_assignment(costs))
+            loss = tf.reduce_sum(matched**2)
+        return tape.gradient(loss, maps)
+
+    arrays = {"maps": np.random.rand(1, 5, 5, 2).astype("f"), "costs": np.float32([[3, 1]])}
+    specs = [tf.TensorSpec(x.shape, name=name) for name, x in arrays.items()]
+    harness.assert_close(by_export_litert(step, specs)(**arrays), step(**arrays))
+
+
 @pytest.mark.parametrize("convert", [in_onnx_runtime, in_litert])
 def test_affine_grid_converts_with_an_unknown_size(convert):
     @tf.function(autograph=False)

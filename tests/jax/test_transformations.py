@@ -114,3 +114,23 @@ def test_one_call_makes_all_the_gradients():
     case = cases.small("deform_attention")
     step = step_of(harness.function_of(case), case.differentiable)
     assert jax.jit(step).lower(harness.tensors_of(case)).as_text().count("@tf_roiops(") == 2
+
+
+def test_an_op_is_transposed_in_a_linear_input():
+    case = cases.small("grid_sample")
+    function, x, _ = in_one_input(case, "features")
+    (got,) = jax.linear_transpose(function, x)(jnp.float32(case.grad_output))
+    harness.assert_close(got, case.gradients["features"])
+
+
+def test_the_change_of_a_maximum_is_not_taken_to_be_free_of_the_boxes():
+    maps = np.random.default_rng(0).random((1, 6, 6, 1), "float32")
+
+    def change(boxes):
+        def pool(x):
+            return tf_roiops.roi_align(x, boxes, 2, mode="max", box_gradients=True)
+
+        return jax.jvp(pool, [maps], [maps])[1].sum()
+
+    with pytest.raises(NotImplementedError, match="boxes"):
+        jax.grad(change)(jnp.array([[0.3, 0.4, 4.2, 4.6]]))

@@ -6,14 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from shapely import box as rectangle
 
 import tf_roiops
-from tests.support.framework import (
-    REFUSED_VALUE,
-    as_numpy,
-    compiled,
-    constant,
-    tf,
-    with_gradients,
-)
+from tests.support.framework import REFUSED_VALUE, as_numpy, compiled, constant, tf, with_gradients
 from tf_roiops import box_iou, decode_boxes, encode_boxes, layers, match_boxes, take_rows
 
 EAGERLY_AND_COMPILED = pytest.mark.parametrize(

@@ -6,12 +6,7 @@ import pytest
 
 import tf_roiops
 from tests.support import cases, harness
-from tests.support.framework import (
-    compiled,
-    stack,
-    tf,
-    vectorized,
-)
+from tests.support.framework import compiled, stack, tf, vectorized
 from tests.support.standalone import calls, checks
 from tests.support.xla import needs_xla
 from tf_roiops._core import instruction_sets

@@ -5,13 +5,7 @@ import pytest
 
 import tf_roiops
 from tests.support import cases, harness
-from tests.support.framework import (
-    compiled,
-    constant,
-    flatten,
-    map_structure,
-    tf,
-)
+from tests.support.framework import compiled, constant, flatten, map_structure, tf
 from tests.support.marks import slow_unless
 from tests.support.vectorizing import without_a_loop
 from tests.support.xla import needs_xla

@@ -107,7 +107,7 @@ def test_a_jax_tracer_is_named(op):
     tensors = harness.tensors_of(case)
     name = next(iter(tensors))
     traced = harness.each(lambda _: Tracer(), tensors[name])
-    with pytest.raises(TypeError, match=f"{name} is a JAX tracer.*KERAS_BACKEND"):
+    with pytest.raises(TypeError, match=f"{name} is a JAX tracer.*one framework"):
         harness.function_of(case)(**tensors | {name: traced})
 
 

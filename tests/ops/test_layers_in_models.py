@@ -11,10 +11,7 @@ from numpy.testing import assert_allclose
 
 import tf_roiops
 from tests.boxes.layer_cases import BOX_CASES
-from tests.support.framework import (
-    constant,
-    tf,
-)
+from tests.support.framework import constant, tf
 from tests.support.models import randomize
 from tf_roiops import layers
 
@@ -113,7 +110,7 @@ import keras, numpy as np, tensorflow as tf
 import tf_roiops
 
 folder = sys.argv[1]
-inputs = [constant(array) for array in np.load(f"{folder}/inputs.npz").values()]
+inputs = [tf.constant(array) for array in np.load(f"{folder}/inputs.npz").values()]
 exported = tf.saved_model.load(f"{folder}/exported")
 with tf.GradientTape() as tape:
     tape.watch(inputs[0])

@@ -6,11 +6,7 @@ import numpy as np
 import pytest
 
 from tests.support import cases, harness
-from tests.support.framework import (
-    constant,
-    flatten,
-    map_structure,
-)
+from tests.support.framework import constant, flatten, map_structure
 from tests.support.marks import slow_unless
 from tf_roiops._core import instruction_sets
 

@@ -4,14 +4,7 @@ import numpy as np
 import pytest
 
 from tests.support import cases, harness
-from tests.support.framework import (
-    constant,
-    flatten,
-    map_structure,
-    stack,
-    tf,
-    vectorized,
-)
+from tests.support.framework import constant, flatten, map_structure, stack, tf, vectorized
 from tests.support.vectorizing import without_a_loop
 from tests.support.xla import step_of
 

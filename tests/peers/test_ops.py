@@ -7,9 +7,7 @@ import numpy as np
 import pytest
 
 from tests.support import cases, harness
-from tests.support.framework import (
-    map_structure,
-)
+from tests.support.framework import map_structure
 
 
 def load(peer):

@@ -17,7 +17,7 @@ MODULES = [
     importlib.import_module(module.name)
     for module in pkgutil.walk_packages(tf_roiops.__path__, "tf_roiops.")
     # The native libraries look like modules, and runpy objects if __main__ has been imported.
-    if not module.name.startswith(("tf_roiops.lib", "tf_roiops.__main__"))
+    if not module.name.startswith(("tf_roiops.lib", "tf_roiops.__main__", "tf_roiops._jax"))
     and module.name != "tf_roiops._tensorflow.onnx.handlers"  # It needs tf2onnx.
 ]
 EXAMPLES = [

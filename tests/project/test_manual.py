@@ -2,19 +2,15 @@
 
 import re
 import sys
-from pathlib import Path
 
 import keras
 import pytest
 
 from tests.project.public import public_objects
+from tests.support.manual import ROOT, code_of, run
 
-ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-
-
-def code_of(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+RUN_ELSEWHERE = ("migration.md", "jax.md", "keras_hub.md")
 
 
 def as_parameter(page):
@@ -22,20 +18,20 @@ def as_parameter(page):
     return pytest.param(page, id=page.name, marks=[pytest.mark.extended] * needs_converter)
 
 
-# test_migration.py runs its own page.
 @pytest.mark.parametrize(
-    "page", [as_parameter(p) for p in PAGES if code_of(p) and p.name != "migration.md"]
+    "page", [as_parameter(p) for p in PAGES if code_of(p) and p.name not in RUN_ELSEWHERE]
 )
 def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(sys.modules, "openvino_telemetry", None)  # It would report to its makers.
     monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
     keras.utils.set_random_seed(0)
-    namespace = {"__name__": "__main__"}
-    for number, code in enumerate(code_of(page)):
-        # AutoGraph reads a function's source from its file.
-        (file := tmp_path / f"block_{number}.py").write_text(code)
-        exec(compile(code, file, "exec"), namespace)
+    run(page, tmp_path)
+
+
+def test_the_readme_and_the_manual_agree_on_what_works_where():
+    table = re.search(r"(^\|.*\n)+", (ROOT / "docs/jax.md").read_text(), re.MULTILINE)[0]
+    assert table in PAGES[0].read_text()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)

@@ -195,3 +195,8 @@ def test_a_segmenter_of_any_size_trains_in_mixed_precision_under_xla_and_is_save
     output = keras.saving.load_model(tmp_path / "model.keras")(taller)
     assert (output.shape, output.dtype) == ((4, 18, 12, 1), tf.float16)
     np.testing.assert_array_equal(output, model(taller))
+
+
+@pytest.mark.parametrize("shape", [(1, 3, 1_000_001, 1), (1, 1000, 1000, 3, 1)])
+def test_a_mean_of_a_million_pixels_loses_no_digits(shape, cpu):
+    harness.assert_close(interpolate(tf.ones(shape), 1, mode="area").numpy().ravel(), [1])

@@ -1,5 +1,6 @@
 """The framework that the common suites run on, which is Keras' back end. See `make test-jax`."""
 
+import contextlib
 import os
 
 import numpy as np
@@ -19,6 +20,9 @@ if IS_JAX:
 
     def as_numpy(dtype):
         return jnp.dtype(dtype)
+
+    def allowing(dtype):
+        return jax.enable_x64() if dtype == "float64" else contextlib.nullcontext()
 
     def is_on_gpu():
         return jax.default_backend() == "gpu"
@@ -50,6 +54,9 @@ else:
 
     def as_numpy(dtype):
         return tf.as_dtype(dtype).as_numpy_dtype
+
+    def allowing(dtype):
+        return contextlib.nullcontext()
 
     def is_on_gpu():
         return "GPU" in tf.identity(0.0).device

@@ -6,6 +6,7 @@ import numpy as np
 
 import tf_roiops
 from tests.support.framework import (
+    allowing,
     as_numpy,
     constant,
     flatten,
@@ -102,8 +103,10 @@ def run_case(case, dtype="float32", grad_output=None, function=None):
 
 def check(case, dtype="float32", function=None, tensors=None, wrt=None):
     """Asserts that the output and the gradients are the reference's."""
-    tensors, wrt = tensors or tensors_of(case, dtype), case.differentiable if wrt is None else wrt
-    output, gradients = run(function or function_of(case), tensors, wrt, case.grad_output)
+    wrt = case.differentiable if wrt is None else wrt
+    with allowing(dtype):
+        tensors = tensors or tensors_of(case, dtype)
+        output, gradients = run(function or function_of(case), tensors, wrt, case.grad_output)
     assert output.dtype.name == case.output_type(dtype)
     close = functools.partial(assert_close, rounded_inside=case.rounds_terms(dtype, is_on_gpu()))
     close(output, case.output, "output")

@@ -2,11 +2,7 @@
 
 import numpy as np
 
-from tests.support.framework import (
-    constant,
-    to_numpy,
-    with_gradients,
-)
+from tests.support.framework import constant, to_numpy, with_gradients
 
 
 def from_rows(rows, dtype=np.float32):

@@ -5,11 +5,7 @@ import re
 import pytest
 
 from tests.support import harness
-from tests.support.framework import (
-    REFUSED_VALUE,
-    compiled,
-    tf,
-)
+from tests.support.framework import REFUSED_VALUE, compiled, tf
 
 
 def assert_refused_early(function, tensors, message):

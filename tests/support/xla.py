@@ -3,10 +3,7 @@
 import pytest
 
 from tests.support import harness
-from tests.support.framework import (
-    flatten,
-    with_gradients,
-)
+from tests.support.framework import flatten, with_gradients
 from tf_roiops._core.stock import stock_for
 
 needs_xla = pytest.mark.skipif(

@@ -8,9 +8,7 @@ import keras
 
 from tf_roiops._boxes.call import Pooled
 from tf_roiops._core.layer import OpLayer
-from tf_roiops._core.shapes import (
-    ShapeLike,
-)
+from tf_roiops._core.shapes import ShapeLike
 from tf_roiops._core.stock import Array, TensorLike
 
 

@@ -12,9 +12,7 @@ from tf_roiops._core.arguments import Pair
 from tf_roiops._core.batches import all_but
 from tf_roiops._core.misfits import misplaced_channels
 from tf_roiops._core.native_op import NativeOp
-from tf_roiops._core.reading import (
-    bytes_to_floats,
-)
+from tf_roiops._core.reading import bytes_to_floats
 from tf_roiops._core.specs import Attributes, Inputs
 from tf_roiops._core.stock import Array, TensorLike
 
@@ -65,7 +63,7 @@ def pool(
     offsets: TensorLike | None = None,
 ) -> Pooled:
     channels_first = arguments.is_channels_first(data_format)
-    read = op.reader(features, boxes)
+    read = op.reader(features, boxes, box_indices, boxes_per_image, image_size, levels, offsets)
     pyramid = bool(op.spec.inputs["features"].list_attribute)
     given = features if pyramid else [features]
     maps = [read.map_or_bytes("features", x, cure=ONE_MAP) for x in given]

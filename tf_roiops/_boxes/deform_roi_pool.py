@@ -12,10 +12,7 @@ from tf_roiops._core import arguments, channels
 from tf_roiops._core.arguments import Pair
 from tf_roiops._core.layer import refuse_several_shapes, register
 from tf_roiops._core.padding import is_ragged
-from tf_roiops._core.shapes import (
-    ShapeLike,
-    shape_of,
-)
+from tf_roiops._core.shapes import ShapeLike, shape_of
 from tf_roiops._core.stock import Array, TensorLike
 
 

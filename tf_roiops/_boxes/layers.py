@@ -14,9 +14,7 @@ from tf_roiops._boxes.call import Pooled
 from tf_roiops._boxes.pooling import deform_ps_roi_pool, ps_roi_align, ps_roi_pool, roi_pool
 from tf_roiops._core.arguments import Pair
 from tf_roiops._core.layer import register
-from tf_roiops._core.shapes import (
-    shape_of,
-)
+from tf_roiops._core.shapes import shape_of
 from tf_roiops._core.stock import TensorLike
 
 

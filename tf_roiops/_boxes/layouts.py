@@ -9,14 +9,8 @@ from tf_roiops._core.padding import (
     refuse_counts_beside_ragged,
     refused_unless,
 )
-from tf_roiops._core.reading import (
-    Reader,
-    precision_of,
-)
-from tf_roiops._core.shapes import (
-    Shape,
-    shape_of,
-)
+from tf_roiops._core.reading import Reader, precision_of
+from tf_roiops._core.shapes import Shape, shape_of
 from tf_roiops._core.stock import Array, TensorLike
 
 

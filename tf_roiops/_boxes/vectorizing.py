@@ -3,11 +3,7 @@
 import math
 from typing import Any
 
-from tf_roiops._core.shapes import (
-    each,
-    listed,
-    shape_of,
-)
+from tf_roiops._core.shapes import each, listed, shape_of
 from tf_roiops._core.stock import Array, Size
 from tf_roiops._core.vectorizing import CannotVectorize, Loop
 

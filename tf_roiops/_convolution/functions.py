@@ -85,7 +85,7 @@ def deform_conv2d(
         >>> moved[0, 0, :, 0].numpy().tolist()
         [0.5, 1.5, 2.5, 1.5]
     """
-    read = _CONVOLUTION.reader(features, offsets, filters)
+    read = _CONVOLUTION.reader(features, offsets, filters, mask)
     inputs = _inputs(read, features, offsets, mask)
     dtype = inputs["features"].dtype.name
     inputs["filters"] = read.stock.cast(read.real("filters", filters, dtype), dtype)
@@ -133,7 +133,7 @@ def deform_im2col(
         >>> deform_im2col(tf.ones([1, 5, 5, 8]), tf.zeros([1, 3, 3, 18]), 3, padding="VALID").shape
         TensorShape([1, 3, 3, 72])
     """
-    read = _COLUMNS.reader(features, offsets)
+    read = _COLUMNS.reader(features, offsets, mask)
     inputs = _inputs(read, features, offsets, mask)
     attributes = _window(strides, padding, dilations, border, data_format)
     attributes["kernel_size"] = arguments.pair("kernel_size", kernel_size)

@@ -11,11 +11,7 @@ from tf_roiops._convolution.functions import BORDERS, FOREIGN_KERNEL, deform_con
 from tf_roiops._core import arguments, channels
 from tf_roiops._core.arguments import Pair
 from tf_roiops._core.layer import OpLayer, refuse_several_shapes, register
-from tf_roiops._core.shapes import (
-    ShapeLike,
-    listed,
-    shape_of,
-)
+from tf_roiops._core.shapes import ShapeLike, listed, shape_of
 from tf_roiops._core.stock import Array, TensorLike
 from tf_roiops._core.window import Padding, read_padding, stops, window_attributes
 

@@ -39,7 +39,13 @@ def pull_back(
         return {name: each(stock.zeros_like, inputs[name]) for name in names}
 
     if TANGENT in call.inputs:
-        return zeros() | {TANGENT: _first_order(stock, forward, [first], upstream)[first]}
+        found = zeros() | {TANGENT: _first_order(stock, forward, [first], upstream)[first]}
+        if moving := [name for name in names if roles[name] is Role.POSITION]:
+            # A winner is still read at a position. <u, tangent op of t> is <gradient op of u, t>.
+            adjoint = _with(forward, {GRAD: upstream})._replace(gradients=[first])
+            parts = without_kernel(adjoint, {first: call.inputs[TANGENT]})
+            found |= {name: parts[name] for name in moving}
+        return found
     kinds = {roles[name] for name in call.gradients}
     if kinds == {Role.SELECTED} and names in ([], [first]):
         return zeros() | {GRAD: stock.run(_with(forward, {TANGENT: upstream[first]}))}

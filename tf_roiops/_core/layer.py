@@ -9,7 +9,7 @@ import numpy as np
 from tf_roiops._core import rounding
 from tf_roiops._core.reading import BYTES, ONE_CALL_EACH, Reader, is_several_maps
 from tf_roiops._core.shapes import ShapeLike, is_integer, type_of
-from tf_roiops._core.stock import DEFAULT, Stock, stock_of
+from tf_roiops._core.stock import DEFAULT_FRAMEWORK, Stock, stock_of
 
 register = keras.saving.register_keras_serializable(package="tf_roiops")
 # A key of the config. A version that took a layer's positions in 16 bits did not store it.
@@ -46,11 +46,11 @@ class OpLayer(keras.layers.Layer):
             object.__setattr__(self, name, _plain(value))
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        token = DEFAULT.set(keras.backend.backend())
+        token = DEFAULT_FRAMEWORK.set(keras.backend.backend())
         try:
             return super().__call__(*args, **kwargs)
         finally:
-            DEFAULT.reset(token)
+            DEFAULT_FRAMEWORK.reset(token)
 
     def _options(self, *names: str) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names or self._option_names}

@@ -45,8 +45,8 @@ class Reader(NamedTuple):
             return TypeError(f"{name} must be dense. Pad it with {name}.to_tensor().")
         if "Tracer" in kinds:
             return TypeError(
-                f"{name} is a JAX tracer, but an earlier argument is a tensor of TensorFlow's. Give "
-                "all arrays in one framework."
+                f"{name} is a JAX tracer, but another argument, or Keras' back end, is "
+                "TensorFlow's. Give all arrays in one framework."
             )
         kind = TypeError if isinstance(error, TypeError) else ValueError
         return kind(f"{name} must be a dense array of numbers: {error}")
@@ -117,7 +117,8 @@ class Reader(NamedTuple):
             (size,) = self.indices(name, [] if value is None else value)
             if len(counts) == 1 and shape_of(size).fits(counts):
                 size = self.stock.with_shape(name, size, counts)
-            if (shape := shape_of(size)).rank != 1 or not shape.is_known:
+            shape = shape_of(size)
+            if shape.rank != 1 or not shape.is_known:
                 raise ValueError(f"{name} must be {meaning}, got shape {shape}.")
             known = self.stock.known_value(size)
             # LiteRT cannot cut int64.
@@ -130,13 +131,15 @@ class Reader(NamedTuple):
         return found
 
     def _side(self, name: str, value: TensorLike) -> Size:
-        if self.stock.is_size(value):
+        if self.stock.is_symbolic_size(value):
             return value
-        if isinstance(value, numbers.Number) or not hasattr(value, "dtype"):
+        if isinstance(value, numbers.Number | str):
             return arguments.integer(name, value)
         (side,) = self.indices(name, value)
         if shape_of(side).rank:
             raise ValueError(f"Each side of {name} must be one number, got shape {side.shape}.")
+        if shape_of(side).rank is None:
+            side = self.stock.with_shape(name, side, [])
         known = self.stock.known_value(side)
         return self.stock.cast(side, "int32") if known is None else int(known)
 

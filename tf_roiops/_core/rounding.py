@@ -15,8 +15,10 @@ def accept(value: Any) -> Any:
     """Takes anything, and casts to float32 the arrays in it that might be refused."""
     if isinstance(value, list | tuple):
         return type(value)(map(accept, value))
-    is_rounded = is_array(value) and may_refuse(value)
-    return stock_for(value).cast(value, "float32") if is_rounded else value
+    if not (is_array(value) and may_refuse(value)):
+        return value
+    stock = stock_for(value)
+    return stock.cast(value if hasattr(value, "row_splits") else stock.convert(value), "float32")
 
 
 def may_refuse(tensor: Array) -> bool:

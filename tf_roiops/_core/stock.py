@@ -25,7 +25,7 @@ class Stock(Protocol):
     """A type is given by its name, such as "float32"."""
 
     # These mean what they do in NumPy. A tie in `minimum` or `maximum` gives its gradient to the
-    # first argument.
+    # first argument, and `reshape` also keeps a size of 0 in an exported file.
     arange: _Op
     full: _Op
     zeros_like: _Op
@@ -52,6 +52,8 @@ class Stock(Protocol):
     all: _Op
     argmin: _Op
     cumsum: _Op
+    # Along the last axis.
+    softmax: _Op
 
     def convert(self, value: TensorLike, hint: str | None = None) -> Array:
         """Python's numbers become `hint`, if given. Raises TypeError or ValueError."""
@@ -60,7 +62,7 @@ class Stock(Protocol):
 
     def stop_gradient(self, array: Array) -> Array: ...
 
-    def take_rows(self, table: Array, indices: Array) -> Array:
+    def gather_rows(self, table: Array, indices: Array) -> Array:
         """Gathers `[..., M, more...]` by int64 `[..., K]`. With no rows, index 0 gives zeros."""
 
     def reshape_like(self, values: Array, like: Array, depth: int) -> Array:
@@ -79,13 +81,13 @@ class Stock(Protocol):
 
     def sizes(self, array: Array, rank: int | None = None) -> list[Size]: ...
 
-    def is_size(self, value: Any) -> bool:
+    def is_symbolic_size(self, value: Any) -> bool:
         """Whether it is a size that is not known, and is no array."""
 
     def at_least(self, size: Size, least: int) -> Size: ...
 
     def with_shape(self, name: str, array: Array, expected: Sequence[Size]) -> Array:
-        """Refuses an array that turns out to have another shape."""
+        """For sizes that its caller could not compare. A compiler may drop the check."""
 
     def with_columns(self, name: str, rows: Array, count: int) -> Array:
         """The same for the last axis alone."""
@@ -122,14 +124,14 @@ class Stock(Protocol):
 
     def supports_jit(self) -> bool: ...
 
-    # For ragged tensors. See _tensorflow/ragged.py.
+    # For ragged tensors, which only TensorFlow has to unpack. See _tensorflow/ragged.py.
     unpack_ragged: Callable[..., tuple[Array, Array]]
     RaggedWatch: Callable[[], Any]
 
 
 _FRAMEWORKS = {"tensorflow": "tensorflow", "jax": "jax", "jaxlib": "jax"}
 # Where values that belong to no framework go. A layer sets it to Keras' back end.
-DEFAULT = contextvars.ContextVar("framework", default="")
+DEFAULT_FRAMEWORK = contextvars.ContextVar("framework", default="")
 
 
 @functools.cache
@@ -143,26 +145,30 @@ def stock_of(framework: str) -> Stock:
 
 
 def stock_for(*values: TensorLike) -> Stock:
-    """Returns the stock ops for the first value that is a framework's array, or that holds one."""
-    found = _framework_in(values) or DEFAULT.get()
+    """Returns the stock ops of the framework whose arrays the values are, or hold.
+
+    TensorFlow goes first, since it reads JAX's arrays, and JAX would cut a tensor off its tape.
+    """
+    found = _framework_in(values) or DEFAULT_FRAMEWORK.get()
     return stock_of(found or ("tensorflow" if uses_tensorflow() else "jax"))
 
 
 @functools.cache
 def uses_tensorflow() -> bool:
     """Where JAX is missing, it is also TensorFlow that the import asks for."""
-    return bool(BUILD_INFO["adapters"]) and is_installed("tensorflow") or not is_installed("jax")
+    return (bool(BUILD_INFO["adapters"]) and is_installed("tensorflow")) or not is_installed("jax")
 
 
 def _framework_in(values: Iterable[Any]) -> str | None:
+    found = None
     for value in values:
         if isinstance(value, list | tuple | dict):
-            found = _framework_in(value.values() if isinstance(value, dict) else value)
+            found = _framework_in(value.values() if isinstance(value, dict) else value) or found
         else:
-            found = _framework_of(type(value))
-        if found:
-            return found
-    return None
+            found = _framework_of(type(value)) or found
+        if found == "tensorflow":
+            break
+    return found
 
 
 @functools.cache

@@ -4,9 +4,7 @@ from typing import Any
 
 from tf_roiops._core.arguments import Pair
 from tf_roiops._core.layer import OpLayer, register
-from tf_roiops._core.shapes import (
-    ShapeLike,
-)
+from tf_roiops._core.shapes import ShapeLike
 from tf_roiops._core.stock import Array, TensorLike
 from tf_roiops._correlation.functions import Radius, correlation
 

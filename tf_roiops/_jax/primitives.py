@@ -124,6 +124,23 @@ def _transpose(
     return [None] * count + [answer if ad.is_undefined_primal(x) else None for x, answer in pairs]
 
 
+def _transpose_op(upstream: Sequence[Any], *values: Any, signature: Signature) -> list[Any]:
+    """For `jax.linear_transpose`, and for the calls that forward mode has made."""
+    unknown = list(map(ad.is_undefined_primal, values))
+    names = {name for name, x in zip(signature.names, unknown, strict=True) if x}
+    roles = signature.op.spec.roles(dict(signature.attributes))
+    if len(names) > 1 or any(roles.get(name, Role.LINEAR) is not Role.LINEAR for name in names):
+        raise TypeError(f"{signature} is not linear in {' and '.join(sorted(names))}.")
+    arrays = [
+        ad.zeros_like_aval(x.aval) if is_unknown else x
+        for x, is_unknown in zip(values, unknown, strict=True)
+    ]
+    changes = [x for name, x in zip(signature.names, values, strict=True) if name in names]
+    found = _transpose(upstream, *arrays, *changes, signature=signature, changed=list(names))
+    answers = iter(found[len(arrays) :])
+    return [next(answers) if name in names else None for name in signature.names]
+
+
 @_DERIVATIVE.def_impl
 def _push_forward(*values: Any, signature: Signature, changed: Sequence[str]) -> list[Any]:
     count = len(signature.names)
@@ -166,6 +183,7 @@ def _is_zero(change: Any) -> bool:
 lowering.register(_OP)
 batching.primitive_batchers[_OP] = _vectorize
 ad.primitive_jvps[_OP] = _differentiate
+ad.primitive_transposes[_OP] = _transpose_op
 mlir.register_lowering(_DERIVATIVE, mlir.lower_fun(_push_forward, multiple_results=True))
 lowering.needs_devices(_DERIVATIVE)
 batching.primitive_batchers[_DERIVATIVE] = _vectorize_derivative

@@ -20,7 +20,7 @@ concat, stack, where, equal = jnp.concatenate, jnp.stack, jnp.where, jnp.equal
 round, sqrt, exp, log = jnp.round, jnp.sqrt, jnp.exp, jnp.log
 sin, cos, atan2 = jnp.sin, jnp.cos, jnp.atan2
 sum, min, all, argmin, cumsum = jnp.sum, jnp.min, jnp.all, jnp.argmin, jnp.cumsum
-stop_gradient, name_scope = jax.lax.stop_gradient, jax.named_scope
+softmax, stop_gradient, name_scope = jax.nn.softmax, jax.lax.stop_gradient, jax.named_scope
 
 (_UNKNOWN,) = jax.export.symbolic_shape("unknown", constraints=["unknown >= 2"])
 # True while a layer is traced only for the shapes of its results.
@@ -30,20 +30,23 @@ _SHAPES_ONLY = contextvars.ContextVar("shapes_only", default=False)
 def convert(value: TensorLike, hint: str | None = None) -> jax.Array:
     if isinstance(value, jax.Array):
         return value
-    if any(isinstance(x, jax.core.Tracer) or is_size(x) for x in jax.tree.leaves(value)):
+    leaves = jax.tree.leaves(value)
+    if any(isinstance(x, jax.core.Tracer) or is_symbolic_size(x) for x in leaves):
         return jnp.asarray(value)
     if hasattr(value, "__jax_array__"):  # A variable of Keras'.
         return jnp.asarray(value.__jax_array__())
-    array = np.asarray(value)
+    array = given = np.asarray(value)
     if array.dtype.kind in "OSU":
         raise TypeError(f"got {value!r}")
-    if hint and (not array.size or np.can_cast(array.dtype, jnp.dtype(hint), "same_kind")):
+    if any(isinstance(x, jax.Array | np.ndarray) for x in leaves):
+        pass  # Only Python's numbers have no type of their own.
+    elif hint and (not array.size or np.can_cast(array.dtype, jnp.dtype(hint), "same_kind")):
         array = array.astype(hint) if array.dtype != bool else array
     elif not hasattr(value, "dtype") and array.dtype == np.float64:
         array = array.astype(np.float32)
     dtype = jax.dtypes.canonicalize_dtype(array.dtype)
-    if array.dtype.kind in "iu" and not np.array_equal(array.astype(dtype), array):
-        raise ValueError("it has integers beyond 32 bits, which need jax_enable_x64")
+    if dtype != array.dtype and given.dtype.kind in "iu" and (array.astype(dtype) != given).any():
+        raise ValueError(f"it has integers that {dtype} does not hold, which need jax_enable_x64")
     # Even under jit, the values stay known.
     with jax.ensure_compile_time_eval():
         return jnp.asarray(array, dtype)
@@ -52,7 +55,7 @@ def convert(value: TensorLike, hint: str | None = None) -> jax.Array:
 def cast(value: Any, dtype: str) -> jax.Array:
     """Without `jax_enable_x64`, a type of 64 bits stands for that of 32."""
     narrow = jax.dtypes.canonicalize_dtype(dtype)
-    if getattr(value, "dtype", None) == np.uint32 and narrow == np.int32:
+    if getattr(value, "dtype", None) == np.uint32 and narrow != dtype == "int64":
         value = jnp.minimum(value, np.iinfo(narrow).max)  # It must not turn into padding.
     return jnp.asarray(value, narrow)
 
@@ -70,7 +73,7 @@ def take(array: jax.Array, indices: Any, axis: int = 0) -> jax.Array:
     return jnp.take(array, indices, axis, mode="clip")
 
 
-def take_rows(table: jax.Array, indices: jax.Array) -> jax.Array:
+def gather_rows(table: jax.Array, indices: jax.Array) -> jax.Array:
     if table.shape[indices.ndim - 1] == 0:
         return jnp.zeros((*indices.shape, *table.shape[indices.ndim :]), table.dtype)
     spread = indices[(..., *[None] * (table.ndim - indices.ndim))]
@@ -105,7 +108,7 @@ def sizes(array: jax.Array, rank: int | None = None) -> list[Size]:
     return list(array.shape)
 
 
-def is_size(value: Any) -> bool:
+def is_symbolic_size(value: Any) -> bool:
     return bool(jax.export.is_symbolic_dim(value))
 
 
@@ -114,8 +117,11 @@ def at_least(size: Size, least: int) -> Size:
 
 
 def with_shape(name: str, array: jax.Array, expected: Sequence[Size]) -> jax.Array:
-    """Its caller has compared the sizes that are known. Only Keras' symbols are not."""
-    return array if array.shape == tuple(expected) else jnp.zeros(expected, array.dtype)
+    """Only symbols can differ here. If they stand for equal sizes, this pads by nothing."""
+    if array.shape == tuple(expected):
+        return array
+    widths = [(0, wanted - size, 0) for size, wanted in zip(array.shape, expected, strict=True)]
+    return jax.lax.pad(array, np.zeros((), array.dtype), widths)
 
 
 def with_columns(name: str, rows: jax.Array, count: int) -> jax.Array:
@@ -162,7 +168,7 @@ def shapes_only() -> Iterator[None]:
 
 
 def _dimension(size: Size) -> Size:
-    if is_known(size) or is_size(size):
+    if is_known(size) or is_symbolic_size(size):
         return size
     if not isinstance(size, jax.core.Tracer):
         return int(size)

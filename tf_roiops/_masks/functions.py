@@ -5,12 +5,8 @@ from typing import Any
 from tf_roiops._core import arguments, box_formats, padding, rounding
 from tf_roiops._core.batches import all_but
 from tf_roiops._core.native_op import NativeOp
-from tf_roiops._core.reading import (
-    precision_of,
-)
-from tf_roiops._core.shapes import (
-    shape_of,
-)
+from tf_roiops._core.reading import precision_of
+from tf_roiops._core.shapes import shape_of
 from tf_roiops._core.stock import Array, TensorLike
 from tf_roiops._core.vectorizing import Loop
 
@@ -63,7 +59,7 @@ def paste_masks(
         >>> paste_masks([[[1.0, 0.0]]], [[1, 0, 5, 1]], (1, 6))[0].numpy().astype(int).tolist()
         [[0, 1, 1, 0, 0, 0]]
     """
-    read = _PASTE.reader(masks, boxes)
+    read = _PASTE.reader(masks, boxes, image_size, boxes_per_image)
     values = read.map("masks", masks, rank=4)
     rows = read.real("boxes", boxes, precision_of(values))
     size = read.sides("image_size", image_size, [2], "(height, width)")

@@ -4,9 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tf_roiops._core.layer import OpLayer, register, size_symbol
-from tf_roiops._core.shapes import (
-    ShapeLike,
-)
+from tf_roiops._core.shapes import ShapeLike
 from tf_roiops._core.stock import Array, TensorLike
 from tf_roiops._masks.functions import paste_masks
 

@@ -7,14 +7,8 @@ from typing import Any
 import numpy as np
 
 from tf_roiops._core import arguments, box_formats, rounding
-from tf_roiops._core.reading import (
-    Reader,
-    listed_if_shape,
-)
-from tf_roiops._core.shapes import (
-    is_array,
-    shape_of,
-)
+from tf_roiops._core.reading import Reader, listed_if_shape
+from tf_roiops._core.shapes import is_array, shape_of
 from tf_roiops._core.stock import Array, TensorLike, stock_for
 
 # A box may be up to 1000 / 16 times as large as its anchor, as in Detectron and torchvision.
@@ -94,7 +88,7 @@ def decode_boxes(
         [5.0, 0.0, 12.0, 9.0]
     """
     factors = read_weights(weights)
-    read = Reader(stock_for(deltas, anchors), "DecodeBoxes")
+    read = Reader(stock_for(deltas, anchors, clip_to), "DecodeBoxes")
     given = read.in_one_precision(deltas=deltas, anchors=anchors, may_be_rounded=["deltas"])
     stock, (moves, rows) = read.stock, _rows(given)
     limits = None if clip_to is None else read.real("clip_to", listed_if_shape(clip_to))

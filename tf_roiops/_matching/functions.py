@@ -2,17 +2,13 @@
 
 from typing import Any
 
-from tf_roiops._core import arguments, box_formats
+from tf_roiops._core import arguments, box_formats, padding
 from tf_roiops._core.batches import all_but
 from tf_roiops._core.native_op import NativeOp
-from tf_roiops._core.reading import (
-    Reader,
-)
-from tf_roiops._core.shapes import (
-    shape_of,
-)
+from tf_roiops._core.reading import Reader
+from tf_roiops._core.shapes import shape_of
 from tf_roiops._core.specs import Inputs
-from tf_roiops._core.stock import Array, TensorLike
+from tf_roiops._core.stock import Array, Stock, TensorLike
 from tf_roiops._core.vectorizing import CannotVectorize, Loop, as_leading_axis, as_more_images
 
 
@@ -68,17 +64,26 @@ def linear_assignment(
         >>> linear_assignment([[4, 1], [2, 0], [3, 2]]).numpy().tolist()
         [1, 0, -1]
     """
-    read = _ASSIGN.reader(costs)
-    matrix = read.real("costs", costs, "float64")
-    # float32 does not hold every wide integer.
-    is_wide = matrix.dtype.name.endswith(("64", "int32"))
-    matrix = read.stock.cast(matrix, "float64" if is_wide else "float32")
+    read = _ASSIGN.reader(costs, row_counts, column_counts)
+    matrix = _as_floats(read.stock, read.real("costs", costs, "float64"))
     inputs = {
         "costs": matrix,
         "row_counts": _counts(read, "row_counts", row_counts, matrix, -2, matrix),
         "column_counts": _counts(read, "column_counts", column_counts, matrix, -1, matrix),
     }
     return _ASSIGN(inputs, {"maximize": arguments.flag("maximize", maximize)}, name)
+
+
+def _as_floats(stock: Stock, costs: Array) -> Array:
+    """float32 does not hold every wide integer, and JAX has float64 only on request."""
+    if not costs.dtype.name.endswith(("64", "int32")):
+        return stock.cast(costs, "float32")
+    floats = stock.cast(costs, "float64")
+    if floats.dtype.name == "float64":
+        return floats
+    fits = stock.all(stock.equal(stock.cast(floats, costs.dtype.name), costs))
+    message = "costs has integers that float32 does not hold, which need jax_enable_x64"
+    return padding.refused_unless(fits, floats, message)
 
 
 def match_boxes(
@@ -121,7 +126,7 @@ def match_boxes(
     """
     positive = arguments.number("positive_iou", positive_iou)
     negative = positive if negative_iou is None else arguments.number("negative_iou", negative_iou)
-    read = _MATCH.reader(anchors, targets)
+    read = _MATCH.reader(anchors, targets, boxes_per_image)
     given = read.in_one_precision(anchors=anchors, targets=targets)
     batched = max(given.values(), key=lambda x: shape_of(x).rank or 0)
     counts = _counts(read, "boxes_per_image", boxes_per_image, given["targets"], -2, batched)

@@ -5,14 +5,8 @@ import numbers
 import numpy as np
 
 from tf_roiops._core import padding
-from tf_roiops._core.reading import (
-    Reader,
-)
-from tf_roiops._core.shapes import (
-    is_float,
-    is_integer,
-    shape_of,
-)
+from tf_roiops._core.reading import Reader
+from tf_roiops._core.shapes import is_float, is_integer, shape_of
 from tf_roiops._core.stock import Array, TensorLike, stock_for
 
 
@@ -60,7 +54,7 @@ def take_rows(
             wide, stock.all(is_within), "indices must be below the rows of values,", most
         )
         is_real = (wide >= 0) & is_within
-        chosen = stock.take_rows(table, wide * stock.cast(is_real, "int64"))
+        chosen = stock.gather_rows(table, wide * stock.cast(is_real, "int64"))
         return padding.filled(chosen, is_real, filler)
 
 

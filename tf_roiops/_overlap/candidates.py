@@ -6,15 +6,8 @@ import numbers
 from typing import Any
 
 from tf_roiops._core import padding
-from tf_roiops._core.reading import (
-    Reader,
-    precision_of,
-)
-from tf_roiops._core.shapes import (
-    NO_RANK,
-    is_float,
-    shape_of,
-)
+from tf_roiops._core.reading import Reader, precision_of
+from tf_roiops._core.shapes import NO_RANK, is_float, shape_of, type_of
 from tf_roiops._core.specs import Inputs
 from tf_roiops._core.stock import Array, TensorLike, stock_for
 
@@ -66,6 +59,8 @@ def read_candidates(
         stock.cast(x, dtype) for x in _threshold(read, threshold, given_scores)
     ]
     if not class_axes:
+        if type_of(classes) == "uint32":  # They may wrap round, since they only need to differ.
+            classes = stock.cast(read.dense("classes", classes), "int32")
         inputs["classes"] = read.indices("classes", classes)
     if counts is None:
         return Candidates(inputs, given_scores)
@@ -111,7 +106,11 @@ def _padded(read: Reader, boxes: TensorLike, **others: TensorLike | None) -> lis
             message = f"{name} must have as many rows for each image as boxes has"
             if not shape_of(own_counts).fits(shape_of(counts)):
                 raise ValueError(f"{message}, but it has another number of images.")
-            same = stock.all(stock.equal(own_counts, counts))
+            own_known = stock.known_value(own_counts)
+            if known is None or own_known is None:
+                same = stock.all(stock.equal(own_counts, counts))
+            else:  # So that the check is made even under a compiler.
+                same = stock.convert(bool((own_known == known).all()))
             value = stock.take(padding.refused_unless(same, own_rows, message), places)
         found.append(value)
     return found

@@ -3,12 +3,8 @@
 import math
 
 from tf_roiops._core import arguments, padding
-from tf_roiops._core.reading import (
-    Reader,
-)
-from tf_roiops._core.shapes import (
-    shape_of,
-)
+from tf_roiops._core.reading import Reader
+from tf_roiops._core.shapes import shape_of
 from tf_roiops._core.stock import Array, TensorLike, stock_for
 from tf_roiops._overlap.angles import cosine_and_sine
 
@@ -42,7 +38,8 @@ def rotated_box_corners(
         >>> rotated_box_corners([5, 5, 4, 2, 90], angle_unit="degrees").numpy().tolist()
         [[4.0, 7.0], [4.0, 3.0], [6.0, 3.0], [6.0, 7.0]]
     """
-    angles, read = arguments.angles(clockwise, angle_unit), Reader(stock_for(boxes))
+    angles = arguments.angles(clockwise, angle_unit)
+    read = Reader(stock_for(boxes, boxes_per_image))
     stock, rows = read.stock, _as_positions(read, "boxes", boxes)
     if not shape_of(rows)[-1:].fits([5]):
         raise ValueError(

@@ -22,7 +22,7 @@ def gathered(boxes: Array, scores: Array, kept: Array) -> dict[str, Array]:
     pairs = stock.reshape(scores, [*leading, count * class_count])
 
     def chosen(table: Array, places: Array) -> Array:
-        return padding.filled(stock.take_rows(table, places * is_real), is_real > 0)
+        return padding.filled(stock.gather_rows(table, places * is_real), is_real > 0)
 
     return {
         "boxes": chosen(boxes, rows),

@@ -6,7 +6,7 @@ from tf_roiops._core.native_op import NativeOp
 from tf_roiops._core.shapes import shape_of
 from tf_roiops._core.stock import Array, TensorLike, stock_for
 from tf_roiops._core.vectorizing import as_leading_axis
-from tf_roiops._overlap.call import counts_of_both
+from tf_roiops._overlap.counts import counts_of_both
 
 _IOU = NativeOp(
     "RoiopsRotatedIou",
@@ -60,7 +60,7 @@ def rotated_iou(
         "mode": arguments.choice("mode", mode, ("iou", "iof")),
         **arguments.angles(clockwise, angle_unit),
     }
-    read = _IOU.reader(boxes1, boxes2)
+    read = _IOU.reader(boxes1, boxes2, boxes_per_image)
     first, second = read.in_one_precision(boxes1=boxes1, boxes2=boxes2).values()
     counts = counts_of_both(boxes_per_image, second)
     first = padding.zeroed(read, first, counts[0], "boxes1")

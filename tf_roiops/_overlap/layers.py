@@ -5,9 +5,7 @@ from typing import Any
 
 from tf_roiops._core import arguments
 from tf_roiops._core.layer import OpLayer, register
-from tf_roiops._core.shapes import (
-    ShapeLike,
-)
+from tf_roiops._core.shapes import ShapeLike
 from tf_roiops._core.stock import Array, TensorLike
 from tf_roiops._overlap.iou import rotated_iou
 from tf_roiops._overlap.suppression import nms, rotated_nms, select_detections

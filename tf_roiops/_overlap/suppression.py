@@ -5,9 +5,7 @@ import functools
 from tf_roiops._core import arguments, box_formats
 from tf_roiops._core.batches import all_but
 from tf_roiops._core.native_op import NativeOp
-from tf_roiops._core.shapes import (
-    shape_of,
-)
+from tf_roiops._core.shapes import shape_of
 from tf_roiops._core.specs import Attributes
 from tf_roiops._core.stock import Array, TensorLike
 from tf_roiops._core.vectorizing import as_leading_axis
@@ -62,7 +60,7 @@ def nms(
         >>> nms(boxes, [0.8, 0.9, 0.7], 3).numpy().tolist()
         [1, 2, -1]
     """
-    read = _NMS.reader(boxes, scores)
+    read = _NMS.reader(boxes, scores, score_threshold, classes, boxes_per_image)
     given = read_candidates(read, boxes, scores, score_threshold, boxes_per_image, classes=classes)
     given.inputs["boxes"] = box_formats.unscaled_xyxy(given.inputs["boxes"], box_format)
     attributes = _limits("max_output_size", max_output_size, iou_threshold)
@@ -107,7 +105,7 @@ def rotated_nms(
         >>> rotated_nms(boxes, [0.8, 0.9, 0.7], 3).numpy().tolist()
         [1, 2, -1]
     """
-    read = _ROTATED_NMS.reader(boxes, scores)
+    read = _ROTATED_NMS.reader(boxes, scores, score_threshold, classes, boxes_per_image)
     given = read_candidates(read, boxes, scores, score_threshold, boxes_per_image, classes=classes)
     attributes = _limits("max_output_size", max_output_size, iou_threshold)
     return given.without_padding(
@@ -163,7 +161,7 @@ def select_detections(
         >>> found["scores"].numpy().tolist(), found["classes"].numpy().tolist()
         ([[0.75, 0.25, 0.0]], [[0, 1, -1]])
     """
-    read = _SELECT.reader(boxes, scores)
+    read = _SELECT.reader(boxes, scores, score_threshold, boxes_per_image)
     given = read_candidates(read, boxes, scores, score_threshold, boxes_per_image, class_axes=1)
     given_boxes, given_scores = given.inputs["boxes"], given.scores
     for label, tensor in ("boxes", given_boxes), ("scores", given_scores):

@@ -4,15 +4,10 @@ import math
 from typing import NamedTuple
 
 from tf_roiops._core import arguments, box_formats, padding
-from tf_roiops._core.reading import (
-    Reader,
-)
-from tf_roiops._core.shapes import (
-    Shape,
-    shape_of,
-)
+from tf_roiops._core.reading import Reader
+from tf_roiops._core.shapes import Shape, shape_of
 from tf_roiops._core.stock import Array, TensorLike, stock_for
-from tf_roiops._overlap.call import counts_of_both
+from tf_roiops._overlap.counts import counts_of_both
 
 _MODES = ("iou", "iof", "giou", "diou", "ciou")
 
@@ -54,7 +49,7 @@ def box_iou(
         [[0.5, -0.5]]
     """
     is_table, mode = arguments.flag("pairwise", pairwise), arguments.choice("mode", mode, _MODES)
-    read = Reader(stock_for(boxes1, boxes2), "BoxIoU")
+    read = Reader(stock_for(boxes1, boxes2, boxes_per_image), "BoxIoU")
     stock, given = read.stock, read.in_one_precision(boxes1=boxes1, boxes2=boxes2)
     given = {key: box_formats.with_four_columns(key, x) for key, x in given.items()}
     _check_shapes(shape_of(given["boxes1"]), shape_of(given["boxes2"]), is_table)

@@ -8,14 +8,8 @@ import numpy as np
 from tf_roiops._core import arguments
 from tf_roiops._core.batches import all_but
 from tf_roiops._core.native_op import NativeOp
-from tf_roiops._core.reading import (
-    SIDES_OF_MAP_OR_VOLUME,
-    Reader,
-)
-from tf_roiops._core.shapes import (
-    is_array,
-    shape_of,
-)
+from tf_roiops._core.reading import SIDES_OF_MAP_OR_VOLUME, Reader
+from tf_roiops._core.shapes import is_array, shape_of
 from tf_roiops._core.stock import Array, Size, TensorLike
 from tf_roiops._core.vectorizing import Loop
 

@@ -7,13 +7,8 @@ import keras
 import numpy as np
 
 from tf_roiops._core.layer import OpLayer, register, size_symbol
-from tf_roiops._core.reading import (
-    listed_if_shape,
-)
-from tf_roiops._core.shapes import (
-    ShapeLike,
-    is_array,
-)
+from tf_roiops._core.reading import listed_if_shape
+from tf_roiops._core.shapes import ShapeLike, is_array
 from tf_roiops._core.stock import Array, TensorLike
 from tf_roiops._resizing.functions import interpolate
 
@@ -82,6 +77,12 @@ class Interpolate(OpLayer):
 
     def call(self, features: TensorLike, size: TensorLike | None = None) -> Array:
         options = self._options()
+        # Under JAX, a shape is a tuple, of which Keras passes on only what a layer has declared.
+        if isinstance(size, int):
+            raise TypeError(
+                f"The call's size must have a number for each side, got {size}. Under JAX, a layer "
+                "that gives a shape must declare one output for each side."
+            )
         if size is not None:
             options |= {"size": size, "scale_factor": None}
         maps = self._cast("features", features, or_bytes=True)

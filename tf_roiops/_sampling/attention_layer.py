@@ -8,10 +8,7 @@ import numpy as np
 
 from tf_roiops._core import arguments
 from tf_roiops._core.layer import OpLayer, refuse_several_shapes, register
-from tf_roiops._core.shapes import (
-    ShapeLike,
-    shape_of,
-)
+from tf_roiops._core.shapes import ShapeLike, shape_of
 from tf_roiops._core.stock import Array, TensorLike, stock_for
 from tf_roiops._sampling.deformable import (
     ATTENTION_MODES,
@@ -152,7 +149,7 @@ class DeformAttention(OpLayer):
         attended = deform_attention(
             stock.reshape(value, [images, pixels, self.num_heads, channels // self.num_heads]),
             stock.reshape(locations, [*shape, 2]),
-            keras.ops.softmax(stock.reshape(logits, shape)),
+            stock.softmax(stock.reshape(logits, shape)),
             level_shapes=level_shapes,
             points_per_level=self._counts.tolist(),
             mode=self.mode,

@@ -10,14 +10,8 @@ from tf_roiops._core.arguments import Pair
 from tf_roiops._core.batches import all_but
 from tf_roiops._core.misfits import misplaced_channels
 from tf_roiops._core.native_op import NativeOp
-from tf_roiops._core.reading import (
-    Reader,
-    precision_of,
-)
-from tf_roiops._core.shapes import (
-    is_array,
-    shape_of,
-)
+from tf_roiops._core.reading import Reader, precision_of
+from tf_roiops._core.shapes import is_array, shape_of
 from tf_roiops._core.stock import Array, TensorLike
 from tf_roiops._core.vectorizing import as_more_images
 from tf_roiops._core.window import Padding, window_attributes
@@ -81,7 +75,7 @@ def deform_attention(
         "points_per_level": [] if points_per_level is None else counts_of(points_per_level),
         "mode": arguments.choice("mode", mode, ATTENTION_MODES),
     }
-    read = _ATTENTION.reader(values, locations, weights)
+    read = _ATTENTION.reader(values, locations, weights, level_shapes)
     pixels = read.map("values", values, cure=JOIN_LEVELS)
     shapes = read_level_shapes(read, level_shapes)
     inputs = {

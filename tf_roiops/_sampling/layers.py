@@ -6,12 +6,8 @@ from typing import Any
 from tf_roiops._core import arguments
 from tf_roiops._core.arguments import Pair
 from tf_roiops._core.layer import OpLayer, register, size_symbol
-from tf_roiops._core.reading import (
-    listed_if_shape,
-)
-from tf_roiops._core.shapes import (
-    ShapeLike,
-)
+from tf_roiops._core.reading import listed_if_shape
+from tf_roiops._core.shapes import ShapeLike
 from tf_roiops._core.stock import Array, TensorLike
 from tf_roiops._core.window import Padding
 from tf_roiops._sampling.affine import affine_grid

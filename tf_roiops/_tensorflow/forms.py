@@ -71,6 +71,7 @@ def for_litert(call: Call) -> Any:
     """Also takes a call of a gradient op, and returns its results in order."""
     if not call.gradients:
         return _traced(call, by_name()[call.spec.name][1].litert, Purpose.LITERT)
+    # LiteRT's own forms use ops that have no gradient.
     return tf.nest.flatten(_gradients(call, Purpose.PORTABLE))
 
 

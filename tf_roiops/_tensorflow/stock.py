@@ -28,7 +28,7 @@ full, zeros_like, broadcast_to, expand_dims = (
 concat, stack, where, equal = tf.concat, tf.stack, tf.where, tf.equal
 minimum, maximum, round, sqrt = tf.minimum, tf.maximum, tf.round, tf.sqrt
 exp, log, sin, cos, atan2 = tf.exp, tf.math.log, tf.sin, tf.cos, tf.atan2
-sum, all, cumsum = tf.reduce_sum, tf.reduce_all, tf.cumsum
+sum, all, cumsum, softmax = tf.reduce_sum, tf.reduce_all, tf.cumsum, tf.nn.softmax
 stop_gradient, known_value, name_scope = tf.stop_gradient, tf.get_static_value, tf.name_scope
 
 
@@ -56,7 +56,7 @@ def take(array: tf.Tensor, indices: Any, axis: int = 0) -> tf.Tensor:
     return tf.gather(array, indices, axis=axis)
 
 
-def take_rows(table: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
+def gather_rows(table: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
     """As one flat gather, since the converters handle `batch_dims` badly."""
     axes, shape = indices.shape.rank, sizes(table)
     *leading, length = shape[:axes]
@@ -75,7 +75,7 @@ def min(array: tf.Tensor, axis: int | None = None, initial: int | None = None) -
     return tf.reduce_min(tf.concat([tf.reshape(array, [-1]), cast([initial], array.dtype.name)], 0))
 
 
-def is_size(value: Any) -> bool:
+def is_symbolic_size(value: Any) -> bool:
     """A size that is not known is a tensor like any other here."""
     return False
 

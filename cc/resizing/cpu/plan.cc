@@ -11,6 +11,8 @@ constexpr double kBetween = 64 << 10;
 constexpr double kStrip = 3072;
 // ... and a tile's share of the larger tensor, so that threads have tasks to share.
 constexpr double kLargestTile = 256 << 10;
+// The part of a row that one output stands for, beyond which a group's copy would be huge.
+constexpr double kLongestInterleaved = 4096;
 
 // A rough count of cycles, for vectors of eight.
 double BlendCycles(double sums, double taps, double length) {
@@ -40,7 +42,8 @@ Plan::Plan(const Problem<P>& problem, const AxisTaps<P>* axes) {
   const double direct = BlendCycles(to[kWidth], taps[kWidth], channels);
   const double grouped =
       BlendCycles(to[kWidth], taps[kWidth], kGroup * channels) / kGroup + (from_row + to_row) * 0.4;
-  interleaved = problem.channels < kGroup && grouped < direct;
+  interleaved = problem.channels < kGroup && grouped < direct &&
+                from_row <= kLongestInterleaved * to[kWidth];
   const double along = interleaved ? grouped : direct;
   const auto across = [&](double length) {
     return BlendCycles(rows_written, taps[kDepth] * taps[kHeight], length);

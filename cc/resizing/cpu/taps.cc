@@ -13,7 +13,7 @@ TapLists<P> ForwardTaps(const AxisRule<P>& rule) {
   for (int output = 0; output < rule.outputs; ++output) {
     const Window<P> window = rule.WindowOf(output);
     const size_t first = lists.taps.size();
-    P total = 0;
+    double total = 0;
     for (int pixel = window.pixels.begin; pixel < window.pixels.end; ++pixel) {
       const P weight = rule.Weight(window, pixel);
       if (weight != 0) lists.taps.push_back({pixel, weight});

@@ -9,7 +9,7 @@ from tests.support import cases, harness
 
 
 def _check(case, dtype):
-    with jax.enable_x64(dtype == "float64"), jax.default_matmul_precision("highest"):
+    with jax.default_matmul_precision("highest"):
         harness.check(case, dtype, jax.jit(harness.function_of(case)))
 
 

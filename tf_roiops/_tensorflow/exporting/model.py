@@ -22,7 +22,7 @@ class Model:
         if isinstance(model, keras.Layer):
             if keras.backend.backend() != "tensorflow":
                 raise ValueError(
-                    f"The exporters need Keras' TensorFlow back end, got {keras.backend.backend()}. "
+                    f"Exporting needs Keras' TensorFlow back end, got {keras.backend.backend()}. "
                     "Save the model as a .keras file, and load that with KERAS_BACKEND=tensorflow."
                 )
             self._layers = model._flatten_layers()

@@ -50,15 +50,16 @@ TF_ROIOPS_INLINE void WriteVectors(const From* from, RunPlaces places, const Tap
   for (int n = 0; n < N; ++n) kStream ? Stream(to + at(n), sums[n]) : Store(to + at(n), sums[n]);
 }
 
-template <class From, class To, class P>
-TF_ROIOPS_INLINE void WriteFew(const From* from, const Blend<P>& blend, const Tap<P>* tap,
-                               const Tap<P>* end, To* to, int count) {
+// Returns one vector of an output. It may reach past the end of the runs.
+template <class From, class P>
+TF_ROIOPS_INLINE Vector<P> AddUpOne(const From* from, const Blend<P>& blend, const Tap<P>* tap,
+                                    const Tap<P>* end) {
   const auto load = [&](const From* run, int) TF_ROIOPS_LAMBDA {
     return LoadBefore(run, static_cast<const From*>(blend.from.end));
   };
   Vector<P> sum;
   AddUp<1>(from, blend.from_places, tap, end, load, &sum);
-  StoreFirst(to, sum, count);
+  return sum;
 }
 
 // For runs that are shorter than a vector.
@@ -70,8 +71,8 @@ void BlendShort(const Blend<P> blend) {
       blend.to_places.stride == blend.length && last.index - first.index == blend.count - 1;
   int64_t room = adjacent ? blend.count * blend.length : 0;
   ForEachSum<To>(blend, [&](To* to, const Tap<P>* tap, const Tap<P>* end) TF_ROIOPS_LAMBDA {
-    WriteFew(static_cast<const From*>(blend.from.data), blend, tap, end, to,
-             room >= kLanes<P> ? kLanes<P> : blend.length);
+    StoreFirst(to, AddUpOne(static_cast<const From*>(blend.from.data), blend, tap, end),
+               room >= kLanes<P> ? kLanes<P> : blend.length);
     room -= blend.length;
   });
 }
@@ -119,14 +120,40 @@ void BlendStreaming(const Blend<P> blend) {
     WriteBetween<true>(from, blend.from_places, tap, end, to, head, tail);
     for (int64_t at = head ? 0 : tail; at < blend.length;) {
       const int count = Min<int64_t>((at < head ? head : blend.length) - at, kLanes<P>);
-      WriteFew(from + at, blend, tap, end, to + at, count);
+      StoreFirst(to + at, AddUpOne(from + at, blend, tap, end), count);
       at = at + count == head ? tail : at + count;
+    }
+  });
+}
+
+// A longer sum is made in halves, or its rounding errors would add up to a visible share.
+constexpr int kLongestSum = 2048;
+
+template <class From, class P>
+Vector<P> AddUpInHalves(const From* from, const Blend<P>& blend, const Tap<P>* tap,
+                        const Tap<P>* end) {
+  if (end - tap > kLongestSum / 8) {
+    const Tap<P>* middle = tap + (end - tap) / 2;
+    return AddUpInHalves(from, blend, tap, middle) + AddUpInHalves(from, blend, middle, end);
+  }
+  return AddUpOne(from, blend, tap, end);
+}
+
+template <class From, class To, class P>
+void BlendManyTaps(const Blend<P> blend) {
+  const From* from = static_cast<const From*>(blend.from.data);
+  ForEachSum<To>(blend, [&](To* to, const Tap<P>* tap, const Tap<P>* end) TF_ROIOPS_LAMBDA {
+    for (int64_t at = 0; at < blend.length; at += kLanes<P>) {
+      StoreFirst(to + at, AddUpInHalves(from + at, blend, tap, end),
+                 Min<int64_t>(blend.length - at, kLanes<P>));
     }
   });
 }
 
 template <class From, class To, class P = PrecisionOf<To>>
 void BlendRuns(const Blend<P>& blend) {
+  if (blend.sums[blend.count - 1].end - blend.sums[-1].end > int64_t{kLongestSum} * blend.count)
+    return BlendManyTaps<From, To>(blend);
   if (blend.length < kLanes<P>) return BlendShort<From, To>(blend);
   if (blend.stream) return BlendStreaming<From, To>(blend);
   switch (CeilDiv(blend.length, kLanes<P>)) {

@@ -1,10 +1,8 @@
-"""What the overlap functions share: the counts of two sets."""
+"""Reads the counts of two sets of boxes."""
 
 from typing import Any
 
-from tf_roiops._core.shapes import (
-    shape_of,
-)
+from tf_roiops._core.shapes import shape_of
 from tf_roiops._core.stock import Array, TensorLike
 
 
