@@ -19,4 +19,4 @@ def facts() -> dict[str, object]:
 
 
 if __name__ == "__main__":
-    print(json.dumps({"entry_point": entry_point, "facts": facts}[sys.argv[1]](*sys.argv[2:])))
+    print(json.dumps(facts() if sys.argv[1] == "facts" else entry_point(sys.argv[2])))

@@ -56,7 +56,8 @@ def pull_back(
 
 def push_forward(stock: Stock, call: Call, changes: Inputs, without_kernel: WithoutKernel) -> Any:
     """Takes changes of some inputs, and returns that of the result, or of the gradients by name."""
-    roles, total = call.spec.roles(call.attributes), {}
+    roles = call.spec.roles(call.attributes)
+    total: Inputs = {}
     # The output counts as a gradient with no name.
     names = list(call.gradients) or [""]
 

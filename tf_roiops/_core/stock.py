@@ -126,7 +126,7 @@ class Stock(Protocol):
 
     # For ragged tensors, which only TensorFlow has to unpack. See _tensorflow/ragged.py.
     unpack_ragged: Callable[..., tuple[Array, Array]]
-    RaggedWatch: Callable[[], Any]
+    RaggedWatch: Any
 
 
 _FRAMEWORKS = {"tensorflow": "tensorflow", "jax": "jax", "jaxlib": "jax"}
@@ -165,7 +165,8 @@ def _framework_in(values: Iterable[Any]) -> str | None:
         if isinstance(value, list | tuple | dict):
             found = _framework_in(value.values() if isinstance(value, dict) else value) or found
         else:
-            found = _framework_of(type(value)) or found
+            kind: type = type(value)
+            found = _framework_of(kind) or found
         if found == "tensorflow":
             break
     return found

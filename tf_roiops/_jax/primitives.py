@@ -145,9 +145,8 @@ def _transpose_op(upstream: Sequence[Any], *values: Any, signature: Signature) -
 def _push_forward(*values: Any, signature: Signature, changed: Sequence[str]) -> list[Any]:
     count = len(signature.names)
     given, changes = signature.call(values[:count]), signature.named(values[count:], changed)
-    return signature.results(
-        gradients.push_forward(stock_of("jax"), given, changes, _without_kernel)
-    )
+    change = gradients.push_forward(stock_of("jax"), given, changes, _without_kernel)
+    return list(signature.results(change))
 
 
 def _without_kernel(given: Call, _: Inputs) -> NoReturn:

@@ -142,7 +142,6 @@ def _far_corners(limits: Array, boxes: Array) -> Array:
             "clip_to must be (height, width), or [batch, 2] for boxes of known rank, got shape "
             f"{limits.shape} for boxes {boxes.shape}."
         )
-    corners = stock.take(
-        stock.cast(limits, boxes.dtype.name), np.int32([1, 0, 1, 0]), axis=int(not is_one)
-    )
+    order = np.array([1, 0, 1, 0], "int32")
+    corners = stock.take(stock.cast(limits, boxes.dtype.name), order, axis=int(not is_one))
     return corners if is_one else stock.reshape(corners, [-1, *[1] * (rank - 2), 4])

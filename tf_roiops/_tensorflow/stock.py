@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -90,7 +91,7 @@ def reshape_like(values: tf.Tensor, like: tf.Tensor, depth: int) -> tf.Tensor:
     return reshape(values, [*sizes(like)[:-1], depth])
 
 
-def split(array: tf.Tensor, widths: list[int]) -> list[tf.Tensor]:
+def split(array: tf.Tensor, widths: Sequence[int]) -> list[tf.Tensor]:
     return list(tf.split(array, widths, -1))
 
 
