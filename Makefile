@@ -9,10 +9,13 @@ FRAMEWORKS = '$(TENSORFLOW)'
 CLANG_FORMAT ?= clang-format
 # For test-tensorflow.
 DISTRIBUTION = tensorflow
+# For test-jax.
+GOAL = test
 # For wheel. Not taken from the environment, where other tools set it too.
 ARCH = $(shell uname -m)
 
 BIN = $(VENV)/bin
+KERAS_HUB = $(VENV)/keras-hub
 SITE_TOOLS = .build/docs
 WHEEL_TOOLS = .build/wheel/python
 BUILD = $(BIN)/python setup.py --quiet build_ext --inplace
@@ -21,7 +24,7 @@ NOT_QUICK = extended or slow or gpu or bazel or keras_hub
 IN_PARALLEL = -n auto --maxprocesses 4 --dist loadfile
 CPP_FILES = $(shell find $(wildcard cc tests benchmarks examples) -name '*.h' -o -name '*.c' -o -name '*.cc' -o -name '*.cu')
 
-.PHONY: build demo warp flow benchmark test test-extended test-slow test-gpu test-tensorflow test-jax test-bazel wheel lint format clean
+.PHONY: build demo warp flow benchmark test test-extended test-slow test-gpu test-tensorflow test-jax test-keras-hub test-bazel wheel lint format clean
 # The build is parallel by itself, and two runs of pip must not share an environment.
 .NOTPARALLEL:
 
@@ -60,7 +63,17 @@ test-tensorflow:
 
 # In an environment that has no TensorFlow.
 test-jax:
-	KERAS_BACKEND=jax $(MAKE) test VENV=.build/jax FRAMEWORKS="'$(JAX)'" NOT_QUICK='$(NOT_QUICK) or tensorflow'
+	KERAS_BACKEND=jax $(MAKE) $(GOAL) VENV=.build/jax FRAMEWORKS="'$(JAX)'" NOT_QUICK='$(NOT_QUICK) or tensorflow'
+
+test-keras-hub: build $(VENV)/.extra-test $(KERAS_HUB)/.ready
+	PYTHONPATH=$(KERAS_HUB) $(PYTEST) tests/peers/test_keras_hub.py $(ARGS)
+
+# Apart, since it needs an older Keras. Its other requirements would bring TensorFlow.
+$(KERAS_HUB)/.ready: $(VENV)/.ready
+	rm -rf $(KERAS_HUB)
+	$(BIN)/python -m pip install --quiet --no-deps --target $(KERAS_HUB) 'keras==3.15.*' 'keras-hub==0.32.*' regex tokenizers
+	$(if $(filter jax,$(KERAS_BACKEND)),$(BIN)/python -m pip install --quiet grain)
+	touch $@
 
 test-bazel: export PYTHON_BIN_PATH = $(abspath $(BIN))/python
 test-bazel: $(VENV)/.extra-test

@@ -62,6 +62,7 @@ nav:
       - Exporting: export.md
       - Serving: serving.md
       - Coming from another library: migration.md
+      - KerasHub: keras_hub.md
       - Performance: performance.md
       - GPUs: gpu.md
   - Reference:

@@ -1,8 +1,5 @@
-"""Deformable attention against transformers' module, and inside keras-hub's D-FINE."""
+"""Deformable attention against transformers' module."""
 
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -33,17 +30,3 @@ def test_the_layer_is_transformers_module(references):
         of_weights, porting.deform_attention_weights(theirs, "grad"), strict=True
     ):
         harness.assert_close(got, wanted)
-
-
-@pytest.mark.extended
-def test_d_fine_detects_the_same_with_our_function(tmp_path):
-    # Apart from the environment, since keras-hub 0.32 fails to import under Keras 3.16.
-    needs = (
-        "keras==3.15.* keras-hub==0.32.* kagglehub kagglesdk regex sentencepiece tokenizers tqdm"
-    )
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", tmp_path]
-    subprocess.run([*pip, *needs.split()], check=True)
-    # Without AVX-512, oneDNN takes seconds for each image.
-    environment = os.environ | {"PYTHONPATH": str(tmp_path), "TF_ENABLE_ONEDNN_OPTS": "0"}
-    script = [sys.executable, "-m", "tests.peers.attention.d_fine", "320", "1"]
-    subprocess.run(script, check=True, env=environment, cwd=Path(__file__).parents[2])
