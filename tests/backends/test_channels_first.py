@@ -34,10 +34,11 @@ def through_channels_first(run, case):
         return dataclasses.replace(tensor, stored=np.ascontiguousarray(np.moveaxis(stored, -1, 1)))
 
     def to_back(tensor):
-        if tensor.name not in (*case.with_channels, "output"):
+        is_gradient = tensor.name in case.arrays
+        if is_gradient and tensor.name not in case.with_channels:
             return tensor
         stored = np.moveaxis(tensor.stored, 1, -1)
-        if tensor.name == "output" and order is not None:
+        if not is_gradient and order is not None:
             stored = stored[..., order]
         return dataclasses.replace(tensor, stored=stored)
 

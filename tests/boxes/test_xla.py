@@ -110,6 +110,7 @@ def test_second_orders_compile_for_a_ratio_whose_twin_has_a_loop(outer, device):
     assert_same(compiled(lambda x: outer(case, direction, **x))(tensors), expected)
 
 
+@pytest.mark.extended
 def test_second_derivatives_of_boxes_compile_or_name_the_ratio_that_does():
     features = tf.constant(np.random.default_rng(0).standard_normal([1, 8, 8, 2], "f"))
 

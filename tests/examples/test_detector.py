@@ -122,6 +122,7 @@ def test_the_command_stops_early_with_the_cause(tmp_path, sides, more, message):
         command.main(["--data", str(tmp_path), "--output", str(tmp_path / "out"), *more])
 
 
+@pytest.mark.slow
 def test_the_whole_detector_passes_the_check_of_its_onnx_file(trees, tmp_path):
     keras.utils.set_random_seed(0)
     model, image = Detector(downloads.resnet18(), "roi-align", 2), np.asarray(trees[2].image)

@@ -110,7 +110,7 @@ def test_a_compiled_model_needs_the_xla_library_too(host: Host) -> None:
 
 def test_the_manuals_files_are_all_that_a_host_needs(host: Host, tmp_path: Path) -> None:
     tensorflow = Path(tf.sysconfig.get_lib())
-    kernels = LIBRARY.parents[1].glob("libtf_roiops_kernels.so")
+    kernels = [x for folder in LIBRARY.parents[:2] for x in folder.glob("libtf_roiops_kernels.so")]
     openmp = tensorflow.parent.glob("tensorflow.libs/libomp-*")
     for file in [*tensorflow.glob("libtensorflow_*.so.2"), *openmp, LIBRARY, *kernels]:
         shutil.copy(file, tmp_path)

@@ -68,6 +68,11 @@ def test_every_op_is_exported():
     assert {entry[1].op for entry in [*OWN_NODES.values(), *TWINS.values()]} == set(cases.OPS)
 
 
+def _is_first_of_its_op(table):
+    first = {entry[1].op: name for name, entry in reversed(table.items())}
+    return set(first.values()).__contains__
+
+
 @pytest.mark.parametrize("name", OWN_NODES)
 def test_an_op_becomes_onnxs_own_node(name, path):
     family, case, kind, count = OWN_NODES[name]
@@ -136,7 +141,7 @@ def test_every_opset_gives_the_same_results(opset, path):
         harness.assert_close(run(*arrays), model(arrays))
 
 
-@pytest.mark.parametrize("name", TWINS)
+@pytest.mark.parametrize("name", slow_unless(TWINS, _is_first_of_its_op(TWINS)))
 def test_an_op_falls_back_to_its_twin(name, path):
     family, case = TWINS[name]
     run, kinds = exported(family, case, path)

@@ -98,13 +98,12 @@ def test_int8_leaves_what_follows_the_last_layer_in_float32(path):
     np.testing.assert_allclose(run(path, a=typical[0]), model(typical[0]), atol=0.05)
 
 
-def test_a_model_that_computes_gradients_is_exported_inside_portable(path):
+def test_a_model_that_computes_gradients_is_exported_with_or_without_portable(path):
     def saliency(x):
         pooled = tf_roiops.roi_align(x, [[0.5, 0.5, 3, 3]], 1, sampling_ratio=1)
         return tf.gradients(pooled**2, x)[0]
 
-    with pytest.raises(ValueError, match=r"RoiopsRoiAlignGrad.*inside tf_roiops\.portable"):
-        tf_roiops.export_litert(function(saliency, [1, 4, 4, 1]), path)
+    assert tf_roiops.export_litert(function(saliency, [1, 4, 4, 1]), path)["output_0"] < 1e-4
     with tf_roiops.portable():
         errors = tf_roiops.export_litert(function(saliency, [1, 4, 4, 1]), path)
     assert errors["output_0"] < 1e-4

@@ -24,6 +24,7 @@ def assert_same(outputs, expected):
         harness.assert_close(output, expected[name], name)
 
 
+@pytest.mark.covers
 @each_version
 @pytest.mark.parametrize("xla", [False, True][: 1 + library.XLA_AVAILABLE])
 def test_a_saved_model_gives_the_same_outputs_and_gradients(folder, xla):

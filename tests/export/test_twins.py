@@ -17,7 +17,7 @@ def test_outputs_and_gradients_are_the_references(op, seed):
 
 
 # In CI, test_converters.py also runs every op's twin with unknown sizes.
-@pytest.mark.parametrize("variant", slow_unless(cases.VARIANTS, lambda x: x in cases.OPS[::2]))
+@pytest.mark.parametrize("variant", slow_unless(cases.VARIANTS, lambda x: x in cases.OPS[::3]))
 def test_a_graph_that_knows_no_size_holds_no_native_op_and_is_right(variant):
     case = cases.small(variant).quick_to_trace()
     tensors = harness.tensors_of(case)

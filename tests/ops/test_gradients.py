@@ -213,7 +213,7 @@ def checking_numerics():
     ("variant", "twin"),
     slow_unless(
         itertools.product(cases.VARIANTS, [False, True]),
-        lambda variant, twin: variant in (["roi_align"] if twin else cases.OPS[::2]),
+        lambda variant, twin: variant in (["roi_align"] if twin else cases.OPS[::4]),
     ),
 )
 def test_healthy_data_makes_no_nan_or_infinity_on_the_way(variant, twin, checking_numerics):
@@ -226,7 +226,9 @@ def test_healthy_data_makes_no_nan_or_infinity_on_the_way(variant, twin, checkin
     assert all(np.isfinite(x).all() for x in tf.nest.flatten(results))
 
 
-@pytest.mark.parametrize("variant", cases.having("differentiable"))
+@pytest.mark.parametrize(
+    "variant", slow_unless(cases.having("differentiable"), lambda x: x in cases.OPS[::2])
+)
 def test_a_portable_graph_known_to_be_empty_has_zero_gradients(variant):
     case = cases.small(variant)
     tensors = harness.tensors_of(case)

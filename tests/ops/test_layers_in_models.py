@@ -63,7 +63,11 @@ def policy(request):
 
 @pytest.mark.parametrize(
     "build, policy",
-    [(functional, "float32"), (functional, "mixed_float16"), (Subclassed, "mixed_bfloat16")],
+    [
+        pytest.param(functional, "float32", marks=pytest.mark.slow),
+        (functional, "mixed_float16"),
+        (Subclassed, "mixed_bfloat16"),
+    ],
     indirect=["policy"],
 )
 def test_fit_lowers_the_loss_and_reaches_every_weight(build, policy, device):

@@ -31,7 +31,7 @@ def test_outputs_and_gradients_are_the_references(variant, dtype, device):
     ("variant", "kept"),
     slow_unless(
         itertools.product(cases.having("per_row"), ["some", "none"]),
-        lambda variant, kept: kept == "some" or variant in cases.OPS[::3],
+        lambda variant, kept: variant in cases.OPS[:: 1 if kept == "some" else 4],
     ),
 )
 def test_a_count_decided_inside_the_cluster(variant, kept, device):

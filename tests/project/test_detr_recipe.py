@@ -76,7 +76,7 @@ def test_the_set_loss_equals_a_loop_over_layers_and_images(recipe, counts):
     assert moved_boxes.tolist() == [[count] * 3 for count in counts]
 
 
-@pytest.mark.extended
+@pytest.mark.slow
 def test_the_detector_learns_to_find_shapes_under_xla(recipe):
     keras.utils.set_random_seed(0)
     model, held_out = recipe.Detector(), recipe.shapes(500, seed=1)

@@ -158,6 +158,7 @@ def test_an_xla_library_that_was_built_loads():
     assert library.XLA_AVAILABLE is built
 
 
+@pytest.mark.extended
 def test_library_path_alone_gives_a_host_the_ops(tmp_path):
     script = "import sys, tensorflow as tf; print(*dir(tf.load_op_library(sys.argv[1])))"
     command = [sys.executable, "-c", script, library.library_path()]

@@ -38,6 +38,7 @@ class ResizingCase(Case):
     map_name = "features"
     values = linear = per_row = with_channels = ("features",)
     reads_bytes = True
+    elements_worth_threads = 2_000_000
     nouns = ("size",)
 
     def raw_inputs(self):

@@ -77,4 +77,4 @@ else:
 
 
 def to_numpy(structure):
-    return map_structure(np.asarray, structure)
+    return map_structure(np.array, structure)

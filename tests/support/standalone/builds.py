@@ -37,8 +37,9 @@ class _Compiler:
             for x in sources
         ]
 
-    def cpu_kernels(self, machine=None, emulate_avx512=False):
+    def cpu_kernels(self, machine=None, emulate_avx512=False, only=None):
         variants = dict(_LISTS["SIMD_VARIANTS"][machine or platform.machine()])
+        variants = {only: variants[only]} if only else variants
         choosing = []
         if emulate_avx512 and "avx512" in variants and not _has_avx512():
             variants["avx512"] = ["-DTF_ROIOPS_ISA=kAvx512", "-DTF_ROIOPS_VECTOR_BYTES=64"]
@@ -99,8 +100,9 @@ def fuzzer():
 
 
 def thread_runner():
-    """The CPU back end under TSan."""
-    return _THREAD.link("runner", _THREAD.cpu_kernels() + _THREAD.compile(_RUNNER))
+    """The CPU back end under TSan, with the inner loops of the newest instruction set alone."""
+    objects = _THREAD.cpu_kernels(only=_newest_instruction_set()) + _THREAD.compile(_RUNNER)
+    return _THREAD.link("runner", objects, "-no-pie", "-Wl,--unresolved-symbols=ignore-all")
 
 
 def counting_runner():
@@ -171,9 +173,18 @@ def rehearsal_library():
     return compiler.link("library.so", objects, "-shared", "-Wl,-z,defs")
 
 
+def _processor_has(*flags):
+    return set(flags) <= set(Path("/proc/cpuinfo").read_text().split())
+
+
 def _has_avx512():
-    flags = set(Path("/proc/cpuinfo").read_text().split())
-    return {"avx512f", "avx512bw", "avx512dq", "avx512vl"} <= flags
+    return _processor_has("avx512f", "avx512bw", "avx512dq", "avx512vl")
+
+
+def _newest_instruction_set():
+    if not _processor_has("avx2", "fma", "f16c"):
+        return "baseline"
+    return "avx512" if _has_avx512() else "avx2"
 
 
 @functools.cache
