@@ -111,7 +111,7 @@ def test_ten_thousand_calls_from_several_threads_do_not_grow_memory(monkeypatch)
 def growth_over_new_options():
     ones, scores = tf.ones([1, 4, 4, 1]), tf.ones([4])
     marks = []
-    for numbers in range(1, 200), range(200, 500):
+    for numbers in range(1, 270), range(270, 500):  # An op keeps 256 kernels.
         for number in numbers:
             with tf.GradientTape() as tape:
                 tape.watch(ones)

@@ -168,7 +168,7 @@ def _differentiate_derivative(values: Sequence[Any], changes: Sequence[Any], **g
     # Only the values that change are differentiated, or every position would count as changed.
     places = [place for place, change in enumerate(changes) if not _is_zero(change)]
 
-    def of_changed(*own: Any) -> list[Any]:
+    def of_changed(*own: Any) -> Any:
         replaced = dict(zip(places, own, strict=True))
         return _push_forward(*(replaced.get(i, x) for i, x in enumerate(values)), **given)
 

@@ -42,8 +42,8 @@ Plan::Plan(const Problem<P>& problem, const AxisTaps<P>* axes) {
   const double direct = BlendCycles(to[kWidth], taps[kWidth], channels);
   const double grouped =
       BlendCycles(to[kWidth], taps[kWidth], kGroup * channels) / kGroup + (from_row + to_row) * 0.4;
-  interleaved = problem.channels < kGroup && grouped < direct &&
-                from_row <= kLongestInterleaved * to[kWidth];
+  interleaved =
+      problem.channels < kGroup && grouped < direct && from_row <= kLongestInterleaved * to[kWidth];
   const double along = interleaved ? grouped : direct;
   const auto across = [&](double length) {
     return BlendCycles(rows_written, taps[kDepth] * taps[kHeight], length);
