@@ -21,7 +21,10 @@ def quantized(file: File, positions: Positions, samples: list[dict[str, Any]]) -
     # In int8 it would also round the threshold.
     readers += (op for op in file.ops() if op.kind in _COMPARISONS)
     results = positions.computed_in_float | {x for op in readers for x in op.outputs}
-    spared = sorted({file.tensor(x).name.decode() for x in results})
+    # The converter joins the names of merged ops with ";", and the quantiser may not match those.
+    for tensor in map(calibrated.tensor, results):
+        tensor.name = tensor.name.replace(b";", b"+")
+    spared = sorted({calibrated.tensor(x).name.decode() for x in results})
     return File(bytes(mlir_quantize(calibrated.contents(), denylisted_nodes=spared)))
 
 
