@@ -101,7 +101,7 @@ def _grid(workload: Workload, random: np.random.RandomState) -> Array:
     centres = _centres(sides)
     waves = np.sin(centres @ random.uniform(-8, 8, (len(sides), len(sides))))
     noise = random.normal(0, 0.3, (batch, *centres.shape)) / sides[::-1]
-    return np.asarray(2 * (centres + 0.02 * waves + noise) - 1)
+    return np.asarray(workload.spread * (2 * (centres + 0.02 * waves + noise) - 1))
 
 
 def _locations(workload: Workload, random: np.random.RandomState) -> Array:

@@ -289,6 +289,7 @@ SUITES = {
         replace(_WARP, name="warp_scattered", points=720 * 1280),
         replace(_WARP, name="warp_gray_scattered", shape=(1, 720, 1280, 1), points=720 * 1280),
         replace(_WARP, name="warp_off_map", points=720 * 1280, spread=4),
+        replace(_WARP, name="warp_placed", spread=4),
     ],
     "resizing": [
         _resize("up_logits", (2, 128, 128, 19), (512, 512)),

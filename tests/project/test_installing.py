@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from build_support import settings, tensorflow_install, wheel_targets
+from build_support import jax_install, settings, tensorflow_install, wheel_targets
 from build_support.settings import ROOT
 
 pytestmark = pytest.mark.slow
@@ -157,6 +157,11 @@ def test_the_prebuilt_wheel_needs_no_compiler_and_survives_upgrades(objects, tmp
     user.variables["PATH"] = str(user.folder / "bin")
     user.pip("install", wheel)
     assert "needs TensorFlow. Run:" in user.python("-c", "import tf_roiops", status=1).stderr
+    for jax in f"jax=={jax_install.RANGE[0]}", "jax":
+        user.pip("install", "--upgrade", jax)
+        report = user.python("-m", "tf_roiops").stdout
+        assert "All checks passed" in report and "JAX" in report and "under XLA" not in report
+    user.pip("uninstall", "--yes", "jax", "jaxlib")
     for version in tensorflow_install.MINOR_VERSIONS:
         user.pip("install", f"{target.tensorflow}=={version}.*")
         (installed,) = user.check_package()
