@@ -67,10 +67,12 @@ def served(tmp_path_factory):
     return dict(np.load(folder / "results.npz"), expected=expected)
 
 
+@pytest.mark.extended
 def test_a_trained_models_portable_export_runs_without_tf_roiops(served):
     harness.assert_close(served["portable"], served["expected"])
 
 
+@pytest.mark.extended
 def test_a_native_export_needs_the_library_and_nothing_else(served):
     assert "Op type not registered 'Roiops" in str(served["refusal"])
     harness.assert_close(served["native"], served["expected"])

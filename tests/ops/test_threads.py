@@ -41,6 +41,7 @@ def digests_by_thread_count():
     return {count: json.loads(out.splitlines()[-1]) for count, (out, _) in streams.items()}
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("count", THREAD_COUNTS[1:])
 @pytest.mark.parametrize("op", cases.OPS)
 def test_many_threads_give_the_bits_that_one_gives(op, count, digests_by_thread_count):
